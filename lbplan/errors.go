@@ -1,0 +1,51 @@
+package lbplan
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var (
+	// ErrNewerFormat means that a saved plan or snapshot comes from a later release.
+	ErrNewerFormat = errors.New("written by a newer release of safelb; upgrade to read it")
+	// ErrAltered means that a plan no longer matches its digest.
+	ErrAltered = errors.New("the plan was altered after it was made")
+)
+
+// Problem is one reason why a spec cannot be planned.
+type Problem struct {
+	Path    string // in the spec's keys, such as backendServices[1].timeoutSec; may be empty
+	Message string
+	File    string // File and Line are set for a spec that was read from a file
+	Line    int
+}
+
+// SpecError holds every problem that was found in a spec.
+type SpecError struct {
+	Problems []Problem
+}
+
+// Error gives one line for each problem.
+func (e *SpecError) Error() string {
+	lines := make([]string, len(e.Problems))
+	for i, problem := range e.Problems {
+		lines[i] = problem.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// String returns the problem as FILE:LINE: PATH: MESSAGE, less the parts that are not known.
+func (p Problem) String() string {
+	var place string
+	switch {
+	case p.Line > 0:
+		place = fmt.Sprintf("%s:%d: ", p.File, p.Line)
+	case p.File != "":
+		place = p.File + ": "
+	}
+	if p.Path != "" {
+		place += p.Path + ": "
+	}
+	return place + p.Message
+}

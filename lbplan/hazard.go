@@ -1,0 +1,46 @@
+package lbplan
+
+// HazardKind names a way in which a step is risky.
+type HazardKind string
+
+// The kinds of hazard, with what each has as its subject.
+const (
+	Outage           HazardKind = "outage"            // a domain, or the name of a resource on the path of every domain
+	DropsDomain      HazardKind = "drops-domain"      // the domain
+	WeakensSecurity  HazardKind = "weakens-security"  // the resource's name
+	DNSSECOff        HazardKind = "dnssec-off"        // the zone's name
+	OverwritesRecord HazardKind = "overwrites-record" // the record's name, without the final dot
+	ReleasesAddress  HazardKind = "releases-address"  // the address's name
+	DeletesZone      HazardKind = "deletes-zone"      // the zone's name
+	UnknownFields    HazardKind = "unknown-fields"    // the resource's name
+)
+
+// HazardKinds lists every kind of hazard.
+func HazardKinds() []HazardKind {
+	return []HazardKind{
+		Outage, DropsDomain, WeakensSecurity, DNSSECOff,
+		OverwritesRecord, ReleasesAddress, DeletesZone, UnknownFields,
+	}
+}
+
+// Hazard is a risk that must be allowed before a plan is applied.
+type Hazard struct {
+	Kind    HazardKind `json:"kind"`
+	Subject string     `json:"subject"`
+	Message string     `json:"message"`
+}
+
+// Hazards returns the hazards of all steps, each once, in the order of the steps.
+func (p *Plan) Hazards() []Hazard {
+	var hazards []Hazard
+	seen := map[Hazard]bool{}
+	for i := range p.Steps {
+		for _, hazard := range p.Steps[i].Hazards {
+			if !seen[hazard] {
+				seen[hazard] = true
+				hazards = append(hazards, hazard)
+			}
+		}
+	}
+	return hazards
+}

@@ -1,0 +1,129 @@
+package lbplan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+)
+
+const (
+	planVersion = 1
+	// maxFileSize bounds saved plans and snapshots. 10,000 domains take under 100 MiB.
+	maxFileSize = 512 << 20
+)
+
+// ReadPlan reads a plan that was saved as JSON, and checks that it is whole.
+// If the plan uploads a secret, [Plan.Bind] must supply it before the plan is applied.
+func ReadPlan(r io.Reader) (*Plan, error) {
+	var p Plan
+	err := decodeFile(r, &p)
+	switch {
+	case p.Version > planVersion:
+		return nil, fmt.Errorf("plan format %d: %w", p.Version, ErrNewerFormat)
+	case err != nil:
+		return nil, fmt.Errorf("not a saved plan: %w", err)
+	case p.Version < 1:
+		return nil, errors.New("not a saved plan: it has no version")
+	}
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+// Check reports whether the plan still matches its digest and is a well-formed graph.
+func (p *Plan) Check() error {
+	digest, err := p.digest()
+	if err != nil || digest != p.Digest {
+		return ErrAltered
+	}
+	seen := make(map[StepID]bool, len(p.Steps))
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		for _, id := range step.After {
+			if !seen[id] {
+				return fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
+			}
+		}
+		if seen[step.ID] || count(step.Write != nil, step.Records != nil, step.Wait != nil) != 1 {
+			return fmt.Errorf("%w: step %q is repeated, or is not one write or one wait", ErrAltered, step.ID)
+		}
+		seen[step.ID] = true
+	}
+	return nil
+}
+
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *Plan) digest() (string, error) {
+	head := *p
+	head.Digest, head.Steps = "", nil
+	hash := sha256.New()
+	encoder := json.NewEncoder(hash)
+	err := encoder.Encode(&head)
+	for i := 0; i < len(p.Steps) && err == nil; i++ {
+		err = encoder.Encode(&p.Steps[i])
+	}
+	return "sha256:" + hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// Bind gives a saved plan the secrets of the spec that it was made from.
+func (p *Plan) Bind(spec *Spec) error {
+	if spec.Project != p.Project || spec.Name != p.Name {
+		return fmt.Errorf("the plan is for %q in project %q, but the spec is %q in project %q", p.Name, p.Project, spec.Name, spec.Project)
+	}
+	secrets := map[string]string{}
+	add := func(value string) { secrets[secretPlaceholder(value)] = value }
+	for _, uploaded := range spec.Certificates.SelfManaged {
+		add(string(uploaded.PrivateKey))
+	}
+	for _, service := range spec.BackendServices {
+		add(service.GetIap().GetOauth2ClientSecret())
+		add(service.GetSecuritySettings().GetAwsV4Authentication().GetAccessKey())
+	}
+	p.secret = func(placeholder string) (string, bool) {
+		value, ok := secrets[placeholder]
+		return value, ok
+	}
+	return nil
+}
+
+// Request returns a copy of a write's body with its secrets filled in.
+// The result is for the API alone, and must not be logged.
+func (p *Plan) Request(w *Write) (request map[string]any, err error) {
+	request = body.Clone(w.Body)
+	for path := range kinds.Of(w.Resource.Kind).Secrets {
+		body.Visit(request, path, func(holder body.Object, field string) {
+			placeholder, isSet := holder[field].(string)
+			known := false
+			if isSet && p.secret != nil {
+				holder[field], known = p.secret(placeholder)
+			}
+			if isSet && !known {
+				err = fmt.Errorf("%s needs the secret in %s that the plan was made with, and the spec does not supply it", w.Resource.Short(), path)
+			}
+		})
+	}
+	return request, err
+}
+
+// Seal sets the plan's version and digest. A plan that was built or edited by hand
+// needs it before it can be applied, and is still verified then.
+func (p *Plan) Seal() (err error) {
+	p.Version = planVersion
+	p.Digest, err = p.digest()
+	return err
+}

@@ -1,0 +1,87 @@
+package lbplan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+const snapshotVersion = 1
+
+// MarshalJSON writes the state as a snapshot: an object from each collection's path
+// to its items. Other keys start with an underscore.
+func (s *State) MarshalJSON() ([]byte, error) {
+	snapshot := map[string]any{"_version": snapshotVersion}
+	if !s.ObservedAt.IsZero() {
+		snapshot["_observedAt"] = s.ObservedAt
+	}
+	if s.ProjectNumber != "" {
+		snapshot["_projectNumber"] = s.ProjectNumber
+	}
+	for collection, items := range s.collections {
+		snapshot[collection.String()] = items
+	}
+	return json.Marshal(snapshot)
+}
+
+// ReadSnapshot reads a snapshot. A collection that it lacks is taken to be empty.
+func ReadSnapshot(r io.Reader) (*State, error) {
+	var snapshot map[string]json.RawMessage
+	if err := decodeFile(r, &snapshot); err != nil {
+		return nil, fmt.Errorf("not a snapshot: %w", err)
+	}
+	var version int
+	if json.Unmarshal(snapshot["_version"], &version) == nil && version > snapshotVersion {
+		return nil, fmt.Errorf("snapshot format %d: %w", version, ErrNewerFormat)
+	}
+	s := &State{}
+	for _, key := range slices.Sorted(maps.Keys(snapshot)) {
+		if err := s.readEntry(key, snapshot[key]); err != nil {
+			return nil, fmt.Errorf("snapshot key %.200q: %w", key, err)
+		}
+	}
+	return s, nil
+}
+
+func (s *State) readEntry(key string, value []byte) error {
+	switch {
+	case key == "_observedAt":
+		return json.Unmarshal(value, &s.ObservedAt)
+	case key == "_projectNumber":
+		return json.Unmarshal(value, (*json.Number)(&s.ProjectNumber))
+	case strings.HasPrefix(key, "_"):
+		return nil
+	}
+	collection, err := refs.ParseCollection(key)
+	if err != nil {
+		return err
+	}
+	var items []body.Object
+	if err := json.Unmarshal(value, &items); err != nil {
+		return err
+	}
+	return s.Add(collection, items...)
+}
+
+// decodeFile reads JSON as shells and editors save it, with or without a byte order mark.
+func decodeFile(r io.Reader, into any) error {
+	var data bytes.Buffer
+	n, err := data.ReadFrom(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	if err != nil {
+		return err
+	}
+	if n > maxFileSize {
+		return fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	return json.Unmarshal(data.Bytes(), into)
+}

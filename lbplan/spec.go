@@ -1,0 +1,130 @@
+package lbplan
+
+import (
+	"cloud.google.com/go/compute/apiv1/computepb"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/routes"
+)
+
+// Spec says what one owner wants: at most one load balancer, and any zones.
+//
+// It may be partial. A zero field, a nil slice or an unset field of a message keeps
+// the live value. An empty slice that is not nil removes what the spec owns.
+// Anything else is cleared by naming it in Clear.
+type Spec struct {
+	Project string // the project's ID
+	Name    string // the owner: unique in the project, and the stem of default names
+	Adopt   Adoption
+	Type    routes.Type // found from the live load balancer; global external for a new one
+	Region  string      // for regional types
+
+	Domains      []string
+	Certificates Certificates
+
+	// SSLPolicy is a policy that the spec manages, SSLPolicyRef one that it only uses.
+	SSLPolicy    *computepb.SslPolicy
+	SSLPolicyRef string
+
+	HTTPSProxy *computepb.TargetHttpsProxy
+	HTTPProxy  *computepb.TargetHttpProxy
+	HTTPS      Listener // Serve or None
+	HTTP       Listener
+	Frontends  []Frontend
+
+	// URLMap, if it holds any routing, is the whole routing table.
+	// A backend in it is a bare name or any full spelling.
+	URLMap                *computepb.UrlMap
+	BackendServices       []*computepb.BackendService
+	BackendBuckets        []*computepb.BackendBucket
+	NetworkEndpointGroups []EndpointGroup
+	HealthChecks          []*computepb.HealthCheck
+
+	Zones []dnszone.Zone
+
+	// Clear lists the fields to clear, as null does in a spec file. A path uses the
+	// file's keys, and picks a list's element by its index or its name:
+	// "sslPolicy", "backendServices[web].securityPolicy", "zones[0].labels.team".
+	Clear []string
+}
+
+// Adoption says which resources that something else made the spec may change.
+// They are never deleted, and another spec's resources are never adopted.
+type Adoption struct {
+	All  bool
+	Only []string // names or references
+}
+
+// Listener says what a load balancer does with one protocol.
+type Listener string
+
+// The values of [Spec.HTTP] and [Spec.HTTPS].
+const (
+	Serve    Listener = "serve"
+	Redirect Listener = "redirect" // to HTTPS
+	None     Listener = "none"
+)
+
+// Frontend is one address with its forwarding rules.
+// Each frontend after the first names its parts.
+type Frontend struct {
+	// Address is an address that the spec manages, AddressRef one that it only uses.
+	Address    *computepb.Address
+	AddressRef string
+	HTTPS      *computepb.ForwardingRule
+	HTTP       *computepb.ForwardingRule
+}
+
+// EndpointGroup is a serverless, internet or Private Service Connect group.
+// The message's Region, a bare name or a link, says where it lives.
+type EndpointGroup struct {
+	Group     *computepb.NetworkEndpointGroup
+	Endpoints []*computepb.NetworkEndpoint // of an internet group
+}
+
+// Certificates says how the domains get their certificates.
+type Certificates struct {
+	Mode          CertificateMode
+	Map           string // the certificate map's name
+	Authorization Authorization
+	Existing      []string // references to certificates that are used and never changed
+	SelfManaged   []SelfManaged
+}
+
+// CertificateMode says how certificates are attached to the proxy.
+type CertificateMode string
+
+// The certificate modes.
+const (
+	ComputeMode CertificateMode = "compute" // Compute certificates in the proxy's list
+	MapMode     CertificateMode = "map"     // a Certificate Manager map
+	ListMode    CertificateMode = "list"    // Certificate Manager certificates in the proxy's list
+)
+
+// Authorization says how control of a domain is proved to Certificate Manager.
+type Authorization string
+
+// The ways to authorize a domain.
+const (
+	DNSAuthorization          Authorization = "dns"
+	LoadBalancerAuthorization Authorization = "load-balancer"
+)
+
+// SelfManaged is a certificate to upload.
+type SelfManaged struct {
+	Name        string
+	Certificate string // the PEM chain, leaf first
+	PrivateKey  Secret // PEM
+}
+
+// Secret is text that prints and marshals as "[redacted]".
+type Secret string
+
+// String hides the secret.
+func (Secret) String() string { return "[redacted]" }
+
+// GoString hides the secret.
+func (s Secret) GoString() string { return s.String() }
+
+// MarshalText hides the secret.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

@@ -1,0 +1,114 @@
+package lbplan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/refs"
+)
+
+// State is what was live at one time. It holds each resource as the API's JSON, so
+// fields newer than Google's clients survive. encoding/json saves it as a snapshot,
+// and [ReadSnapshot] reads one. The zero State is an empty project.
+//
+// Once filled, a State is safe for concurrent use.
+type State struct {
+	ObservedAt    time.Time
+	ProjectNumber string // if known
+
+	collections map[refs.Ref][]body.Object
+	resources   map[refs.Ref]body.Object
+}
+
+// Add takes in the items of a list call, decoded from JSON with enums as names, and
+// keeps them without copying. If the collection's Region or Parent is [Any], each
+// item is placed by its own link. Write-only secrets are dropped.
+func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
+	if s.collections == nil {
+		s.collections, s.resources = map[refs.Ref][]body.Object{}, map[refs.Ref]body.Object{}
+	}
+	secrets := kinds.Of(collection.Kind).Secrets
+	for _, item := range items {
+		r, err := locate(collection, item)
+		if err != nil {
+			return fmt.Errorf("an item of %s: %w", collection, err)
+		}
+		if r.Name != "" {
+			if s.resources[r] != nil {
+				return fmt.Errorf("%s is listed twice", r)
+			}
+			s.resources[r] = item
+		}
+		for path := range secrets {
+			body.Delete(item, path, "privateKey")
+		}
+		s.collections[r.Collection()] = append(s.collections[r.Collection()], item)
+	}
+	return nil
+}
+
+// locate returns an item's reference, or only its collection for kinds with no names.
+func locate(collection refs.Ref, item body.Object) (refs.Ref, error) {
+	switch collection.Kind {
+	case refs.RecordSets, refs.DNSKeys, refs.NetworkEndpoints:
+		return collection, nil
+	}
+	spelling := body.String(item, "name")
+	if collection.Region == Any && collection.Kind.Service() == refs.Compute {
+		spelling = body.String(item, "selfLink")
+	}
+	r, err := refs.Resolve(spelling, collection)
+	r.Project = collection.Project // an item may spell it as a number
+	return r, err
+}
+
+// Get returns a copy of a resource's JSON, or nil if it was not found.
+func (s *State) Get(r refs.Ref) map[string]any {
+	if s.resources[r] == nil {
+		return nil
+	}
+	return body.Clone(s.resources[r])
+}
+
+// Decode fills one of Google's messages, such as a computepb.UrlMap, from a resource.
+func (s *State) Decode(r refs.Ref, into proto.Message) error {
+	if s.resources[r] == nil {
+		return fmt.Errorf("%s was not found", r)
+	}
+	return body.ToMessage(s.resources[r], into)
+}
+
+// List returns the resources of a kind, in every place, sorted.
+func (s *State) List(kind refs.Kind) []refs.Ref {
+	var found []refs.Ref
+	for r := range s.resources {
+		if r.Kind == kind {
+			found = append(found, r)
+		}
+	}
+	slices.SortFunc(found, refs.Compare)
+	return found
+}
+
+// resolve reads a reference that the resource at from holds. It returns the zero
+// Ref for text that is not one.
+func (s *State) resolve(from refs.Ref, kind refs.Kind, spelling string) refs.Ref {
+	r, err := refs.Resolve(spelling, refs.Ref{Project: from.Project, Region: from.Region, Kind: kind})
+	if err != nil {
+		return refs.Ref{}
+	}
+	return s.withProjectID(r, from.Project)
+}
+
+func (s *State) withProjectID(r refs.Ref, project string) refs.Ref {
+	// Certificate Manager refuses references across projects, so a number there is ours.
+	if s.ProjectNumber == "" && r.Kind.Service() == refs.CertificateManager && r.HasProjectNumber() {
+		r.Project = project
+	}
+	return r.WithProjectID(project, s.ProjectNumber)
+}

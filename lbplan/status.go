@@ -1,0 +1,31 @@
+package lbplan
+
+import (
+	"time"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// DomainState says how far a domain is from being served.
+type DomainState string
+
+// The states of a domain.
+const (
+	Missing       DomainState = "missing"        // it has no certificate yet
+	Provisioning  DomainState = "provisioning"   // its certificate has not been issued yet
+	Live          DomainState = "live"           // the load balancer presents a valid certificate for it, or needs none
+	RenewalFailed DomainState = "renewal-failed" // it is served until its certificate expires
+	Failed        DomainState = "failed"         // its certificate failed for good, or has expired
+)
+
+// DomainStatus is where one domain stands.
+type DomainStatus struct {
+	Domain      string        `json:"domain"`
+	State       DomainState   `json:"state"`
+	Certificate refs.Ref      `json:"certificate,omitzero"`
+	Expires     time.Time     `json:"expires,omitzero"`
+	Zone        string        `json:"zone,omitempty"`     // the spec's zone that holds the domain
+	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish, if no zone does
+	Problems    []string      `json:"problems,omitempty"` // what keeps its certificate from being issued or renewed
+	Next        string        `json:"next,omitempty"`     // the next thing to do, if any
+}
