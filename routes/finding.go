@@ -1,0 +1,145 @@
+package routes
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Severity says whether a finding should stop a change.
+type Severity string
+
+const (
+	// Error marks what the API refuses, and a failing test.
+	Error Severity = "error"
+	// Warning marks a likely mistake, or a rule on which Google's documents disagree.
+	Warning Severity = "warning"
+)
+
+// Code identifies a kind of finding. Its value is stable.
+type Code string
+
+// Codes for what the API refuses. Some come as warnings where its documents disagree.
+const (
+	CodeUnknownType       Code = "unknown-type"
+	CodeTooLarge          Code = "too-large"
+	CodeLimit             Code = "limit"
+	CodeUnsupported       Code = "unsupported"
+	CodeDestination       Code = "destination"
+	CodeConflict          Code = "conflict"
+	CodeInvalidValue      Code = "invalid-value"
+	CodeInvalidBackend    Code = "invalid-backend"
+	CodeInvalidHost       Code = "invalid-host"
+	CodeInvalidPath       Code = "invalid-path"
+	CodeInvalidRegex      Code = "invalid-regex"
+	CodeInvalidTemplate   Code = "invalid-template"
+	CodeInvalidWeight     Code = "invalid-weight"
+	CodeInvalidTest       Code = "invalid-test"
+	CodeUnknownMatcher    Code = "unknown-matcher"
+	CodeDuplicateMatcher  Code = "duplicate-matcher"
+	CodeDuplicateHost     Code = "duplicate-host"
+	CodeDuplicatePath     Code = "duplicate-path"
+	CodeDuplicatePriority Code = "duplicate-priority"
+	CodeTestFailed        Code = "test-failed"
+)
+
+// Codes that always come as warnings.
+const (
+	// CodePriorityOrder marks route rules that are not listed by priority.
+	// The API refuses them so, and [Normalize] sorts them.
+	CodePriorityOrder     Code = "priority-order"
+	CodeMixedModes        Code = "mixed-modes"
+	CodeUnusedMatcher     Code = "unused-matcher"
+	CodeUnreachable       Code = "unreachable"
+	CodeUndecided         Code = "undecided"
+	CodeNoMatchRules      Code = "no-match-rules"
+	CodeLoneSlash         Code = "lone-slash"
+	CodeMissingBarePath   Code = "missing-bare-path"
+	CodeOpenPrefix        Code = "open-prefix"
+	CodeLiteralStar       Code = "literal-star"
+	CodeIgnoredPort       Code = "ignored-port"
+	CodeDoubleSlash       Code = "double-slash"
+	CodeRedirectLoop      Code = "redirect-loop"
+	CodeRegexMayBeRefused Code = "regex-may-be-refused"
+)
+
+// Finding is one problem in a URL map.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	// Path is the field, such as pathMatchers[0].routeRules[1].priority.
+	// It is empty for the map as a whole.
+	Path    string `json:"path"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+}
+
+// String returns the finding on one line.
+func (f Finding) String() string {
+	return fmt.Sprintf("%s: %s [%s]. Fix: %s", f.Severity, f.located(), f.Code, printable(f.Fix))
+}
+
+func (f Finding) located() string {
+	if f.Path == "" {
+		return printable(f.Message)
+	}
+	return f.Path + ": " + printable(f.Message)
+}
+
+// InvalidError is the error for a map that does not say where requests go.
+type InvalidError struct {
+	Findings []Finding
+}
+
+func (e *InvalidError) Error() string {
+	problems := make([]string, len(e.Findings))
+	for i, f := range e.Findings {
+		problems[i] = f.located()
+	}
+	return "invalid URL map: " + joinSome(problems, "; ")
+}
+
+// report collects findings.
+type report struct {
+	findings []Finding
+}
+
+func (r *report) errorf(code Code, at field, fix, format string, args ...any) {
+	r.findings = append(r.findings, Finding{code, Error, string(at), fmt.Sprintf(format, args...), fix})
+}
+
+func (r *report) warnf(code Code, at field, fix, format string, args ...any) {
+	r.findings = append(r.findings, Finding{code, Warning, string(at), fmt.Sprintf(format, args...), fix})
+}
+
+// field is the path of a field in a URL map. The map itself is "".
+type field string
+
+func (f field) dot(name string) field {
+	if f == "" {
+		return field(name)
+	}
+	return f + "." + field(name)
+}
+
+func (f field) item(name string, i int) field {
+	return f.dot(name + "[" + strconv.Itoa(i) + "]")
+}
+
+// printable quotes text that could otherwise break a line or drive a terminal.
+func printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
+// joinSome joins the first few items and counts the others.
+func joinSome(items []string, separator string) string {
+	const shown = 8
+	if len(items) <= shown {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%s%d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
+}
