@@ -2,6 +2,7 @@ package dnszone
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -38,3 +39,122 @@ type Leaving struct {
 // IsPlaceholder reports whether s stands for a value that an earlier step will
 // produce. A placeholder is never parsed, and is copied into changes as it is.
 func IsPlaceholder(s string) bool { return strings.HasPrefix(s, "<") }
+
+// key returns the name under which the challenge is planned.
+func (c Challenge) key() string {
+	if IsPlaceholder(c.Name) {
+		return join("_"+strings.ReplaceAll(c.Name, ".", " "), stem(fold(c.Domain)))
+	}
+	return fold(c.Name)
+}
+
+// set returns the challenge's CNAME, as it is sent.
+func (c Challenge) set() RecordSet {
+	absolute := func(name string) string {
+		if IsPlaceholder(name) {
+			return name
+		}
+		return fold(name) + "."
+	}
+	return RecordSet{Name: absolute(c.Name), Type: typeCNAME, TTL: defaultTTL, Data: []string{absolute(c.Target)}}
+}
+
+// readSite keeps the part of site that this zone answers for.
+func (p *planner) readSite(site Site) {
+	p.delegates = map[string]bool{}
+	p.readAddresses(site)
+	p.hosts = make(map[string]bool, len(site.Hosts))
+	for i, name := range slices.Concat(site.Hosts, site.Keep) {
+		switch name = fold(name); {
+		case !p.answersFor(name):
+		case i < len(site.Hosts) && p.hasAddresses():
+			p.hosts[name] = true
+		default:
+			p.keep = append(p.keep, name)
+		}
+	}
+	p.challenges = make(map[string]Challenge, len(site.Challenges))
+	for _, c := range site.Challenges {
+		name := c.key()
+		if other, seen := p.challenges[name]; seen && fold(other.Target) != fold(c.Target) {
+			p.problems.addf("records", "two authorizations need different CNAMEs at %s", c.Name)
+		} else if !seen && name != p.origin && p.answersFor(name) {
+			p.challenges[name] = c
+		}
+	}
+	p.readLeaving(site.Leaving)
+}
+
+func (p *planner) readAddresses(site Site) {
+	p.ours = map[netip.Addr]bool{}
+	for _, addr := range site.Ours {
+		p.ours[addr] = true
+	}
+	p.final = map[string][]string{}
+	for _, family := range []RecordSet{{Type: typeA, Data: site.IPv4}, {Type: typeAAAA, Data: site.IPv6}} {
+		for _, s := range family.Data {
+			if _, err := parseIP(family.Type, s); err != nil && !IsPlaceholder(s) {
+				p.problems.addf("records", "the load balancer's address %v", err)
+			}
+		}
+		for _, addr := range family.addresses() {
+			p.ours[addr] = true
+		}
+		p.final[family.Type] = meanings(family)
+	}
+}
+
+func (p *planner) readLeaving(leaving []Leaving) {
+	p.leaving, p.retired = map[string]Leaving{}, map[Challenge]bool{}
+	for _, l := range leaving {
+		domain := fold(l.Domain)
+		merged := p.leaving[domain]
+		merged.Addresses = merged.Addresses || l.Addresses && !p.hosts[domain]
+		merged.Challenges = append(merged.Challenges, l.Challenges...)
+		p.leaving[domain] = merged
+		for _, c := range l.Challenges {
+			p.retired[Challenge{Name: c.key(), Target: fold(c.Target)}] = true
+		}
+	}
+}
+
+func (p *planner) hasAddresses() bool { return len(p.final[typeA])+len(p.final[typeAAAA]) > 0 }
+
+// answersFor reports whether name is in the zone once the listed delegations
+// are made. It notes a delegation that name depends on.
+func (p *planner) answersFor(name string) bool {
+	if !p.work.covers(name) {
+		return false
+	}
+	for above := range lineage(name, p.origin) {
+		if p.isCut(above) {
+			p.delegates[above] = true
+			return false
+		}
+	}
+	return true
+}
+
+func (p *planner) isCut(name string) bool {
+	if r, ok := p.listed[name].find(typeNS); ok {
+		return !r.removes()
+	}
+	alias, _ := p.listed[name].find(typeCNAME)
+	return !alias.hasData() && has(p.work.at(name), typeNS)
+}
+
+// isOurs reports whether one record is an address of the load balancer, or the
+// CNAME of an authorization that it is done with.
+func (p *planner) isOurs(name, typ, value string) bool {
+	if typ == typeCNAME {
+		return p.retired[Challenge{Name: name, Target: fold(value)}]
+	}
+	addr, err := netip.ParseAddr(value)
+	return isIP(typ) && (IsPlaceholder(value) || err == nil && p.ours[addr])
+}
+
+// holdsOurs reports whether s holds nothing but our own values.
+func (p *planner) holdsOurs(s RecordSet) bool {
+	return len(s.Data) > 0 && !s.routed() &&
+		!slices.ContainsFunc(s.Data, func(value string) bool { return !p.isOurs(fold(s.Name), s.Type, value) })
+}

@@ -1,0 +1,181 @@
+package dnszone
+
+import (
+	"slices"
+)
+
+var families = [...]string{typeA, typeAAAA}
+
+// authorize plans one challenge's CNAME.
+func (p *planner) authorize(name string) {
+	c := p.challenges[name]
+	want := c.set()
+	if old, ok := find(p.work.at(name), typeCNAME); ok {
+		want.TTL = old.TTL
+	}
+	r, _ := p.listed[name].find(typeCNAME)
+	want.TTL = r.ttlOr(want.TTL)
+	d := p.begin(Authorize, c.Domain)
+	d.shelter(name)
+	d.set(name, want)
+	d.commit("the certificate for %s needs its authorization's CNAME", c.Domain)
+}
+
+// listsAlias reports whether name is listed with a CNAME or ALIAS, which stands for both families.
+func (p *planner) listsAlias(name string) bool {
+	return slices.ContainsFunc(p.listed[name], func(r record) bool { return isAlias(r.Type) && !r.removes() })
+}
+
+// derives reports whether a host's set of this family is ours to decide, there being no listed one.
+func (p *planner) derives(host, family string) bool {
+	r, _ := p.listed[host].find(family)
+	return r.Data == nil && !p.listsAlias(host)
+}
+
+// derived returns the families in which a host gets our addresses.
+func (p *planner) derived(host string) []string {
+	return slices.DeleteFunc(slices.Clone(families[:]), func(family string) bool {
+		return len(p.final[family]) == 0 || !p.derives(host, family)
+	})
+}
+
+// point plans the addresses of one host.
+func (p *planner) point(host string) {
+	sets, withListing := p.work.at(host), p.listedWithPoint(host)
+	routed := func(s RecordSet) bool { return s.isAddress() && s.routed() && !p.work.inherited(host, s) }
+	if !withListing && (p.listsAlias(host) || slices.ContainsFunc(sets, routed) || p.aliasServes(host)) {
+		p.guard(host)
+		return
+	}
+	d := p.begin(Point, host)
+	if !has(sets, typeA) && !has(sets, typeAAAA) {
+		d.leaveChain(host)
+	}
+	ttl := int64(defaultTTL)
+	if i := slices.IndexFunc(sets, RecordSet.isAddress); i >= 0 {
+		ttl = sets[i].TTL
+	}
+	if withListing {
+		for _, r := range p.listed[host] {
+			d.applyRecord(r, nil)
+		}
+	}
+	for _, family := range families {
+		if p.derives(host, family) {
+			d.setFinal(host, family, ttl)
+		}
+	}
+	d.commit("%s must resolve to the load balancer", host)
+}
+
+// setFinal gives name our final addresses of one family. ttl is for a new set.
+func (d *draft) setFinal(name, family string, ttl int64) {
+	if len(d.final[family]) == 0 {
+		d.drop(name, ofType(family))
+		return
+	}
+	if old, ok := find(d.work.at(name), family); ok {
+		ttl = old.TTL
+	}
+	r, _ := d.listed[name].find(family)
+	d.set(name, RecordSet{Name: name + ".", Type: family, TTL: r.ttlOr(ttl), Data: d.final[family]})
+}
+
+// leaveChain notes what host resolves through until d has run.
+func (d *draft) leaveChain(host string) {
+	hops := d.work.trace(host, isAlias)
+	for _, h := range hops {
+		if h.node != nil && h.node.name != host {
+			d.needs = append(d.needs, h.node.name)
+		}
+	}
+	if d.endsAtOurs(hops) {
+		d.spares = func(RecordSet) bool { return true }
+	}
+}
+
+func (p *planner) endsAtOurs(hops []hop) bool {
+	addresses := filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
+	return len(addresses) > 0 && all(addresses, p.holdsOurs)
+}
+
+// aliasServes reports whether host has an alias that leads, inside the zone and
+// for good, to another host or to our addresses.
+func (p *planner) aliasServes(host string) bool {
+	if !slices.ContainsFunc(p.work.at(host), func(s RecordSet) bool { return isAlias(s.Type) }) {
+		return false
+	}
+	hops := p.work.trace(host, isAlias)
+	if len(hops) > maxChain {
+		return false
+	}
+	for _, h := range hops[1:] {
+		switch {
+		case p.hosts[h.name] || h.node != nil && p.hosts[h.node.name]:
+			return true
+		case h.node == nil || p.leaving[h.node.name].Addresses || p.listingMoves(h.name) || p.listingMoves(h.node.name):
+			return false
+		}
+	}
+	return p.endsAtOurs(hops)
+}
+
+// listingMoves reports whether name's listing has yet to change where it resolves.
+func (p *planner) listingMoves(name string) bool {
+	sets := p.work.at(name)
+	return slices.ContainsFunc(p.listed[name], func(r record) bool {
+		if r.removes() {
+			return isAddress(r.Type) && has(sets, r.Type)
+		}
+		return r.hasData() && (isAddress(r.Type) || has(sets, typeCNAME)) && !heldBy(sets)(RecordSet{Type: r.Type, Data: r.Data})
+	})
+}
+
+// guard protects the addresses that name resolves through.
+func (p *planner) guard(name string) {
+	for _, h := range p.work.trace(name, isAlias) {
+		if h.node != nil {
+			p.guarded[h.node.name] = true
+		}
+	}
+}
+
+// guardAll works out afresh what the hosts' aliases and the kept names resolve through.
+func (p *planner) guardAll() {
+	p.guarded = map[string]bool{}
+	for _, name := range p.keep {
+		p.guard(name)
+	}
+	for host := range p.hosts {
+		if sets := p.work.at(host); has(sets, typeCNAME) || has(sets, typeALIAS) {
+			p.guard(host)
+		}
+	}
+}
+
+// followMove plans the other sets that hold an address which the load balancer is giving up.
+func (p *planner) followMove() {
+	if !p.hasAddresses() {
+		return
+	}
+	stale := func(name string, s RecordSet) bool {
+		if !isIP(s.Type) || p.hosts[name] || p.leaving[name].Addresses || !p.derives(name, s.Type) {
+			return false
+		}
+		return p.holdsOurs(s) && len(missing(s, RecordSet{Type: s.Type, Data: p.final[s.Type]})) > 0 &&
+			(!p.zone.Prune || p.claimed(name, s))
+	}
+	for _, name := range p.work.names(wildcardsFirst, stale) {
+		d := p.begin(Point, name)
+		moving := filter(p.work.at(name), func(s RecordSet) bool { return stale(name, s) })
+		for _, s := range moving {
+			d.setFinal(name, s.Type, s.TTL)
+		}
+		if len(moving) > 0 && !slices.ContainsFunc(p.work.at(name), RecordSet.isAddress) {
+			for _, family := range p.derived(name) {
+				d.setFinal(name, family, moving[0].TTL)
+			}
+		}
+		d.commit("%s holds an address that the load balancer is giving up", name)
+	}
+}

@@ -1,0 +1,119 @@
+package dnszone
+
+import (
+	"maps"
+	"slices"
+)
+
+// checkListed refuses the listed records that do not fit the live zone or the Site.
+func (p *planner) checkListed() {
+	records := slices.Concat(slices.Collect(maps.Values(p.listed))...)
+	slices.SortFunc(records, func(a, b record) int { return a.index - b.index })
+	for _, r := range records {
+		exists := has(p.work.at(r.Name), r.Type)
+		challenge, challenged := p.challenges[r.Name]
+		switch {
+		case challenged:
+			if r.contradicts(challenge) {
+				p.problems.addf(r.path(""), "%s. must hold only the CNAME that authorizes the certificate for %s", r.Name, challenge.Domain)
+			}
+		case r.Data == nil && !exists && (!p.hosts[r.Name] || !isIP(r.Type)):
+			p.problems.addf(r.path(".rrdatas"), "is required, since %s. has no %s records yet", r.Name, r.Type)
+		case r.Name == p.origin && !exists && (r.Type == typeNS || r.Type == typeSOA):
+			p.problems.addf(r.path(""), "Cloud DNS chooses the apex %s of a new zone; list it once the zone exists", r.Type)
+		}
+	}
+}
+
+func (r record) contradicts(c Challenge) bool {
+	if r.Type != typeCNAME {
+		return !r.removes()
+	}
+	return r.Data != nil && !slices.Equal(r.Data, c.set().Data)
+}
+
+// listedLate reports whether hosts may still resolve through what name's listing takes away.
+func (p *planner) listedLate(name string) bool {
+	if isWildcard(name) {
+		// One that hides another wildcard is a new node, and those come first.
+		return p.work.exists(name) || p.work.answering(name) == nil
+	}
+	return slices.ContainsFunc(p.listed[name], func(r record) bool {
+		return r.removes() && has(p.work.at(name), r.Type)
+	})
+}
+
+// list plans the listed records of one name.
+func (p *planner) list(name string) {
+	if _, challenged := p.challenges[name]; challenged || p.listedWithPoint(name) {
+		return
+	}
+	d := p.begin(Listed, name)
+	d.applyListing(name)
+	if slices.ContainsFunc(p.listed[name], record.removes) && len(d.edits) > 0 {
+		d.tidy(name)
+	}
+	d.commit("the records of %s differ from those listed", name)
+}
+
+// listedWithPoint reports whether a host's listing displaces the alias that it
+// resolves through, so that it has to arrive together with our addresses.
+func (p *planner) listedWithPoint(name string) bool {
+	if !p.hosts[name] || len(p.listed[name]) == 0 || len(p.derived(name)) == 0 {
+		return false
+	}
+	sets := hop{name, p.live().answering(name)}.sets()
+	if len(sets) == 0 {
+		sets = p.live().at(name) // under a delegation that is being removed
+	}
+	return slices.ContainsFunc(sets, func(s RecordSet) bool {
+		return isAlias(s.Type) && slices.ContainsFunc(p.listed[name], func(r record) bool {
+			return r.Type == s.Type || r.hasData() && excludes(r.Type, s.Type)
+		})
+	})
+}
+
+func (d *draft) applyListing(name string) {
+	listing, before := d.listed[name], d.work.at(name)
+	fresh := !d.work.exists(name)
+	if slices.ContainsFunc(listing, record.hasData) {
+		d.shelter(name)
+	}
+	copies := filter(d.work.at(name), func(s RecordSet) bool {
+		return s.isAddress() && (fresh || d.work.inherited(name, s))
+	})
+	for _, r := range listing {
+		d.applyRecord(r, before)
+	}
+	switch {
+	case len(copies) == 0 || d.hosts[name]:
+	case listing.states(isAddress):
+		// Half of the wildcard's addresses would send some clients to the wrong place.
+		if !all(filter(d.work.at(name), RecordSet.isAddress), heldBy(before)) {
+			d.drop(name, func(s RecordSet) bool {
+				_, listed := listing.find(s.Type)
+				return !listed && has(copies, s.Type)
+			})
+		}
+	case copies[0].Type == typeCNAME && !has(d.work.at(name), typeCNAME):
+		d.flatten(name, copies[0])
+	}
+}
+
+func (d *draft) applyRecord(r record, before []RecordSet) {
+	if r.removes() {
+		d.drop(r.Name, ofType(r.Type))
+		return
+	}
+	next, exists := find(before, r.Type)
+	if !exists {
+		next.TTL = defaultTTL
+	}
+	if want := (RecordSet{Name: r.Name + ".", Type: r.Type, TTL: next.TTL, Data: r.Data}); r.hasData() && !sameData(next, want) {
+		next, exists = want, true
+	}
+	if exists {
+		next.TTL, next.Signatures = r.ttlOr(next.TTL), nil
+		d.set(r.Name, next)
+	}
+}

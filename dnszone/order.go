@@ -1,0 +1,86 @@
+package dnszone
+
+import "slices"
+
+// history is what the changes so far have done, by name, as far as later ones must follow them.
+type history struct {
+	writes   map[string][]write
+	creator  map[string]int   // the change that creates a node which hides a wildcard
+	children map[string][]int // the changes that create nodes directly beneath a name
+	removals map[string][]int // the changes that delete sets at or beneath a name
+	needs    map[string][]int // the Points of the hosts that resolve through a name until then
+}
+
+// write is one change's edit of one type.
+type write struct {
+	change int
+	typ    string
+}
+
+func newHistory() history {
+	return history{map[string][]write{}, map[string]int{}, map[string][]int{}, map[string][]int{}, map[string][]int{}}
+}
+
+func (h history) record(change int, d *draft, diffs []diff) {
+	for _, df := range diffs {
+		for _, s := range slices.Concat(df.deleted, df.added) {
+			h.writes[df.name] = append(h.writes[df.name], write{change, s.Type})
+		}
+		if len(df.deleted) > 0 {
+			for above := range lineage(df.name, d.origin) {
+				h.removals[above] = append(h.removals[above], change)
+			}
+		}
+	}
+	for _, name := range d.hid {
+		h.creator[name] = change
+	}
+	for _, name := range d.sheltered {
+		h.children[parent(name)] = append(h.children[parent(name)], change)
+	}
+	for _, name := range d.needs {
+		h.needs[name] = append(h.needs[name], change)
+	}
+}
+
+// read makes d follow the changes that gave name its sets of the matching types.
+func (d *draft) read(name string, match func(typ string) bool) {
+	for _, w := range d.history.writes[name] {
+		if match(w.typ) {
+			d.follow(w.change)
+		}
+	}
+}
+
+func anyType(string) bool { return true }
+
+// order makes d follow the earlier changes without which df would be refused or would darken a name.
+func (d *draft) order(df diff) {
+	touched := slices.Concat(df.deleted, df.added)
+	d.read(df.name, func(typ string) bool {
+		return slices.ContainsFunc(touched, func(s RecordSet) bool {
+			return s.Type == typ || excludes(s.Type, typ) || s.isAddress() && isAddress(typ)
+		})
+	})
+	for above := range lineage(df.name, d.origin) {
+		if creator, ok := d.history.creator[above]; ok {
+			d.follow(creator)
+			break
+		}
+	}
+	role := d.change.Role
+	withdraws := role == Retire || role == Prune || !slices.ContainsFunc(df.after, RecordSet.isAddress)
+	if withdraws && slices.ContainsFunc(df.deleted, RecordSet.isAddress) {
+		d.follow(d.history.needs[df.name]...)
+	}
+	if !isWildcard(df.name) {
+		return
+	}
+	// A node made afterwards would bring back the wildcard's old answers, or
+	// hide its new ones. Listed records that are all new are sent together.
+	for _, i := range d.history.children[parent(df.name)] {
+		if len(df.before) > 0 || role != Listed || d.changes[i].Role != Listed {
+			d.follow(i)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package dnszone
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+)
+
+// Plan returns the changes that take a zone's records from live, which is nil
+// for a zone about to be created, to what z lists and site needs. owned says
+// whether the zone is the caller's own, so that a listed record may overwrite
+// its values freely. The error is [Problems].
+//
+// Once the changes are made, Plan returns none for the same z and site.
+func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
+	if soa, ok := find(live, typeSOA); ok && z.DNSName == "" {
+		z.DNSName = soa.Name
+	}
+	origin, listed, problems := z.parse()
+	if z.DNSName == "" {
+		problems.addf("dnsName", "is required to create the zone")
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	p := &planner{
+		zone: z, owned: owned, origin: origin, listed: listed,
+		work:    NewIndex(origin+".", live),
+		live:    sync.OnceValue(func() *Index { return NewIndex(origin+".", live) }),
+		history: newHistory(),
+	}
+	p.interest = sync.OnceValue(p.findInterest)
+	p.readSite(site)
+	p.checkListed()
+	if len(p.problems) == 0 {
+		p.run()
+	}
+	if len(p.problems) > 0 {
+		return nil, p.problems
+	}
+	return p.changes, nil
+}
+
+// planner plays the changes, one by one, on its own copy of the zone.
+type planner struct {
+	zone   Zone
+	owned  bool
+	origin string
+	listed map[string]listing
+
+	// The Site, less what this zone does not answer for.
+	hosts      map[string]bool
+	final      map[string][]string // addresses, by record type
+	ours       map[netip.Addr]bool
+	challenges map[string]Challenge // by name
+	leaving    map[string]Leaving   // by domain
+	retired    map[Challenge]bool   // the names and targets of leaving challenges
+	keep       []string
+	delegates  map[string]bool // the delegations that the rest of the Site lies under
+
+	work     *Index          // the zone after the changes so far
+	live     func() *Index   // the zone before them
+	interest func() interest // only needed under wildcards
+	guarded  map[string]bool // names whose addresses a host or a kept name resolves through
+	history  history
+
+	changes  []Change
+	problems Problems
+}
+
+// run plans in an order that lets each change follow only earlier ones: what
+// can run at once comes first, a wildcard changes after the names that it
+// answered for have their own records, and removals come last.
+func (p *planner) run() {
+	var lateListed []string
+	for _, name := range slices.SortedFunc(maps.Keys(p.listed), shallowFirst) {
+		if p.listedLate(name) {
+			lateListed = append(lateListed, name)
+		} else {
+			p.list(name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.challenges)) {
+		p.authorize(name)
+	}
+	hosts := slices.Sorted(maps.Keys(p.hosts))
+	for _, host := range hosts {
+		p.pin(host)
+	}
+	p.guardAll()
+	exactHosts, wildHosts := splitWildcards(hosts)
+	exactListed, wildListed := splitWildcards(lateListed)
+	for _, host := range exactHosts {
+		p.point(host)
+	}
+	for _, name := range wildListed {
+		p.list(name)
+	}
+	for _, host := range slices.SortedFunc(slices.Values(wildHosts), deepFirst) {
+		p.point(host)
+	}
+	for _, name := range exactListed {
+		p.list(name)
+	}
+	p.guardAll()
+	p.followMove()
+	for _, domain := range slices.SortedFunc(maps.Keys(p.leaving), wildcardsFirst) {
+		p.retire(domain)
+	}
+	if p.zone.Prune {
+		p.guardAll()
+		p.prune()
+	}
+	if p.zone.DNSSEC.signed() && has(p.work.at(p.origin), typeALIAS) {
+		p.problems.addf("dnssec", "a zone with DNSSEC takes no ALIAS record, and %s. has one", p.origin)
+	}
+}
+
+func splitWildcards(names []string) (exact, wild []string) {
+	for _, name := range names {
+		if isWildcard(name) {
+			wild = append(wild, name)
+		} else {
+			exact = append(exact, name)
+		}
+	}
+	return exact, wild
+}
+
+// wildcardsFirst settles each wildcard before the names that fall back on it,
+// and empties a name before its parent.
+func wildcardsFirst(a, b string) int {
+	switch wildA, wildB := isWildcard(a), isWildcard(b); {
+	case wildA && wildB:
+		return shallowFirst(a, b)
+	case wildA:
+		return -1
+	case wildB:
+		return 1
+	}
+	return deepFirst(a, b)
+}

@@ -1,0 +1,199 @@
+package dnszone
+
+import (
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+// Answer is what a resolver learns from one zone about a name's addresses.
+type Answer struct {
+	// Addresses holds the A and AAAA values, sorted, with all that a routing policy may give.
+	Addresses []netip.Addr
+	// Outside is the name, without the final dot, that another zone has to
+	// answer: the target of a CNAME or ALIAS, or a name that is delegated.
+	Outside string
+	// Wildcard is set if the name has no node of its own and a wildcard answers for it.
+	Wildcard bool
+	// TTL is how many seconds the answer may stay cached: the longest TTL on
+	// the way, counting the negative-cache time if there is no address.
+	TTL int64
+}
+
+// maxChain is more CNAMEs than resolvers follow.
+const maxChain = 16
+
+// Resolve looks name up as a resolver would, with wildcards (RFC 4592), empty
+// non-terminals, delegations, and CNAME chains inside the zone.
+func (x *Index) Resolve(name string) Answer {
+	var a Answer
+	hops := x.trace(fold(name), isAlias)
+	a.Wildcard = hops[0].node != nil && hops[0].node.name != hops[0].name
+	for _, h := range hops {
+		for _, s := range filter(h.sets(), RecordSet.isAddress) {
+			a.TTL = max(a.TTL, s.TTL)
+			a.Addresses = append(a.Addresses, s.addresses()...)
+		}
+	}
+	slices.SortFunc(a.Addresses, netip.Addr.Compare)
+	a.Addresses = slices.Compact(a.Addresses)
+	switch last := hops[len(hops)-1].name; {
+	case !x.covers(last):
+		a.Outside = last
+	case x.cut(last) != nil:
+		servers, _ := find(x.cut(last).sets, typeNS)
+		a.Outside, a.TTL = last, max(a.TTL, servers.TTL)
+	case len(a.Addresses) == 0:
+		a.TTL = max(a.TTL, x.negativeTTL())
+	}
+	return a
+}
+
+// hop is one name on the way to an answer, and the node that answers for it, if any.
+type hop struct {
+	name string
+	node *node
+}
+
+func (h hop) sets() []RecordSet {
+	if h.node == nil {
+		return nil
+	}
+	return h.node.sets
+}
+
+// trace follows the aliases from name. It ends where they end or leave the zone, or after maxChain.
+func (x *Index) trace(name string, follows func(typ string) bool) []hop {
+	var hops []hop
+	for {
+		h := hop{name, x.answering(name)}
+		hops = append(hops, h)
+		i := slices.IndexFunc(h.sets(), func(s RecordSet) bool { return follows(s.Type) })
+		if i < 0 || len(hops) > maxChain {
+			return hops
+		}
+		targets := h.node.sets[i].values()
+		if len(targets) == 0 {
+			return hops
+		}
+		name = fold(targets[0])
+	}
+}
+
+// answering returns name's own node, or else the wildcard at its closest encloser.
+func (x *Index) answering(name string) *node {
+	if !x.covers(name) || x.cut(name) != nil {
+		return nil
+	}
+	if x.exists(name) {
+		return x.nodes[name]
+	}
+	for !x.exists(name) {
+		name = parent(name)
+	}
+	if w := x.nodes[name].wildcard; w != nil && w.load > 0 {
+		return w
+	}
+	return nil
+}
+
+// negativeTTL is how long the lack of a record is cached (RFC 2308).
+func (x *Index) negativeTTL() int64 {
+	set, _ := find(x.at(x.origin), typeSOA)
+	if soas := parsed[*dns.SOA](set); len(soas) > 0 {
+		return min(set.TTL, int64(soas[0].Minttl))
+	}
+	return defaultTTL
+}
+
+var caaTag = regexp.MustCompile(`^[a-z0-9]+$`)
+
+// AllowsCA reports whether the zone's CAA records let any of the issuers, such
+// as "pki.goog", issue for name, which may be a wildcard (RFC 8659). What other
+// zones say is unknown, and counts as no objection.
+func (x *Index) AllowsCA(name string, issuers ...string) bool {
+	name = fold(name)
+	if !x.covers(name) || x.cut(stem(name)) != nil {
+		return true
+	}
+	for _, above := range append(slices.Collect(lineage(stem(name), x.origin)), x.origin) {
+		hops := x.trace(above, func(typ string) bool { return typ == typeCNAME })
+		if set, ok := find(hops[len(hops)-1].sets(), typeCAA); ok {
+			return permits(parsed[*dns.CAA](set), isWildcard(name), issuers)
+		}
+	}
+	return true
+}
+
+func permits(records []*dns.CAA, wildcard bool, issuers []string) bool {
+	const critical = 128
+	named := map[string][]string{}
+	for _, r := range records {
+		if r.Flag&critical != 0 && !slices.Contains([]string{"issue", "issuewild", "iodef"}, r.Tag) {
+			return false
+		}
+		issuer, _, _ := strings.Cut(r.Value, ";")
+		named[r.Tag] = append(named[r.Tag], fold(strings.TrimSpace(issuer)))
+	}
+	allowed := named["issue"]
+	if wildcard && named["issuewild"] != nil {
+		allowed = named["issuewild"]
+	}
+	return allowed == nil || slices.ContainsFunc(issuers, func(issuer string) bool {
+		return slices.Contains(allowed, fold(issuer))
+	})
+}
+
+// parsed returns those of the set's records that can be parsed.
+func parsed[T dns.RR](s RecordSet) []T {
+	var records []T
+	for _, data := range s.values() {
+		if rr, err := parseRR(s.Type, data, ""); err == nil {
+			records = append(records, rr.(T))
+		}
+	}
+	return records
+}
+
+func (s RecordSet) addresses() []netip.Addr {
+	var addrs []netip.Addr
+	for _, value := range s.values() {
+		if addr, err := netip.ParseAddr(value); err == nil {
+			addrs = append(addrs, addr)
+		}
+	}
+	return addrs
+}
+
+// values returns every record that the set may answer with.
+func (s RecordSet) values() []string {
+	var policy any
+	if !s.routed() || json.Unmarshal(s.RoutingPolicy, &policy) != nil {
+		return s.Data
+	}
+	return appendPolicyValues(nil, policy, "")
+}
+
+// appendPolicyValues walks a routing policy; every kind of policy keeps its answers under the same keys.
+func appendPolicyValues(values []string, v any, key string) []string {
+	switch v := v.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			values = appendPolicyValues(values, v[key], key)
+		}
+	case []any:
+		for _, element := range v {
+			values = appendPolicyValues(values, element, key)
+		}
+	case string:
+		if key == "rrdatas" || key == "ipAddress" || key == "externalEndpoints" {
+			values = append(values, v)
+		}
+	}
+	return values
+}
