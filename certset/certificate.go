@@ -1,0 +1,72 @@
+package certset
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// State is how far a certificate has come.
+type State int
+
+// The states of a certificate.
+const (
+	Pending       State = iota // not issued yet, and Google keeps trying
+	Issued                     // valid now
+	RenewalFailed              // valid now, but it will not be renewed
+	Failed                     // it will never be issued, or it has expired
+)
+
+// Certificate is a certificate of either API, live or still to be made.
+type Certificate struct {
+	Ref         refs.Ref // zero for one that [Select] asks for
+	Names       []string // normalised
+	State       State
+	Managed     bool // Google issues and renews it
+	RateLimited bool
+	// Retry marks the one replacement that is made after a final failure.
+	Retry bool
+}
+
+// Works reports whether the certificate can serve now.
+func (c *Certificate) Works() bool { return c.State == Issued || c.State == RenewalFailed }
+
+// Covers reports whether any of the certificate's names is valid for host.
+func (c *Certificate) Covers(host string) bool {
+	return slices.ContainsFunc(c.Names, func(name string) bool { return Covers(name, host) })
+}
+
+func (c *Certificate) isBad() bool { return c.State == Failed || c.State == RenewalFailed }
+
+// Index finds certificates by name.
+type Index map[string][]*Certificate
+
+// NewIndex indexes certificates by each of their names.
+func NewIndex(certificates ...*Certificate) Index {
+	index := make(Index, len(certificates))
+	index.Add(certificates...)
+	return index
+}
+
+// Add indexes more certificates.
+func (x Index) Add(certificates ...*Certificate) {
+	for _, c := range certificates {
+		for _, name := range c.Names {
+			x[name] = append(x[name], c)
+		}
+	}
+}
+
+// Covering returns the certificates that are valid for host: those that name it or,
+// if there are none, those with its wildcard.
+func (x Index) Covering(host string) []*Certificate {
+	if exact := x[host]; len(exact) > 0 {
+		return exact
+	}
+	return x[Wildcard(host)]
+}
+
+// Serves reports whether a certificate that works is valid for host.
+func (x Index) Serves(host string) bool {
+	return slices.ContainsFunc(x[host], (*Certificate).Works) || slices.ContainsFunc(x[Wildcard(host)], (*Certificate).Works)
+}

@@ -1,0 +1,153 @@
+package certset
+
+import "slices"
+
+// Wish is what is wanted and what there is to work with.
+type Wish struct {
+	Domains []string // normalised, without repeats
+	// Tolerated names stay served by other means, so a certificate may keep them.
+	Tolerated []string
+
+	Pinned    []*Certificate // must be used, whatever their names
+	Attached  []*Certificate // in use now, in order
+	Spare     []*Certificate // not in use, and free to be used
+	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
+}
+
+// Selection is the certificates that serve once a change is done.
+type Selection struct {
+	// For gives each domain's certificates. The first is the one to wait for.
+	For map[string][]*Certificate
+	// Final holds each certificate to use once: attached ones in their order, then the rest.
+	Final []*Certificate
+	// Held are certificates that failed and are not replaced, because they are rate-limited
+	// or a replacement has failed already. They must be kept, as the record of that.
+	Held []*Certificate
+}
+
+// Select keeps each certificate that works, or is on its way, while all its names are
+// wanted, and asks for a new managed one for each domain left over. A domain and its
+// wildcard share one.
+func Select(w Wish) Selection {
+	s := selector{
+		Selection: Selection{For: make(map[string][]*Certificate, len(w.Domains))},
+		wanted:    make(map[string]bool, len(w.Domains)),
+		pinned:    NewIndex(w.Pinned...),
+		chosen:    make(Index, len(w.Domains)),
+		bad:       Index{},
+		taken:     make(map[*Certificate]bool, len(w.Attached)),
+	}
+	for _, name := range slices.Concat(w.Domains, w.Tolerated) {
+		s.wanted[name] = true
+	}
+	for _, c := range w.Withdrawn {
+		s.taken[c] = true
+	}
+	for _, c := range w.Attached {
+		if slices.Contains(w.Pinned, c) || s.isUsable(c) {
+			s.choose(c)
+		}
+	}
+	for _, c := range w.Pinned {
+		s.choose(c)
+	}
+	s.chooseSpares(w.Spare)
+	s.assign(w.Domains)
+	return s.Selection
+}
+
+type selector struct {
+	Selection
+	wanted              map[string]bool
+	pinned, chosen, bad Index
+	taken               map[*Certificate]bool
+}
+
+func (s *selector) choose(c *Certificate) {
+	if !s.taken[c] {
+		s.taken[c] = true
+		s.Final = append(s.Final, c)
+		s.chosen.Add(c)
+	}
+}
+
+// isUsable reports whether c may serve on. It also notes the failures of wanted names.
+func (s *selector) isUsable(c *Certificate) bool {
+	unwanted := func(name string) bool { return !s.wanted[name] }
+	unpinned := func(name string) bool { return !slices.ContainsFunc(s.pinned.Covering(name), isNotFailed) }
+	if s.taken[c] || slices.ContainsFunc(c.Names, unwanted) || !slices.ContainsFunc(c.Names, unpinned) {
+		return false
+	}
+	if c.isBad() && c.Managed {
+		s.bad.Add(c)
+	}
+	return !c.isBad()
+}
+
+func isNotFailed(c *Certificate) bool { return c.State != Failed }
+
+// chooseSpares takes up certificates that an interrupted change left, issued ones first.
+func (s *selector) chooseSpares(spares []*Certificate) {
+	usable := slices.DeleteFunc(slices.Clone(spares), func(c *Certificate) bool { return !s.isUsable(c) })
+	for _, state := range []State{Issued, Pending} {
+		for _, c := range usable {
+			if c.State == state && !slices.ContainsFunc(c.Names, func(name string) bool { return len(s.chosen[name]) > 0 }) {
+				s.choose(c)
+			}
+		}
+	}
+}
+
+func (s *selector) assign(domains []string) {
+	requests := map[string]*Certificate{}
+	for _, domain := range domains {
+		certificates := s.pinned.Covering(domain)
+		if !slices.ContainsFunc(certificates, isNotFailed) {
+			certificates = slices.DeleteFunc(slices.Clone(s.chosen[domain]), (*Certificate).isBad)
+		}
+		switch failures := s.bad[domain]; {
+		case len(certificates) > 0:
+		case mustHold(failures):
+			certificates = failures
+			s.hold(failures)
+		default:
+			request := requests[Base(domain)]
+			if request == nil {
+				request = &Certificate{Managed: true}
+				requests[Base(domain)] = request
+				s.Final = append(s.Final, request)
+			}
+			request.Names = append(request.Names, domain)
+			slices.SortFunc(request.Names, func(a, b string) int { return len(a) - len(b) })
+			request.Retry = request.Retry || len(failures) > 0 && !slices.ContainsFunc(failures, isRetry)
+			certificates = []*Certificate{request}
+		}
+		s.For[domain] = workingFirst(certificates)
+	}
+}
+
+func isRetry(c *Certificate) bool { return c.Retry }
+
+// mustHold reports whether another attempt would be a loop. A retry that was issued
+// and only later failed to renew starts the count again.
+func mustHold(failures []*Certificate) bool {
+	return slices.ContainsFunc(failures, func(c *Certificate) bool { return c.RateLimited }) ||
+		slices.ContainsFunc(failures, isRetry) && (len(failures) > 1 || failures[0].State == Failed)
+}
+
+func (s *selector) hold(failures []*Certificate) {
+	for _, c := range failures {
+		if !s.taken[c] {
+			s.taken[c] = true
+			s.Held = append(s.Held, c)
+		}
+	}
+}
+
+func workingFirst(certificates []*Certificate) []*Certificate {
+	i := slices.IndexFunc(certificates, (*Certificate).Works)
+	if i <= 0 {
+		return certificates
+	}
+	return slices.Concat(certificates[i:i+1], certificates[:i], certificates[i+1:])
+}
