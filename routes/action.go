@@ -10,6 +10,7 @@ import (
 // An action is what a rule or a default does with the requests that it wins.
 type action struct {
 	at           field
+	items        string // the name of the list that its entries come from; empty for a default
 	rule         string
 	matcher      string
 	targets      []Target
@@ -18,6 +19,19 @@ type action struct {
 
 	scheme, host string // replace the request's, unless empty
 	stripQuery   bool
+}
+
+const (
+	pathItems  = "paths"
+	matchItems = "matchRules"
+)
+
+// field returns where the entry is written.
+func (e *entry) field() field {
+	if e.action.items == "" {
+		return field(e.action.rule)
+	}
+	return e.action.at.item(e.action.items, e.item)
 }
 
 func (e *entry) result(r *parsedRequest) Result {

@@ -57,8 +57,9 @@ func (c *compiler) compile(m *computepb.UrlMap) *Router {
 		typ:       c.typ,
 		exact:     map[string]*matcher{},
 		wildcards: map[string]*matcher{},
-		unmatched: newMatcher([]*entry{c.defaultEntry(top, outer)}),
+		fallback:  newMatcher([]*entry{c.defaultEntry(top, outer)}),
 	}
+	r.unmatched = r.fallback
 	byName := map[string]*matcher{}
 	for i, pm := range m.GetPathMatchers() {
 		at := matcherField(i)
@@ -139,30 +140,36 @@ func (c *compiler) defaultEntry(s site, in scope) *entry {
 	return c.entry(s, c.action(s, in), 0, predicate{}, nil)
 }
 
-// pathRules returns entries with the exact paths first, and then the longest prefixes.
+func pathRuleTest(path string) predicate {
+	if strings.HasSuffix(path, "/*") {
+		return predicate{kind: hasPrefix, text: path[:len(path)-1]}
+	}
+	return predicate{kind: isExactly, text: path}
+}
+
+// precedence orders the paths of path rules: exact ones first, and then the longest prefixes.
+func precedence(a, b *predicate) int {
+	if order := cmp.Or(int(a.kind)-int(b.kind), len(b.text)-len(a.text)); order != 0 {
+		return order
+	}
+	return strings.Compare(a.text, b.text)
+}
+
 func (c *compiler) pathRules(at field, rules []*computepb.PathRule, in scope) []*entry {
 	var entries []*entry
 	for i, rule := range rules {
 		s := pathRuleSite(at, i, rule)
 		a := c.action(s, c.inherit(in, s))
+		a.items = pathItems
 		for j, path := range rule.GetPaths() {
-			test := predicate{kind: isExactly, text: path}
-			if strings.HasSuffix(path, "/*") {
-				test = predicate{kind: hasPrefix, text: path[:len(path)-1]}
-			}
-			entries = append(entries, c.entry(s, a, j, test, nil))
+			entries = append(entries, c.entry(s, a, j, pathRuleTest(path), nil))
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b *entry) int {
-		if order := cmp.Or(int(a.path.kind)-int(b.path.kind), len(b.path.text)-len(a.path.text)); order != 0 {
-			return order
-		}
-		return strings.Compare(a.path.text, b.path.text)
-	})
+	slices.SortStableFunc(entries, func(a, b *entry) int { return precedence(&a.path, &b.path) })
 	for i := 1; i < len(entries); i++ {
 		if first, e := entries[i-1], entries[i]; first.path == e.path {
-			c.errorf(CodeDuplicatePath, e.action.at.item("paths", e.item), "keep it in one path rule",
-				"the same path is already at %s", first.action.at.item("paths", first.item))
+			c.errorf(CodeDuplicatePath, e.field(), "keep it in one path rule",
+				"the same path is already at %s", first.field())
 		}
 	}
 	return entries
@@ -183,9 +190,9 @@ func (c *compiler) routeRules(at field, rules []*computepb.HttpRouteRule, in sco
 				"priority %d is used twice in path matcher %q, here and in routeRules[%d]", rule.GetPriority(), in.matcher, order[n-1])
 		}
 		a := c.action(s, c.inherit(in, s))
-		a.rule = ruleWithPriority(s.at, rule.GetPriority())
+		a.items, a.rule = matchItems, ruleWithPriority(s.at, rule.GetPriority())
 		for j, match := range matchRules(rule) {
-			matchAt := s.at.item("matchRules", j)
+			matchAt := s.at.item(matchItems, j)
 			entries = append(entries, c.entry(s, a, j, c.pathTest(matchAt, match), c.conditions(matchAt, match)))
 		}
 	}

@@ -124,5 +124,9 @@ func (c *compiler) templateEdit(s site, test predicate, source string) pathEdit 
 	if err != nil {
 		c.errorf(CodeInvalidTemplate, at, "write a path with variables of the match, such as /files/{rest}", "rewrite %q is invalid: %v", source, err)
 	}
+	// A rewrite that only replaces what comes before its operator is a prefix rewrite, and Diff can compare it with one.
+	if t := test.template; len(t.operators) == 1 && len(pieces) == 1 && pieces[0].start.operators == 0 && pieces[0].end == (mark{1, len(t.tail)}) {
+		return pathEdit{length: pieces[0].start.offset, text: pieces[0].text}
+	}
 	return pathEdit{kind: expandTemplate, pieces: pieces}
 }

@@ -74,7 +74,7 @@ func (c *compiler) conditions(at field, m *computepb.HttpRouteRuleMatch) []condi
 		conditions = append(conditions, c.queryCondition(at.item("queryParameterMatches", i), cmp.Or(q, &computepb.HttpQueryParameterMatch{})))
 	}
 	// A fixed order lets Diff see that two match rules are the same.
-	sortBy(conditions, func(c condition) string { return c.subject.name })
+	sortBy(conditions, func(c condition) string { return c.subject.String() })
 	return conditions
 }
 

@@ -67,6 +67,46 @@ func (p *predicate) head() string {
 	}
 }
 
+// A predicateKey is equal for predicates that are written alike.
+type predicateKey struct {
+	kind       predicateKind
+	ignoreCase bool
+	text       string
+	start, end int64
+}
+
+func (p *predicate) key() predicateKey {
+	return predicateKey{p.kind, p.ignoreCase, p.text, p.start, p.end}
+}
+
+// covers reports whether it is plain that every path that passes q passes p.
+func (p *predicate) covers(q *predicate) bool {
+	switch {
+	case p.kind == isAnything, p.kind == hasPrefix && p.text == "/", p.key() == q.key():
+		return true
+	case q.ignoreCase && !p.ignoreCase:
+		return false
+	default:
+		return (p.kind == hasPrefix || q.kind == isExactly && !q.ignoreCase) && p.matches(q.head())
+	}
+}
+
+// sample returns a path that is likely to pass.
+func (p *predicate) sample() string {
+	if p.kind == fitsTemplate {
+		return p.template.sample()
+	}
+	return p.head()
+}
+
+// cost estimates the steps that it takes to test s.
+func (p *predicate) cost(s string) int {
+	if p.kind == fitsRegex {
+		return 10 + len(s)*len(p.regex.program.Inst)/8
+	}
+	return 1 + len(s)/64
+}
+
 // String completes a phrase that starts with the subject, such as "path".
 func (p *predicate) String() string {
 	verb := "is "
@@ -120,6 +160,10 @@ type condition struct {
 
 func (c *condition) holds(value string, present bool) bool {
 	return (present && c.matches(value)) != c.invert
+}
+
+func (c condition) equal(other condition) bool {
+	return *c.subject == *other.subject && c.invert == other.invert && c.key() == other.key()
 }
 
 func (c *condition) String() string {

@@ -39,10 +39,12 @@ type Policy struct {
 }
 
 // String returns the policy on one line.
-func (p Policy) String() string {
+func (p Policy) String() string { return p.describe(path.Base) }
+
+func (p Policy) describe(name func(backend string) string) string {
 	text := p.Name + " " + p.Value
 	if p.Backend != "" {
-		text += " (" + path.Base(p.Backend) + ")"
+		text += " (" + name(p.Backend) + ")"
 	}
 	return printable(text)
 }
@@ -57,11 +59,18 @@ func (r Result) describe(name func(backend string) string, withURL bool, policie
 	if withURL && r.RedirectCode == 0 {
 		text += " as " + printable(r.URL)
 	}
-	for _, p := range policies {
-		text += "; " + p.String()
-	}
-	return text + ", by " + r.rule()
+	return text + describePolicies(policies, name) + ", by " + r.rule()
 }
+
+func describePolicies(policies []Policy, name func(backend string) string) string {
+	var b strings.Builder
+	for _, p := range policies {
+		b.WriteString("; " + p.describe(name))
+	}
+	return b.String()
+}
+
+func asSpelled(backend string) string { return backend }
 
 func (r Result) rule() string {
 	if r.Matcher == "" {

@@ -11,7 +11,8 @@ type Router struct {
 	typ       Type
 	exact     map[string]*matcher
 	wildcards map[string]*matcher // by what follows the star
-	unmatched *matcher            // takes the other hosts: the rule for *, or the map's default
+	fallback  *matcher            // holds the map's default
+	unmatched *matcher            // takes the other hosts: the one for *, or else fallback
 	matchers  []*matcher          // as listed in the map
 }
 

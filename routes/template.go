@@ -148,21 +148,28 @@ func (t *template) match(path string, ends []int) bool {
 	return left == ""
 }
 
-// fill returns the template with its literals and operators replaced.
-func (t *template) fill(literal func(string) string, segment, rest string) string {
+// regex returns a regex for the same paths.
+func (t *template) regex() string {
 	var b strings.Builder
 	for _, op := range t.operators {
-		b.WriteString(literal(op.before))
+		b.WriteString(regexp.QuoteMeta(op.before))
 		if op.rest {
-			b.WriteString(rest)
+			b.WriteString(`.*`)
 		} else {
-			b.WriteString(segment)
+			b.WriteString(`[^/]+`)
 		}
 	}
-	return b.String() + literal(t.tail)
+	return b.String() + regexp.QuoteMeta(t.tail)
 }
 
-func (t *template) regex() string { return t.fill(regexp.QuoteMeta, `[^/]+`, `.*`) }
+// sample returns a path that matches, with different text for each operator.
+func (t *template) sample() string {
+	var b strings.Builder
+	for i, op := range t.operators {
+		fmt.Fprint(&b, op.before, "x", i+1)
+	}
+	return b.String() + t.tail
+}
 
 // A piece of a pathTemplateRewrite is literal text, then what the request has between two marks.
 type piece struct {
