@@ -1,0 +1,48 @@
+package human
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Group gathers the items that share a key. Groups and their items keep their order.
+func Group[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
+
+// Distinct returns the items without repeats, in their order.
+func Distinct[T comparable](items []T) (distinct []T) {
+	for _, same := range Group(items, func(item T) T { return item }) {
+		distinct = append(distinct, same[0])
+	}
+	return distinct
+}
+
+// Pattern returns a sentence without the words that look like names or numbers.
+// Sentences that say the same of different things have the same pattern.
+func Pattern(sentence string) string {
+	var pattern strings.Builder
+	for word := range strings.FieldsSeq(sentence) {
+		if !strings.ContainsAny(strings.TrimRight(word, "."), `0123456789./-_"`) {
+			pattern.WriteString(word + " ")
+		}
+	}
+	return pattern.String()
+}
+
+// MoreLikeIt returns the end of a line that stands for n others too.
+func MoreLikeIt(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more like it)", n)
+}

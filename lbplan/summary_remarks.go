@@ -1,0 +1,110 @@
+package lbplan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/internal/human"
+)
+
+// The most that a brief summary shows one by one.
+const (
+	briefHazards  = 4 // of one kind
+	briefRecords  = 10
+	briefNotes    = 10
+	briefSubjects = 3
+)
+
+func (s *summarizer) hazards(hazards []Hazard) (entries []Entry) {
+	for _, like := range human.Group(hazards, func(h Hazard) HazardKind { return h.Kind }) {
+		kind := string(like[0].Kind)
+		if !s.abridges(len(like), briefHazards) {
+			for _, h := range like {
+				entries = append(entries, Entry{kind, h.Subject, h.Message, []string{h.AllowFlag()}})
+			}
+			continue
+		}
+		subjects := make([]string, len(like))
+		for i, h := range like {
+			subjects[i] = h.Subject
+		}
+		entries = append(entries, Entry{
+			Title:   fmt.Sprintf("%s ×%d", kind, len(like)),
+			Subject: human.List(human.Distinct(subjects), briefSubjects),
+			Reason:  "For example: " + like[0].Message,
+			Lines:   []string{Hazard{Kind: like[0].Kind}.AllowFlag()},
+		})
+	}
+	return entries
+}
+
+// AllowFlag returns the command line flag that allows the hazard, quoted for a shell.
+// Without a Subject it allows every hazard of the kind.
+func (h Hazard) AllowFlag() string {
+	value := string(h.Kind)
+	if h.Subject != "" {
+		value += "=" + h.Subject
+	}
+	return "--allow " + human.ShellWord(value)
+}
+
+func (s *summarizer) ownerRecords(records []OwnerRecord) (lines []string) {
+	if !s.abridges(len(records), briefRecords) {
+		for _, record := range records {
+			lines = append(lines, record.String())
+		}
+		return lines
+	}
+	for _, like := range human.Group(records, func(r OwnerRecord) string { return r.Type }) {
+		lines = append(lines, like[0].String()+human.MoreLikeIt(len(like)-1))
+	}
+	return lines
+}
+
+// String returns the record in the order of a zone file.
+func (r OwnerRecord) String() string {
+	name := describePlaceholder(r.Name)
+	if name != r.Name {
+		name += " (for " + r.Domain + ")"
+	}
+	return name + " " + r.Type + " " + describeRecordData(r.Data)
+}
+
+// notes puts warnings first. Of many notes it shows one of each pattern, so that a
+// thousand like ones cannot bury the one that differs.
+func (s *summarizer) notes(all []Note) []Note {
+	notes := slices.Concat(
+		slices.DeleteFunc(slices.Clone(all), func(n Note) bool { return !n.Warning }),
+		slices.DeleteFunc(slices.Clone(all), func(n Note) bool { return n.Warning }),
+	)
+	if !s.abridges(len(notes), briefNotes) {
+		return notes
+	}
+	var shown []Note
+	left := len(notes)
+	for _, like := range human.Group(notes, func(n Note) Note { return Note{n.Warning, human.Pattern(n.Message)} }) {
+		if len(shown) == briefNotes {
+			return append(shown, Note{like[0].Warning, fmt.Sprintf("and %d more", left)})
+		}
+		shown = append(shown, Note{like[0].Warning, like[0].Message + human.MoreLikeIt(len(like)-1)})
+		left -= len(like)
+	}
+	return shown
+}
+
+func describeRecordData(data []string) string {
+	values := make([]string, len(data))
+	for i, value := range data {
+		values[i] = describePlaceholder(value)
+	}
+	return strings.Join(values, ", ")
+}
+
+func describePlaceholder(value string) string {
+	resource, field, ok := ParsePlaceholder(value)
+	if !ok {
+		return value
+	}
+	return "<" + field[strings.LastIndex(field, ".")+1:] + " of " + resource.Short() + ">"
+}
