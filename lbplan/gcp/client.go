@@ -1,0 +1,146 @@
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/option"
+	htransport "google.golang.org/api/transport/http"
+
+	"github.com/safelb/safelb/refs"
+)
+
+const (
+	scope       = "https://www.googleapis.com/auth/cloud-platform"
+	defaultRate = 300
+	// maxRequests is how many requests one API gets at a time.
+	// Google's transport keeps as many idle connections.
+	maxRequests = 100
+)
+
+// Clock tells the time and lets it pass. It must be safe for concurrent use.
+type Clock interface {
+	Now() time.Time
+	// Sleep returns once d has passed, or with the context's error once that is done.
+	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// Resolver looks names up in public DNS. A *net.Resolver is one.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// Simulator stands in for Google Cloud, public DNS and the passing of time.
+// The Server and the Remote of package gcpsim are simulators.
+type Simulator interface {
+	Clock
+	Resolver
+	ClientOptions() []option.ClientOption
+	// Instant reports that changes take effect at once, so that timed waits are skipped.
+	Instant() bool
+	// CertificateManagerRate is the quota of requests a minute, or 0 if there is none.
+	CertificateManagerRate() int
+}
+
+// Config holds the settings of a [Client]. The zero Config is ready to use.
+type Config struct {
+	// Logger gets each request at level Debug and each retry at level Warn, never with a body.
+	Logger *slog.Logger
+	// CertificateManagerRate is the project's quota of requests a minute, which the client
+	// stays under. 0 means Google's default of 300, and a negative rate turns pacing off.
+	CertificateManagerRate int
+	// Clock defaults to the system's clock, and Resolver to the system's resolver.
+	Clock    Clock
+	Resolver Resolver
+}
+
+// Client talks to Compute Engine, Certificate Manager and Cloud DNS.
+// It is safe for concurrent use, and its calls share one request budget.
+type Client struct {
+	http     *http.Client
+	endpoint string // of all three APIs; empty for Google's own
+	log      *slog.Logger
+	clock    Clock
+	resolver Resolver
+	instant  bool
+	pacer    *pacer
+	slots    map[refs.Service]chan struct{}
+	latest   atomic.Pointer[observation]
+}
+
+// NewClient returns a client with the default [Config].
+// It uses Application Default Credentials unless the options say otherwise.
+func NewClient(ctx context.Context, opts ...option.ClientOption) (*Client, error) {
+	return Config{}.NewClient(ctx, opts...)
+}
+
+// NewSimClient returns a client that talks to a simulator, on its clock and with no credentials.
+func NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
+	return Config{}.NewSimClient(ctx, sim)
+}
+
+// NewClient returns a client with these settings. An endpoint among the options
+// stands for all three APIs. Without credentials the error is a [*CredentialsError].
+func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*Client, error) {
+	opts = append([]option.ClientOption{option.WithScopes(scope)}, opts...)
+	// Tokens are renewed under this context for as long as the client lives.
+	httpClient, endpoint, err := htransport.NewClient(context.WithoutCancel(ctx), opts...)
+	if err != nil {
+		return nil, &CredentialsError{Err: err}
+	}
+	c := &Client{
+		http:     httpClient,
+		endpoint: endpoint,
+		log:      cmp.Or(cfg.Logger, discard),
+		clock:    cfg.Clock,
+		resolver: cfg.Resolver,
+		slots:    map[refs.Service]chan struct{}{},
+	}
+	if c.clock == nil {
+		c.clock = systemClock{}
+	}
+	if c.resolver == nil {
+		c.resolver = net.DefaultResolver
+	}
+	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS} {
+		c.slots[service] = make(chan struct{}, maxRequests)
+	}
+	c.pacer = newPacer(c.clock, cmp.Or(cfg.CertificateManagerRate, defaultRate))
+	return c, nil
+}
+
+// NewSimClient is like [NewSimClient]. The simulator replaces Clock and Resolver,
+// and its quota is the default for CertificateManagerRate.
+func (cfg Config) NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
+	cfg.Clock, cfg.Resolver = sim, sim
+	cfg.CertificateManagerRate = cmp.Or(cfg.CertificateManagerRate, sim.CertificateManagerRate(), -1)
+	c, err := cfg.NewClient(ctx, sim.ClientOptions()...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the simulator: %w", err)
+	}
+	c.instant = sim.Instant()
+	return c, nil
+}
+
+// Close releases idle connections. A client runs nothing in the background.
+func (c *Client) Close() error {
+	c.latest.Store(nil)
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+var discard = slog.New(slog.DiscardHandler)
+
+type systemClock struct{}
+
+func (systemClock) Now() time.Time { return time.Now() }
+
+func (systemClock) Sleep(ctx context.Context, d time.Duration) error { return gax.Sleep(ctx, d) }

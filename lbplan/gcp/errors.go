@@ -1,0 +1,158 @@
+package gcp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/refs"
+)
+
+var (
+	// ErrStale means that something changed after the plan was made. Plan again.
+	ErrStale = errors.New("the plan is stale")
+	// ErrIncomplete means that an API kept answering with only part of a list.
+	ErrIncomplete = errors.New("the list is incomplete")
+)
+
+func stalef(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrStale, fmt.Sprintf(format, args...))
+}
+
+// maxListed is how many things a message names before it only counts the rest.
+const maxListed = 10
+
+func listSome(items []string, separator string) string {
+	if len(items) <= maxListed {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:maxListed], separator), separator, len(items)-maxListed)
+}
+
+// HazardError holds the hazards of a plan that were not allowed. Nothing was written.
+type HazardError struct {
+	Hazards []lbplan.Hazard
+}
+
+// Error gives one line for each hazard.
+func (e *HazardError) Error() string {
+	lines := make([]string, len(e.Hazards))
+	for i, h := range e.Hazards {
+		lines[i] = fmt.Sprintf("%s=%s: %s", h.Kind, h.Subject, h.Message)
+	}
+	return "nothing was written, because the plan has hazards that were not allowed:\n  " + listSome(lines, "\n  ")
+}
+
+// APIError is a request that Google refused, or an operation that ended in an error.
+type APIError struct {
+	Status  int    // the HTTP status, or its equivalent for an operation
+	Reason  string // such as resourceNotReady or FAILED_PRECONDITION; may be empty
+	Message string // Google's text, less any secret that was sent
+}
+
+// Error gives Google's text with the status and the reason.
+func (e *APIError) Error() string {
+	return fmt.Sprintf("%s (%s)", e.Message, strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Status, e.Reason)))
+}
+
+// remedy is an error that can say what to do about it. Its text ends with that advice.
+type remedy interface {
+	error
+	advice() string
+}
+
+// CredentialsError means that there are no credentials, or that Google rejected them.
+type CredentialsError struct {
+	Err error
+}
+
+// Error gives the cause and what to run.
+func (e *CredentialsError) Error() string {
+	return fmt.Sprintf("no usable Google Cloud credentials: %v; %s", e.Err, e.advice())
+}
+
+// Unwrap returns the cause.
+func (e *CredentialsError) Unwrap() error { return e.Err }
+
+func (e *CredentialsError) advice() string {
+	return "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a credentials file"
+}
+
+// PermissionError means that the caller lacks an IAM permission.
+type PermissionError struct {
+	Project    string
+	Permission string // such as compute.urlMaps.update
+	Err        *APIError
+}
+
+// Error names the permission and says how to grant it.
+func (e *PermissionError) Error() string {
+	return fmt.Sprintf("permission %s is missing: %v; %s", e.Permission, e.Err, e.advice())
+}
+
+// Unwrap returns Google's answer.
+func (e *PermissionError) Unwrap() error { return e.Err }
+
+func (e *PermissionError) advice() string {
+	return fmt.Sprintf("grant a role that has it: `gcloud projects add-iam-policy-binding %s --member=PRINCIPAL --role=%s`",
+		e.Project, roleWith(e.Permission))
+}
+
+// roleWith returns a predefined role that holds the permission.
+func roleWith(permission string) string {
+	service, _, _ := strings.Cut(permission, ".")
+	reads := strings.HasSuffix(permission, ".get") || strings.HasSuffix(permission, ".list")
+	switch {
+	case service == "dns" && reads:
+		return "roles/dns.reader"
+	case service == "dns":
+		return "roles/dns.admin"
+	case reads:
+		return "roles/" + service + ".viewer"
+	case service == "certificatemanager":
+		return "roles/certificatemanager.owner"
+	case service == "serviceusage":
+		return "roles/serviceusage.serviceUsageConsumer"
+	default:
+		return "roles/compute.loadBalancerAdmin"
+	}
+}
+
+// DisabledError means that an API is not enabled in a project.
+type DisabledError struct {
+	Project string
+	Service refs.Service
+	Err     *APIError
+}
+
+// Error names the API and says how to enable it.
+func (e *DisabledError) Error() string {
+	return fmt.Sprintf("%s is not enabled in project %s; %s", e.Service, e.Project, e.advice())
+}
+
+// Unwrap returns Google's answer.
+func (e *DisabledError) Unwrap() error { return e.Err }
+
+func (e *DisabledError) advice() string {
+	return fmt.Sprintf("run `gcloud services enable %s --project=%s`", e.Service, e.Project)
+}
+
+// QuotaError means that a quota on resources has run out, so that retrying does not help.
+type QuotaError struct {
+	Project string
+	Quota   string // such as SSL_CERTIFICATES; the kind of resource if Google names no quota
+	Err     *APIError
+}
+
+// Error names the quota and says where to raise it.
+func (e *QuotaError) Error() string {
+	return fmt.Sprintf("quota %s has run out: %v; %s", e.Quota, e.Err, e.advice())
+}
+
+// Unwrap returns Google's answer.
+func (e *QuotaError) Unwrap() error { return e.Err }
+
+func (e *QuotaError) advice() string {
+	return "delete what is unused or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=" + e.Project + ", then apply again"
+}

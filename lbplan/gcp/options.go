@@ -1,0 +1,82 @@
+package gcp
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+)
+
+// ApplyOption changes how [Client.Apply] runs a plan.
+type ApplyOption func(*settings)
+
+type settings struct {
+	allowed    []func(lbplan.Hazard) bool
+	listeners  []func(Event)
+	timeout    time.Duration
+	checkOnce  bool // conditions are not polled
+	skipTimers bool // timed waits are not sat out
+	previous   *Result
+}
+
+// Allow consents to hazards of one kind: those with the given subjects, or all if none is given.
+func Allow(kind lbplan.HazardKind, subjects ...string) ApplyOption {
+	named := make(map[string]bool, len(subjects))
+	for _, subject := range subjects {
+		named[foldName(subject)] = true
+	}
+	return AllowFunc(func(h lbplan.Hazard) bool {
+		return h.Kind == kind && (len(named) == 0 || named[foldName(h.Subject)])
+	})
+}
+
+// AllowFunc consents to the hazards for which allowed returns true.
+func AllowFunc(allowed func(lbplan.Hazard) bool) ApplyOption {
+	return func(s *settings) { s.allowed = append(s.allowed, allowed) }
+}
+
+// OnEvent reports progress. The calls come one at a time, on the goroutine that
+// called Apply, and no step starts during one.
+func OnEvent(listener func(Event)) ApplyOption {
+	return func(s *settings) { s.listeners = append(s.listeners, listener) }
+}
+
+// Timeout bounds the whole run, on the client's clock. Running out is not an error:
+// the result says what is still awaited. Zero means no limit.
+func Timeout(d time.Duration) ApplyOption {
+	return func(s *settings) { s.timeout = d }
+}
+
+// NoWait checks each condition, such as a certificate being issued, only once.
+// Timed waits are still sat out.
+func NoWait() ApplyOption {
+	return func(s *settings) { s.checkOnce = true }
+}
+
+// NeverBlock does the writes that are possible now and sits out no wait step at all.
+// A controller passes it together with [Resume], so that timed waits still come to an end.
+func NeverBlock() ApplyOption {
+	return func(s *settings) { s.checkOnce, s.skipTimers = true, true }
+}
+
+// Resume lets timed waits count from where the previous run of the same spec started them.
+// A wait starts afresh if it follows a write of this run, or a condition that the
+// previous run had not seen met. A nil result is no previous run.
+func Resume(previous *Result) ApplyOption {
+	return func(s *settings) { s.previous = previous }
+}
+
+// refuse returns a *HazardError if the plan has hazards that were not allowed.
+func (s *settings) refuse(plan *lbplan.Plan) error {
+	refused := slices.DeleteFunc(plan.Hazards(), func(h lbplan.Hazard) bool {
+		return slices.ContainsFunc(s.allowed, func(allowed func(lbplan.Hazard) bool) bool { return allowed(h) })
+	})
+	if len(refused) == 0 {
+		return nil
+	}
+	return &HazardError{Hazards: refused}
+}
+
+// foldName drops the case and the final dot, which mean nothing in a DNS name.
+func foldName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }

@@ -1,0 +1,91 @@
+package gcp
+
+import (
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+)
+
+// Result says where a plan stands. Each step is in exactly one of its four lists,
+// in the plan's order. It is plain data that encoding/json saves and reads back.
+type Result struct {
+	Project string `json:"project"`
+	Name    string `json:"name"`
+
+	Done       []lbplan.StepID `json:"done,omitempty"`
+	Failed     []Failure       `json:"failed,omitempty"`
+	Waiting    []Waiting       `json:"waiting,omitempty"`
+	NotStarted []lbplan.StepID `json:"notStarted,omitempty"`
+
+	// Publish holds those of the plan's owner records whose values are known by now.
+	Publish []lbplan.OwnerRecord `json:"publish,omitempty"`
+	// Progress is what [Resume] hands on to the next run.
+	Progress map[lbplan.StepID]WaitProgress `json:"progress,omitempty"`
+}
+
+// Complete reports whether every step is done.
+func (r *Result) Complete() bool {
+	return len(r.Failed)+len(r.Waiting)+len(r.NotStarted) == 0
+}
+
+// Failure is a step that failed. The steps that follow it were not started.
+type Failure struct {
+	Step    lbplan.StepID `json:"step"`
+	Action  string        `json:"action"`
+	Subject string        `json:"subject"`
+	Cause   string        `json:"cause"`
+	Advice  string        `json:"advice"` // what to do about it
+	Err     error         `json:"-"`      // the cause, for errors.Is and errors.As
+}
+
+// Error gives the step, the cause and what to do.
+func (f *Failure) Error() string {
+	return f.Action + " " + f.Subject + ": " + f.Cause + "; " + f.Advice
+}
+
+// Unwrap returns the cause.
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Waiting is a step that has started and not ended: a wait, or a write whose outcome
+// the run did not stay for.
+type Waiting struct {
+	Step    lbplan.StepID `json:"step"`
+	Action  string        `json:"action"`
+	Subject string        `json:"subject"`
+	Why     string        `json:"why"`
+	Until   time.Time     `json:"until,omitzero"` // when a timed wait ends
+}
+
+// WaitProgress is how far a wait step has come.
+type WaitProgress struct {
+	Since time.Time `json:"since"`
+	Met   bool      `json:"met,omitempty"` // its condition was seen to hold
+}
+
+// EventKind says what an [Event] reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	StepStarted EventKind = "started"
+	StepWaiting EventKind = "waiting" // sent again whenever the reason changes
+	StepDone    EventKind = "done"
+	StepFailed  EventKind = "failed"
+	// RecordKnown gives a record that a domain's owner must publish, as soon as its value is known.
+	RecordKnown EventKind = "publish"
+)
+
+// Event is one piece of progress. See [OnEvent].
+type Event struct {
+	Kind EventKind `json:"kind"`
+	At   time.Time `json:"at"` // on the client's clock
+
+	// Step, Action and Subject are the step's. A RecordKnown event has none.
+	Step    lbplan.StepID `json:"step,omitempty"`
+	Action  string        `json:"action,omitempty"`
+	Subject string        `json:"subject,omitempty"`
+
+	Message string              `json:"message,omitempty"` // why the step waits, or why it failed and what to do
+	Until   time.Time           `json:"until,omitzero"`    // when a timed wait ends
+	Record  *lbplan.OwnerRecord `json:"record,omitempty"`
+}
