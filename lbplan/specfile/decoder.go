@@ -107,6 +107,8 @@ func (d *decoder) expect(v value, kind yaml.Kind, want string) bool {
 		d.fail(v, "null means nothing here; give it %s, or remove it", want)
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, n.Tag):
 		d.fail(v, "YAML tags are not supported; if the value is text that starts with !, put it in quotes")
+	case n.Style == 0 && (strings.HasPrefix(n.Value, "“") || strings.HasPrefix(n.Value, "‘")):
+		d.fail(v, "starts with a curly quote; use straight quotes")
 	case n.Kind == kind:
 		return true
 	default:

@@ -68,6 +68,9 @@ func checkedText(data []byte) ([]byte, *syntaxError) {
 
 // parseYAML skips empty documents, so that a stray "---" does no harm.
 func parseYAML(text []byte) (*yaml.Node, *syntaxError) {
+	if err := checkJSONComments(text); err != nil {
+		return nil, err
+	}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node

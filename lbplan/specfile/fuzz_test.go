@@ -22,6 +22,7 @@ func FuzzSpec(f *testing.F) {
 	f.Add(sample(f, "shop.yaml"))
 	f.Add(`{"project": "acme", "name": "shop", "zones": [{"name": "z", "labels": {"a": null}}]}`)
 	f.Add("x-a: &a {name: a}\nbackendServices: [{<<: *a}]")
+	f.Add(`backendServices: [{iap: null, metadatas: {"": null}}, {name: 0}]`)
 	for source := range badFiles {
 		f.Add(source)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -18,6 +19,22 @@ func parseJSON(text []byte) (*yaml.Node, *syntaxError) {
 		return nil, &syntaxError{r.line, err.Error()}
 	}
 	return root, nil
+}
+
+var (
+	jsonStart   = regexp.MustCompile(`^\s*(\{\s*["/]|/[/*])`)
+	jsonComment = regexp.MustCompile(`(?m)^[ \t]*/[/*]|[,\[{"][ \t]+/[/*] `)
+)
+
+// checkJSONComments refuses JSON with comments, which YAML could read as part of a value.
+func checkJSONComments(text []byte) *syntaxError {
+	if !jsonStart.Match(text) {
+		return nil
+	}
+	if at := jsonComment.FindIndex(text); at != nil {
+		return &syntaxError{lineOf(text, at[0]), "JSON has no comments; remove this one, or write the file as YAML"}
+	}
+	return nil
 }
 
 type jsonReader struct {
@@ -51,7 +68,7 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	case nil:
 		n.Tag, n.Value = nullTag, "null"
 	default:
-		n.Tag, n.Value = textTag, fmt.Sprint(token)
+		n.Tag, n.Style, n.Value = textTag, yaml.DoubleQuotedStyle, fmt.Sprint(token)
 	}
 	return n, err
 }

@@ -75,10 +75,11 @@ func textNode(s string) *yaml.Node {
 }
 
 // nameOf returns the name by which a path in Spec.Clear may pick a list's item.
+// Digits are an index there, never a name.
 func nameOf(item *yaml.Node) string {
 	if item.Kind == yaml.MappingNode {
 		for pair := range slices.Chunk(item.Content, 2) {
-			if key := pair[0].Value; key == "name" || key == "group" {
+			if key := pair[0].Value; (key == "name" || key == "group") && !wholeNumber.MatchString(pair[1].Value) {
 				return pair[1].Value
 			}
 		}

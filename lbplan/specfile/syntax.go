@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 )
 
 var (
 	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+	// A non-breaking space where YAML needs a plain one shows as an error on some later line.
+	strayNBSP = regexp.MustCompile(`(?m)^[ -]*([\w"-]+:)?\x{A0}`)
 	// The library counts these errors' lines from 0, and gives the start of the enclosing value.
 	structureError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or '.'|<document start>)$`)
 )
@@ -31,6 +32,10 @@ var causes = []struct {
 		`YAML reserves @ at the start of a value; put it in quotes, as in "@"`,
 	},
 	{
+		regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^\\s*```"),
+		"this line is a Markdown code fence; remove it",
+	},
+	{
 		regexp.MustCompile(`cannot start any token`), regexp.MustCompile(valueStart + "[%`]"),
 		"YAML reserves % and ` at the start of a value; put it in quotes",
 	},
@@ -41,10 +46,6 @@ var causes = []struct {
 	{
 		regexp.MustCompile(`found a tab character`), nil,
 		"YAML does not allow tabs, as on this line or the next; indent with spaces",
-	},
-	{
-		regexp.MustCompile(`.`), regexp.MustCompile(`\x{A0}`),
-		"this line holds a non-breaking space; use plain spaces",
 	},
 	{
 		regexp.MustCompile(`unknown escape|hexdecimal number`), nil,
@@ -69,9 +70,12 @@ func explainSyntax(err error, text []byte) *syntaxError {
 		// The name stays out of the message, since it may be the rest of a secret.
 		before, _, _ := bytes.Cut(text, []byte("*"+anchor[1]))
 		return &syntaxError{
-			bytes.Count(before, []byte("\n")) + 1,
+			lineOf(text, len(before)),
 			"this alias has no anchor before it; if the value is text that starts with *, put it in quotes",
 		}
+	}
+	if at := strayNBSP.FindIndex(text); at != nil {
+		return &syntaxError{lineOf(text, at[0]), "this line holds a non-breaking space; use plain spaces"}
 	}
 	if structureError.MatchString(reason) {
 		return &syntaxError{line + 1, "invalid YAML on or after this line: " + reason + "; check the indentation, brackets and quotes"}
@@ -83,8 +87,10 @@ func explainSyntax(err error, text []byte) *syntaxError {
 			return &syntaxError{line, cause.message}
 		}
 	}
-	return &syntaxError{line, "invalid YAML: " + strings.TrimSpace(reason)}
+	return &syntaxError{line, "invalid YAML: " + reason}
 }
+
+func lineOf(text []byte, offset int) int { return bytes.Count(text[:offset], []byte("\n")) + 1 }
 
 func lineAt(text []byte, number int) []byte {
 	for line := range bytes.Lines(text) {
