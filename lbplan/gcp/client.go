@@ -21,9 +21,10 @@ import (
 const (
 	scope       = "https://www.googleapis.com/auth/cloud-platform"
 	defaultRate = 300
-	// maxRequests is how many requests one API gets at a time.
-	// Google's transport keeps as many idle connections.
-	maxRequests = 100
+	// Each API gets this many requests at a time. Google's transport keeps an idle
+	// connection for each write, and the reads include Compute's blocking polls.
+	maxWrites = 100
+	maxReads  = 256
 )
 
 // Clock tells the time and lets it pass. It must be safe for concurrent use.
@@ -72,7 +73,7 @@ type Client struct {
 	resolver Resolver
 	instant  bool
 	pacer    *pacer
-	slots    map[refs.Service]chan struct{}
+	slots    map[queue]chan struct{}
 	latest   atomic.Pointer[observation]
 }
 
@@ -102,7 +103,7 @@ func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*
 		log:      cmp.Or(cfg.Logger, discard),
 		clock:    cfg.Clock,
 		resolver: cfg.Resolver,
-		slots:    map[refs.Service]chan struct{}{},
+		slots:    map[queue]chan struct{}{},
 	}
 	if c.clock == nil {
 		c.clock = systemClock{}
@@ -111,7 +112,8 @@ func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*
 		c.resolver = net.DefaultResolver
 	}
 	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS} {
-		c.slots[service] = make(chan struct{}, maxRequests)
+		c.slots[queue{service, false}] = make(chan struct{}, maxReads)
+		c.slots[queue{service, true}] = make(chan struct{}, maxWrites)
 	}
 	c.pacer = newPacer(c.clock, cmp.Or(cfg.CertificateManagerRate, defaultRate))
 	return c, nil

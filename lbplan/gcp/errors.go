@@ -156,3 +156,17 @@ func (e *QuotaError) Unwrap() error { return e.Err }
 func (e *QuotaError) advice() string {
 	return "delete what is unused or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=" + e.Project + ", then apply again"
 }
+
+// IssuanceError means that Google has given up on a managed certificate.
+type IssuanceError struct {
+	Problem string // its state, and what went wrong for each domain
+}
+
+// Error gives the problem and what to do.
+func (e *IssuanceError) Error() string {
+	return "the certificate will never be issued: " + e.Problem + "; " + e.advice()
+}
+
+func (e *IssuanceError) advice() string {
+	return "fix the cause and plan again, which replaces the certificate"
+}

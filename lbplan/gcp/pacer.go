@@ -15,7 +15,7 @@ const quotaWindow = time.Minute + 100*time.Millisecond
 // what makes a small change quick. A nil pacer lets everything through.
 type pacer struct {
 	clock         Clock
-	reads, writes lane
+	reads, writes line
 	// Until warm, room is left for what an earlier process has just read.
 	warm    time.Time
 	earlier int
@@ -25,8 +25,8 @@ type pacer struct {
 	expiries []time.Time // rising
 }
 
-// lane is a queue of requests that may go while fewer than limit are counted.
-type lane struct {
+// line is a queue of requests that may go while fewer than limit are counted.
+type line struct {
 	head  chan struct{}
 	limit int
 }
@@ -39,8 +39,8 @@ func newPacer(clock Clock, perMinute int) *pacer {
 	return &pacer{
 		clock: clock,
 		// Writes leave room for the reads that they need in order to finish.
-		reads:   lane{make(chan struct{}, 1), limit},
-		writes:  lane{make(chan struct{}, 1), limit - max(1, perMinute/40)},
+		reads:   line{make(chan struct{}, 1), limit},
+		writes:  line{make(chan struct{}, 1), limit - max(1, perMinute/40)},
 		warm:    clock.Now().Add(quotaWindow),
 		earlier: perMinute / 20,
 	}

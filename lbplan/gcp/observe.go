@@ -1,0 +1,150 @@
+package gcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/refs"
+)
+
+// Observe reads what planning the spec needs, with a few list calls side by side.
+// It writes nothing, and returns an error rather than a state with gaps in it.
+func (c *Client) Observe(ctx context.Context, spec *lbplan.Spec) (*lbplan.State, error) {
+	if spec == nil || spec.Project == "" {
+		return nil, errors.New("observing needs a spec with a project")
+	}
+	live, err := c.observe(ctx, func(soFar *lbplan.State) []lbplan.Read { return lbplan.Reads(spec, soFar) })
+	if err != nil {
+		return nil, err
+	}
+	c.latest.Store(&observation{project: spec.Project, name: spec.Name, live: live})
+	return live, nil
+}
+
+// observation is the state that Observe returned for a spec.
+type observation struct {
+	project, name string
+	live          *lbplan.State
+}
+
+// listing is the outcome of one read.
+type listing struct {
+	items []body.Object
+	// skipped is why an optional read gave nothing.
+	skipped error
+	// absent says that the resource which holds the collection was not found.
+	absent bool
+}
+
+// observe reads in rounds, until needed asks for nothing new.
+func (c *Client) observe(ctx context.Context, needed func(*lbplan.State) []lbplan.Read) (*lbplan.State, error) {
+	live := &lbplan.State{ObservedAt: c.clock.Now().UTC().Round(0)}
+	had := map[refs.Ref]listing{}
+	for {
+		reads, err := unread(needed(live), had)
+		if err != nil || len(reads) == 0 {
+			return live, err
+		}
+		listings, err := sideBySide(ctx, reads, c.fetch)
+		if err != nil {
+			return nil, err
+		}
+		for i, read := range reads {
+			had[read.Collection] = listings[i]
+			if err := takeIn(live, read.Collection, listings[i].items); err != nil {
+				return nil, err
+			}
+		}
+		if err := c.fillLate(ctx, live, had); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// unread returns each new read once, as required if it is asked for both ways.
+func unread(reads []lbplan.Read, had map[refs.Ref]listing) ([]lbplan.Read, error) {
+	var fresh []lbplan.Read
+	index := map[refs.Ref]int{}
+	for _, read := range reads {
+		earlier, wasRead := had[read.Collection]
+		i, repeated := index[read.Collection]
+		switch {
+		case earlier.skipped != nil && !read.Optional:
+			return nil, earlier.skipped
+		case repeated:
+			fresh[i].Optional = fresh[i].Optional && read.Optional
+		case !wasRead:
+			index[read.Collection] = len(fresh)
+			fresh = append(fresh, read)
+		}
+	}
+	return fresh, nil
+}
+
+func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err error) {
+	collection := read.Collection
+	what := collection.String()
+	if collection.Kind == "" {
+		what, got.items = "the number of project "+collection.Project, make([]body.Object, 1)
+		got.items[0], err = c.read(ctx, &request{method: getProject, target: collection})
+	} else {
+		got.items, err = c.list(ctx, request{method: list, target: collection})
+	}
+	if err == nil {
+		return got, nil
+	}
+	err = fmt.Errorf("reading %s: %w", what, err)
+	switch {
+	case isNotFound(err) && collection.Parent != "":
+		return listing{absent: true}, nil
+	case read.Optional && (isNotFound(err) || is[*DisabledError](err) || is[*PermissionError](err)):
+		c.log.DebugContext(ctx, "doing without an optional read", "error", err.Error())
+		return listing{skipped: err}, nil
+	default:
+		return listing{}, err
+	}
+}
+
+func takeIn(live *lbplan.State, collection refs.Ref, items []body.Object) error {
+	if collection.Kind != "" {
+		return live.Add(collection, items...)
+	}
+	for _, project := range items {
+		live.ProjectNumber = body.String(project, "number")
+	}
+	return nil
+}
+
+// fillLate reads again what was not found although its container is there, as happens
+// when that is new. A zone must never look empty for that reason.
+func (c *Client) fillLate(ctx context.Context, live *lbplan.State, had map[refs.Ref]listing) error {
+	var late []refs.Ref
+	for collection, got := range had {
+		// An unsigned zone has no list of keys.
+		if got.absent && collection.Kind != refs.DNSKeys && live.Get(collection.Container()) != nil {
+			late = append(late, collection)
+		}
+	}
+	slices.SortFunc(late, refs.Compare)
+	for _, collection := range late {
+		var items []body.Object
+		err := c.retry(ctx, collection, func() (err error) {
+			if items, err = c.list(ctx, request{method: list, target: collection}); isNotFound(err) {
+				return &transientError{error: fmt.Errorf("%w: %w", ErrIncomplete, err)}
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", collection, err)
+		}
+		had[collection] = listing{}
+		if err := live.Add(collection, items...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

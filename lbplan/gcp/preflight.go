@@ -1,0 +1,104 @@
+package gcp
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/refs"
+)
+
+// recent is how long an observation stands for what a plan relies on but does not change.
+const recent = 10 * time.Second
+
+// preflight checks that all that the plan changes is as it expects, and that its steps
+// keep the promise from where things stand now.
+func (c *Client) preflight(ctx context.Context, plan *lbplan.Plan) error {
+	if plan.Empty() {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	writes, records := firstTouches(plan)
+	for _, inCollection := range writes {
+		group.Go(func() error { return c.checkResources(ctx, inCollection) })
+	}
+	for zone, expected := range records {
+		group.Go(func() error {
+			live, err := c.readRecords(ctx, zone, expected)
+			if err != nil {
+				return err
+			}
+			return expected.check(zone, live)
+		})
+	}
+	var violation error
+	group.Go(func() error {
+		live, err := c.stateFor(ctx, plan)
+		if err == nil {
+			violation = lbplan.Verify(plan, live)
+		}
+		return err
+	})
+	// A changed resource explains more than the violation that it leads to.
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if violation != nil {
+		return fmt.Errorf("%w: %w", ErrStale, violation)
+	}
+	return nil
+}
+
+// stateFor returns a state to verify the plan against: the one that it was made from,
+// if this client has only just observed that, and else a new one.
+func (c *Client) stateFor(ctx context.Context, plan *lbplan.Plan) (*lbplan.State, error) {
+	seen := c.latest.Load()
+	if seen != nil && seen.project == plan.Project && seen.name == plan.Name && seen.live.ObservedAt.Equal(plan.ObservedAt) &&
+		c.latest.CompareAndSwap(seen, nil) && c.clock.Now().Sub(plan.ObservedAt) < recent {
+		return seen.live, nil
+	}
+	return c.observe(ctx, func(*lbplan.State) []lbplan.Read { return plan.Reads })
+}
+
+// firstTouches returns the first write to each resource by collection, and the record
+// sets that are expected by zone. Later steps expect the work of earlier ones.
+func firstTouches(plan *lbplan.Plan) (map[refs.Ref][]*lbplan.Write, map[refs.Ref]recordView) {
+	writes, records := map[refs.Ref][]*lbplan.Write{}, map[refs.Ref]recordView{}
+	touched, created := map[refs.Ref]bool{}, map[refs.Ref]bool{}
+	for i := range plan.Steps {
+		if w := plan.Steps[i].Write; w != nil {
+			if !touched[w.Resource] && !created[w.Resource.Container()] {
+				writes[w.Resource.Collection()] = append(writes[w.Resource.Collection()], w)
+			}
+			touched[w.Resource] = true
+			created[w.Resource] = created[w.Resource] || w.Method == lbplan.Insert
+		}
+		if change := plan.Steps[i].Records; change != nil && !created[change.Zone] {
+			if records[change.Zone] == nil {
+				records[change.Zone] = recordView{}
+			}
+			for key, set := range viewOf(change.Delete, change.Add) {
+				if _, earlier := records[change.Zone][key]; !earlier && !dnszone.IsPlaceholder(key.name) {
+					records[change.Zone][key] = set
+				}
+			}
+		}
+	}
+	return writes, records
+}
+
+func (c *Client) checkResources(ctx context.Context, writes []*lbplan.Write) error {
+	resources := make([]refs.Ref, len(writes))
+	for i, w := range writes {
+		resources[i] = w.Resource
+	}
+	found, err := c.getAll(ctx, resources)
+	for i := 0; i < len(writes) && err == nil; i++ {
+		err = checkExpected(writes[i], writes[i].Expect, found[i])
+	}
+	return err
+}

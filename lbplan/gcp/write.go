@@ -1,0 +1,226 @@
+package gcp
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+
+	"github.com/google/uuid"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/refs"
+)
+
+// write carries out one write step, on a goroutine of its own.
+type write struct {
+	*lbplan.Write
+	contexts
+	shared
+	client *Client
+	body   body.Object // with its secrets
+	digest string      // of what the step must find
+
+	before   body.Object
+	after    body.Object // if it came to light on the way
+	response body.Object // the copy in a Certificate Manager operation
+	// unsure says that an attempt may have taken effect.
+	unsure bool
+	// resend is that attempt, if its request ID makes it safe to send again as it is.
+	resend *request
+}
+
+// do applies the write exactly once.
+func (w *write) do() error { return w.client.retry(w.starting, w.Resource, w.attempt) }
+
+func (w *write) attempt() error {
+	if w.unsure && w.operations != nil {
+		// An attempt whose answer was lost may still be under way.
+		if _, err := w.client.follow(w.ctx, nil, w.lookAt("")); err != nil {
+			return err
+		}
+	}
+	// The turn comes before the check, so that no long wait stands between that and the write.
+	answered, err := w.client.admit(w.starting, queue{w.Resource.Kind.Service(), true})
+	if err != nil {
+		return err
+	}
+	defer answered()
+	r := w.resend
+	if r == nil {
+		if done, err := w.check(); done || err != nil {
+			return err
+		}
+		r = w.request()
+	}
+	if err := w.starting.Err(); err != nil {
+		return err
+	}
+	operation, err := w.client.send(w.ctx, r)
+	answered()
+	if err != nil {
+		return w.refused(r, err)
+	}
+	return w.finish(r, operation)
+}
+
+// check reads the resource, and reports whether the write's work is done already.
+func (w *write) check() (done bool, err error) {
+	if w.Method == lbplan.Insert && !w.unsure {
+		return false, nil // the API refuses a name that is taken
+	}
+	live, err := w.get()
+	if err != nil {
+		return false, err
+	}
+	if (w.unsure || w.Method == lbplan.Delete) && tookEffect(w.Write, w.before, live) {
+		w.after = live
+		return true, nil
+	}
+	w.before = live
+	return false, checkExpected(w.Write, w.digest, live)
+}
+
+func (w *write) get() (body.Object, error) {
+	if w.reads != nil {
+		return w.reads.ask(w.Resource)
+	}
+	return w.client.get(w.ctx, w.Resource)
+}
+
+func (w *write) request() *request {
+	r := &request{method: w.Method, target: w.Resource}
+	if w.Method != lbplan.Delete {
+		r.body = maps.Clone(w.body)
+	}
+	for path := range kinds.Of(w.Resource.Kind).Secrets {
+		r.secrets = append(r.secrets, body.String(w.body, path))
+	}
+	if field := w.lockField(); w.before[field] != nil {
+		r.body[field] = w.before[field]
+	}
+	// Global setLabels takes no request ID.
+	if r.service() == refs.Compute && (w.Method != lbplan.SetLabels || !w.Resource.IsGlobal()) {
+		r.id = uuid.NewString()
+	}
+	return r
+}
+
+// lockField names the fingerprint that the method takes, if any.
+func (w *write) lockField() string {
+	switch w.Method {
+	case lbplan.Update, lbplan.Patch:
+		return "fingerprint"
+	case lbplan.SetLabels:
+		return "labelFingerprint"
+	default:
+		return ""
+	}
+}
+
+// refused works out what it means that a request was not accepted.
+func (w *write) refused(r *request, err error) error {
+	if isUnsure(err) || w.ctx.Err() != nil {
+		w.unsure = true
+		if r.id != "" {
+			w.resend = r
+		}
+		return err
+	}
+	return w.explain(err)
+}
+
+// explain looks behind a refusal that can come from another writer, or from our own earlier attempt.
+func (w *write) explain(refusal error) error {
+	switch {
+	case w.Method == lbplan.Delete && isNotFound(refusal):
+		return nil
+	case isTransient(refusal) || !hasStatus(refusal, http.StatusNotFound, http.StatusConflict, http.StatusPreconditionFailed):
+		return refusal
+	}
+	live, err := w.get()
+	if err != nil {
+		return err
+	}
+	if w.unsure && tookEffect(w.Write, w.before, live) {
+		w.after = live
+		return nil
+	}
+	if err := checkExpected(w.Write, w.digest, live); err != nil {
+		return err
+	}
+	// A fingerprint also covers what the plan does not rely on, and an earlier
+	// attempt can hold a name before its resource shows.
+	field := w.lockField()
+	if live[field] != w.before[field] || w.unsure && hasStatus(refusal, http.StatusConflict) {
+		w.resend = nil
+		return &transientError{error: refusal}
+	}
+	return refusal
+}
+
+// finish waits for the operation of an accepted request.
+func (w *write) finish(r *request, operation body.Object) (err error) {
+	if r.service() == refs.DNS && (w.Method == lbplan.Insert || w.Method == lbplan.Delete) {
+		return nil // these two have none
+	}
+	wasUnsure := w.unsure
+	w.unsure, w.resend = true, nil
+	if operation, err = w.await(operation); err != nil {
+		return fmt.Errorf("the write was accepted, but its outcome is not known: %w", err)
+	}
+	if err = outcome(r, operation); err != nil {
+		w.unsure = wasUnsure || isUnsure(err)
+		return w.explain(err)
+	}
+	w.response = body.As[body.Object](operation, "response")
+	return nil
+}
+
+func (w *write) await(accepted body.Object) (body.Object, error) {
+	poll := &request{method: getOperation, target: w.Resource, id: body.String(accepted, "name")}
+	if poll.service() == refs.DNS {
+		poll.id = body.String(accepted, "id")
+	}
+	look := func() (body.Object, error) { return w.client.read(w.ctx, poll) }
+	if w.operations == nil {
+		return w.client.follow(w.ctx, accepted, look)
+	}
+	operation, err := w.client.follow(w.ctx, accepted, w.lookAt(poll.id))
+	if err != nil || operation["name"] != nil {
+		return operation, err
+	}
+	// It has left the list of those that run. Only one that left no trace needs asking about.
+	live, err := w.get()
+	if err != nil || tookEffect(w.Write, w.before, live) {
+		w.after = live
+		return operation, err
+	}
+	return w.client.follow(w.ctx, nil, look)
+}
+
+func (w *write) lookAt(operation string) func() (body.Object, error) {
+	return func() (body.Object, error) { return w.operations.ask(pending{w.Resource, operation}) }
+}
+
+// readBack returns the resource as the write left it. Unless exact, an operation's
+// copy will do, which may lack fields that the caller set but has those that the server made.
+func (w *write) readBack(exact bool) (live body.Object, err error) {
+	switch {
+	case w.after != nil:
+		return w.after, nil
+	case w.response != nil && !exact:
+		return w.response, nil
+	}
+	err = w.client.retry(w.ctx, w.Resource, func() (err error) {
+		if live, err = w.get(); err == nil && live == nil && w.Resource.Kind.Service() == refs.DNS {
+			return &transientError{error: fmt.Errorf("%s is not visible yet", w.Resource)}
+		}
+		return err
+	})
+	if err == nil && live == nil {
+		return nil, stalef("%s was deleted right after it was written", w.Resource)
+	}
+	return live, err
+}
