@@ -46,8 +46,11 @@ func (c *Client) observe(ctx context.Context, needed func(*lbplan.State) []lbpla
 	had := map[refs.Ref]listing{}
 	for {
 		reads, err := unread(needed(live), had)
-		if err != nil || len(reads) == 0 {
-			return live, err
+		if err != nil {
+			return nil, err
+		}
+		if len(reads) == 0 {
+			return live, nil
 		}
 		listings, err := sideBySide(ctx, reads, c.fetch)
 		if err != nil {
