@@ -1,0 +1,235 @@
+package gcpsim
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// The headers of a response from [Server.HTTPClient] that say who answered.
+const (
+	BackendHeader = "X-Sim-Backend" // the path of the backend service or bucket
+	GroupHeader   = "X-Sim-Group"   // the path of the service's group
+)
+
+const pipeSize = 64 << 10
+
+// HTTPClient returns a client of the simulated load balancers. It resolves names through
+// the zones, private ones first, and caches the answers for their TTL. Each request is a
+// new connection in memory, with a real TLS handshake, to a front end picked at random:
+// while a change spreads, some have it and some do not.
+func (s *Server) HTTPClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return s.dial(ctx, address, false) },
+		DialTLSContext:    func(ctx context.Context, _, address string) (net.Conn, error) { return s.dial(ctx, address, true) },
+	}}
+}
+
+// connection is what one front end holds for one client.
+type connection struct {
+	proxy   *version // nil for an address that is not the project's
+	flavour flavour
+	pair    *tls.Certificate // nil if the handshake fails
+	minTLS  uint16
+}
+
+var tlsVersions = map[string]uint16{"TLS_1_2": tls.VersionTLS12, "TLS_1_3": tls.VersionTLS13}
+
+func (s *Server) dial(ctx context.Context, address string, secure bool) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.connect(domainKey(host), port, secure)
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: "tcp", Err: err}
+	}
+	// Unlike net.Pipe it has a buffer, so both sides of a failing handshake can write.
+	listener := bufconn.Listen(pipeSize)
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			s.serveConnection(conn, c, secure)
+		}
+	}()
+	conn, err := listener.DialContext(ctx)
+	if err != nil || !secure {
+		return conn, err
+	}
+	return s.shakeHands(ctx, conn, host, c.pair)
+}
+
+func (s *Server) shakeHands(ctx context.Context, conn net.Conn, host string, presented *tls.Certificate) (net.Conn, error) {
+	a, err := standInAuthority()
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(a.root)
+	if presented != nil && presented.Leaf != nil {
+		roots.AddCert(presented.Leaf) // an uploaded certificate
+	}
+	client := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, Time: s.Now})
+	if err := client.HandshakeContext(ctx); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return client, nil
+}
+
+func (s *Server) connect(host, port string, secure bool) (c connection, err error) {
+	if s.closed.Load() {
+		return c, errClosed
+	}
+	s.lock()
+	defer s.unlock()
+	addresses, err := lookupResult(s.cachedAddresses(host), "ip", host)
+	if err != nil {
+		return c, err
+	}
+	ip := addresses[s.random.IntN(len(addresses))]
+	l := s.lookAt(s.now)
+	l.sample = true
+	presented := &certificate{names: []string{host}, notBefore: s.date().Add(-day), notAfter: s.date().Add(day)}
+	if s.holders[ip] != nil {
+		if c.proxy, c.flavour = l.listener(ip, port, secure); c.proxy == nil {
+			return c, syscall.ECONNREFUSED
+		}
+		presented, _ = l.handshake(c.proxy, host)
+		c.minTLS = tlsVersions[l.views(c.proxy.links.one("sslPolicy"))[0].body.text("minTlsVersion")]
+	}
+	if secure && presented != nil && !presented.deleted {
+		c.pair, err = presented.keyPair()
+	}
+	return c, err
+}
+
+func (s *Server) cachedAddresses(host string) []netip.Addr {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{ip}
+	}
+	if !hasValidLengths(host) {
+		return nil
+	}
+	l := s.lookAt(s.now)
+	cached, ok := s.clientCache[host]
+	if !ok || cached.until <= s.now {
+		cached = cachedAnswer{answer: l.resolve(host, true), until: s.now}
+		if len(cached.hops) > 0 {
+			cached.until += slices.Min(mapSlice(cached.hops, func(h hop) moment { return h.ttl }))
+		}
+		s.clientCache[host] = cached
+	}
+	return slices.Clone(l.addressesOf(host, cached.answer))
+}
+
+// listener returns the proxy behind an address and port, or nil.
+func (l *look) listener(ip netip.Addr, port string, secure bool) (*version, flavour) {
+	for _, ref := range l.holders[ip] {
+		rule := l.views(ref)[0]
+		target := rule.links.one("target")
+		if ipOf(rule.body) == ip && strconv.Itoa(portOf(rule.body)) == port && isWebProxy(target) && secure == (target.Kind == refs.TargetHTTPSProxies) {
+			if proxy := l.views(target)[0]; proxy.body != nil {
+				return proxy, flavourOfRule(rule)
+			}
+		}
+	}
+	return nil, flavour{}
+}
+
+func (s *Server) serveConnection(conn net.Conn, c connection, secure bool) {
+	defer conn.Close()
+	scheme := "http"
+	if secure {
+		config := &tls.Config{MinVersion: c.minTLS, SessionTicketsDisabled: true}
+		if c.pair == nil {
+			refuseHandshake(conn)
+			return
+		}
+		config.Certificates = []tls.Certificate{*c.pair}
+		conn, scheme = tls.Server(conn, config), "https"
+	}
+	request, err := http.ReadRequest(bufio.NewReader(conn))
+	if err != nil {
+		return
+	}
+	// Either fails only if the client has gone.
+	_, _ = io.Copy(io.Discard, request.Body)
+	response := s.respond(c, routes.Request{Method: request.Method, Scheme: scheme, Host: request.Host, Path: request.RequestURI, Header: request.Header})
+	defer response.Body.Close()
+	response.Request, response.Close = request, true
+	_ = response.Write(conn)
+}
+
+// refuseHandshake sends the alert that Google's front ends send, which crypto/tls
+// cannot be made to, and waits for the client to hang up.
+func refuseHandshake(conn net.Conn) {
+	const alertRecord, fatal, handshakeFailure = 21, 2, 40
+	if _, err := conn.Write([]byte{alertRecord, 3, 3, 0, 2, fatal, handshakeFailure}); err == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
+func (s *Server) respond(c connection, request routes.Request) *http.Response {
+	if c.proxy == nil {
+		return newResponse(http.StatusOK, http.Header{}, []byte("served elsewhere\n"))
+	}
+	s.lock()
+	defer s.unlock()
+	l := s.lookAt(s.now)
+	l.sample = true
+	router, fault := l.views(c.proxy.links.one("urlMap"))[0].router(c.flavour)
+	if fault != "" {
+		return newResponse(http.StatusBadGateway, http.Header{}, []byte(fault+"\n"))
+	}
+	result := router.Match(request)
+	if result.RedirectCode != 0 {
+		return newResponse(result.RedirectCode, http.Header{"Location": {result.URL}}, nil)
+	}
+	backend, _ := refs.Parse(s.pickTarget(result.Targets)) // the server spelled it
+	header := http.Header{BackendHeader: {backend.String()}}
+	if backend.Project == c.proxy.ref.Project {
+		groups, fault := l.readyGroups(l.views(backend)[0])
+		if fault != "" {
+			return newResponse(l.failureStatus(backend, c.flavour), header, []byte(fault+"\n"))
+		}
+		if len(groups) > 0 {
+			header.Set(GroupHeader, groups[s.random.IntN(len(groups))].String())
+		}
+	}
+	return newResponse(http.StatusOK, header, fmt.Appendf(nil, "%s answered %s\n", backend.Short(), result.URL))
+}
+
+// failureStatus is 502, but for a warm service without healthy groups behind a managed load balancer.
+func (l *look) failureStatus(backend refs.Ref, f flavour) int {
+	if w := l.warmth[backend]; w != nil && l.reached(w.warm) && !f.isClassic() {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadGateway
+}
+
+func (s *Server) pickTarget(targets []routes.Target) (backend string) {
+	var total uint64
+	for _, t := range targets {
+		if total += uint64(t.Weight); s.random.Uint64N(cmp.Or(total, 1)) < uint64(t.Weight) {
+			backend = t.Backend
+		}
+	}
+	return backend
+}

@@ -1,0 +1,255 @@
+package gcpsim
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/safelb/safelb/refs"
+)
+
+func serviceDefaults(body object) {
+	body.fill(object{
+		"loadBalancingScheme": classicScheme, "protocol": "HTTP", "timeoutSec": 30, "port": 80, "portName": "http",
+		"sessionAffinity": "NONE", "affinityCookieTtlSec": 0, "enableCDN": false, "description": "", "connectionDraining": object{},
+	})
+	body.object("connectionDraining").fill(object{"drainingTimeoutSec": 0})
+	if log := body.object("logConfig"); log.flag("enable") {
+		log.fill(object{"sampleRate": 1, "optionalMode": "EXCLUDE_ALL_OPTIONAL"})
+	}
+	for _, backend := range body.objects("backends") {
+		backend.fill(object{"capacityScaler": 1})
+		if strings.Contains(backend.text("group"), "/instanceGroups/") {
+			backend.fill(object{"balancingMode": "UTILIZATION"})
+		}
+	}
+	if iap := body.object("iap"); iap.has("oauth2ClientSecret") {
+		sum := sha256.Sum256([]byte(iap.text("oauth2ClientSecret")))
+		iap["oauth2ClientSecretSha256"] = hex.EncodeToString(sum[:])
+		iap.drop("oauth2ClientSecret")
+	}
+	if body.flag("enableCDN") {
+		cdnDefaults(body)
+		policy := body.object("cdnPolicy")
+		policy.fill(object{"cacheKeyPolicy": object{"includeHost": true, "includeProtocol": true, "includeQueryString": true}})
+	}
+}
+
+func bucketDefaults(body object) {
+	body.fill(object{"enableCdn": false, "description": ""})
+	if body.flag("enableCdn") {
+		cdnDefaults(body)
+	}
+}
+
+func cdnDefaults(body object) {
+	policy := body.object("cdnPolicy").with(nil)
+	body["cdnPolicy"] = policy
+	policy.fill(object{
+		"cacheMode": "CACHE_ALL_STATIC", "requestCoalescing": true, "negativeCaching": false,
+		"serveWhileStale": 0, "signedUrlCacheMaxAgeSec": "0",
+	})
+	switch policy.text("cacheMode") {
+	case "CACHE_ALL_STATIC":
+		policy.fill(object{"clientTtl": 3600, "defaultTtl": 3600, "maxTtl": 86400})
+	case "FORCE_CACHE_ALL":
+		policy.fill(object{"clientTtl": 3600, "defaultTtl": 3600})
+	}
+}
+
+func (s *Server) showBackend(r *resource) object {
+	usedBy := mapSlice(sortedRefs(s.users[r.ref]), func(user refs.Ref) object { return object{"reference": user.Link()} })
+	return r.body.with(object{"usedBy": jsonList(usedBy)})
+}
+
+func (w *write) checkBucket() {
+	w.requireField("bucketName")
+	w.check(w.ref.IsGlobal() || w.body.has("loadBalancingScheme"), "loadBalancingScheme", "A regional backend bucket needs a scheme.")
+	w.check(!w.ref.IsGlobal() || schemeOf(w.body) != externalScheme, "loadBalancingScheme", "It must be unset for a global external load balancer.")
+	w.checkCDN("enableCdn")
+	w.checkHeadersAndArmor()
+}
+
+func (w *write) checkCDN(enable string) {
+	policy := w.body.object("cdnPolicy")
+	w.check(!w.body.flag(enable) || w.ref.IsGlobal() && schemeOf(w.body) != internalScheme, enable, "Cloud CDN needs a global external load balancer.")
+	switch mode := policy.text("cacheMode"); mode {
+	case "USE_ORIGIN_HEADERS":
+		for _, ttl := range words("clientTtl defaultTtl maxTtl") {
+			w.require(policy.number(ttl) == 0, "cdnPolicy."+ttl, policy[ttl], "It cannot be specified with the USE_ORIGIN_HEADERS cache mode.")
+		}
+	case "FORCE_CACHE_ALL":
+		w.require(policy.number("maxTtl") == 0, "cdnPolicy.maxTtl", policy["maxTtl"], "It cannot be specified with the FORCE_CACHE_ALL cache mode.")
+	default:
+		w.require(mode == "" || mode == "CACHE_ALL_STATIC", "cdnPolicy.cacheMode", mode, "Unknown cache mode.")
+		w.require(!policy.has("maxTtl") || policy.number("defaultTtl") <= policy.number("maxTtl"), "cdnPolicy.defaultTtl", policy["defaultTtl"], "It cannot exceed maxTtl.")
+	}
+}
+
+func (w *write) checkHeadersAndArmor() {
+	for _, field := range words("customRequestHeaders customResponseHeaders") {
+		w.require(len(w.body.list(field)) <= 16, field, len(w.body.list(field)), "At most 16 custom headers are allowed.")
+	}
+	for _, field := range words("securityPolicy edgeSecurityPolicy") {
+		w.requireSamePlace(field)
+		policy := w.find(w.links.one(field)).body
+		isEdge := policy.text("type") == "CLOUD_ARMOR_EDGE"
+		w.check(policy == nil || isEdge == (field == "edgeSecurityPolicy"), field, "The security policy is of the wrong type.")
+	}
+}
+
+func (w *write) checkService() {
+	if w.old != nil {
+		w.checkMigration(serviceStages)
+	} else {
+		w.check(!w.body.has(serviceStages.state), serviceStages.state, "A migration cannot start at creation.")
+	}
+	w.check(w.body.number("timeoutSec") >= 1, "timeoutSec", "Must be greater than or equal to 1.")
+	w.check(!w.body.flag("enableCDN") || !w.body.object("iap").flag("enabled"), "enableCDN", "IAP and Cloud CDN cannot both be enabled.")
+	w.checkCDN("enableCDN")
+	w.checkHeadersAndArmor()
+	w.checkLogging()
+	w.checkHashing()
+	w.check(len(w.body.list("healthChecks")) <= 1, "healthChecks", "At most one health check can be specified.")
+	w.requireSamePlace("healthChecks")
+	w.checkBackends()
+}
+
+func (w *write) checkLogging() {
+	log := w.body.object("logConfig")
+	if same(log, w.old["logConfig"]) {
+		return
+	}
+	rate := log.number("sampleRate")
+	w.require(rate >= 0 && rate <= 1, "logConfig.sampleRate", rate, "Must be between 0 and 1.")
+	w.require(log.flag("enable") || rate == 0, "logConfig.sampleRate", rate, "It can be specified only if logging is enabled.")
+	w.require(log.flag("enable") || !log.has("optionalMode"), "logConfig.optionalMode", log["optionalMode"], "It can be specified only if logging is enabled.")
+}
+
+func (w *write) checkHashing() {
+	policy := w.body.text("localityLbPolicy")
+	hashes := policy == "RING_HASH" || policy == "MAGLEV" || policy == "" && w.body.text("sessionAffinity") != "NONE"
+	w.check(hashes || same(w.body["consistentHash"], nil), "consistentHash", "It needs the RING_HASH or MAGLEV locality policy.")
+}
+
+// groupType sorts backends by the rules that apply to them.
+type groupType string
+
+const (
+	instanceGroup groupType = "instance group"
+	zonalNEG      groupType = "zonal network endpoint group"
+	serverlessNEG groupType = "Serverless network endpoint group"
+	internetNEG   groupType = "internet network endpoint group"
+	serviceNEG    groupType = "Private Service Connect network endpoint group"
+)
+
+func typeOfGroup(ref refs.Ref, body object) groupType {
+	switch kind := body.text("networkEndpointType"); {
+	case ref.Kind == refs.InstanceGroups:
+		return instanceGroup
+	case kind == "SERVERLESS":
+		return serverlessNEG
+	case kind == "PRIVATE_SERVICE_CONNECT":
+		return serviceNEG
+	case strings.HasPrefix(kind, "INTERNET_"):
+		return internetNEG
+	}
+	return zonalNEG
+}
+
+func (t groupType) isProbed() bool { return t == instanceGroup || t == zonalNEG }
+
+func regionOf(ref refs.Ref) string {
+	if i := strings.LastIndexByte(ref.Zone, '-'); i > 0 {
+		return ref.Zone[:i]
+	}
+	return ref.Region
+}
+
+func (w *write) checkBackends() {
+	backends, groups := w.body.objects("backends"), w.links.byKey["group"]
+	w.require(len(groups) == len(backends), "backends", len(backends), "Each backend needs a group.")
+	if w.err != nil || len(groups) == 0 {
+		return
+	}
+	kind := typeOfGroup(groups[0], w.find(groups[0]).body)
+	w.require(len(setOf(groups...)) == len(groups), "backends", len(groups), "Duplicate groups are not allowed.")
+	w.require(len(groups) <= 50, "backends", len(groups), "At most 50 backends are allowed.")
+	w.check(!kind.isProbed() || w.body.has("healthChecks"), "healthChecks", "At least one health check needs to be specified.")
+	w.check(kind.isProbed() || !w.body.has("healthChecks"), "healthChecks", fmt.Sprintf("A backend service cannot have a healthcheck with %s backends.", kind))
+	for i, ref := range groups {
+		field := indexed("backends", i)
+		w.require(typeOfGroup(ref, w.find(ref).body) == kind, field+".group", ref.Link(), "Backends of different types cannot be mixed.")
+		w.require(w.ref.IsGlobal() || regionOf(ref) == w.ref.Region, field+".group", ref.Link(), "The group must be in the region of the backend service.")
+		w.checkBalancing(field, backends[i], kind, len(backends) == 1)
+	}
+	switch kind {
+	case serverlessNEG:
+		w.checkServerlessBackends(groups)
+	case internetNEG:
+		w.require(!w.ref.IsGlobal() || len(groups) == 1, "backends", len(groups), "A global backend service takes one internet network endpoint group.")
+		w.requireSamePlace("group")
+	}
+}
+
+func (w *write) checkBalancing(field string, backend object, kind groupType, sole bool) {
+	scaler := backend.number("capacityScaler")
+	w.require(scaler == 0 || scaler >= 0.1 && scaler <= 1, field+".capacityScaler", scaler, "Must be 0, or between 0.1 and 1.")
+	w.require(scaler != 0 || !sole, field+".capacityScaler", scaler, "It cannot be 0 for the only backend.")
+	w.require(kind == instanceGroup || backend.number("maxUtilization") == 0, field+".maxUtilization", backend["maxUtilization"], "It is not supported for network endpoint groups.")
+}
+
+func (w *write) checkServerlessBackends(groups []refs.Ref) {
+	const suffix = " is not supported for a backend service with Serverless network endpoint groups."
+	w.check(w.body.number("timeoutSec") == 30, "timeoutSec", "Timeout sec"+suffix)
+	w.check(w.body.text("portName") == "http", "portName", "Port name"+suffix)
+	w.require(len(setOf(mapSlice(groups, regionOf)...)) == len(groups), "backends", len(groups), "Only one Serverless network endpoint group per region is allowed.")
+	for _, ref := range groups {
+		external := w.ref.IsGlobal() && schemeOf(w.body) != internalScheme
+		w.require(external || !w.find(ref).body.has("appEngine"), "backends", ref.Link(), "App Engine needs a global external load balancer.")
+	}
+}
+
+// probes maps a health check's type to its sub-message.
+var probes = map[string]string{
+	"HTTP": "httpHealthCheck", "HTTPS": "httpsHealthCheck", "HTTP2": "http2HealthCheck", "TCP": "tcpHealthCheck",
+	"SSL": "sslHealthCheck", "GRPC": "grpcHealthCheck", "GRPC_WITH_TLS": "grpcTlsHealthCheck",
+}
+
+var probePorts = map[string]int{"HTTP": 80, "TCP": 80, "HTTPS": 443, "HTTP2": 443, "SSL": 443}
+
+func probeOf(check object) object { return check.object(probes[check.text("type")]) }
+
+func healthCheckDefaults(body object) {
+	body.fill(object{"checkIntervalSec": 5, "timeoutSec": 5, "healthyThreshold": 2, "unhealthyThreshold": 2})
+	kind, probe := body.text("type"), probeOf(body)
+	if port, ok := probePorts[kind]; ok {
+		probe.fill(object{"proxyHeader": "NONE"})
+		if how := probe.text("portSpecification"); (how == "" || how == "USE_FIXED_PORT") && !probe.has("portName") {
+			probe.fill(object{"port": port})
+		}
+	}
+	if strings.HasPrefix(kind, "HTTP") {
+		probe.fill(object{"requestPath": "/"})
+	}
+}
+
+func (w *write) checkHealthCheck() {
+	w.requireField("type")
+	probe, given := probeOf(w.body), 0
+	for _, field := range probes {
+		given += w.body.count(field)
+	}
+	w.check(probe != nil && given == 1, "type", "Exactly one protocol-specific health check must be specified, and it must match the type.")
+	for _, field := range words("checkIntervalSec timeoutSec") {
+		w.check(w.body.number(field) >= 1 && w.body.number(field) <= 300, field, "Must be between 1 and 300.")
+	}
+	for _, field := range words("healthyThreshold unhealthyThreshold") {
+		w.check(w.body.number(field) >= 1 && w.body.number(field) <= 10, field, "Must be between 1 and 10.")
+	}
+	w.check(w.body.number("timeoutSec") <= w.body.number("checkIntervalSec"), "timeoutSec", "It cannot exceed checkIntervalSec.")
+	field := probes[w.body.text("type")]
+	w.require(probe.text("portSpecification") != "USE_SERVING_PORT" || probe.number("port") == 0, field+".port", probe["port"], "It cannot be specified with USE_SERVING_PORT.")
+	w.require(!probe.has("requestPath") || strings.HasPrefix(probe.text("requestPath"), "/"), field+".requestPath", probe["requestPath"], "Must start with '/'.")
+}

@@ -1,0 +1,108 @@
+package gcpsim
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// world is what the simulator is told about everything outside the three APIs.
+type world struct {
+	stuck        map[string]bool
+	unhealthy    refSet
+	failingPaths map[string]bool
+	external     map[string][]netip.Addr
+}
+
+func newWorld() world {
+	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}}
+}
+
+// worldTopic is touched by every change to the world.
+var worldTopic = topic{}
+
+// worldFacts is the _sim key of a snapshot.
+type worldFacts struct {
+	StuckDomains    []string                `json:"stuckDomains,omitempty"`
+	UnhealthyGroups []refs.Ref              `json:"unhealthyGroups,omitempty"`
+	FailingPaths    []string                `json:"failingPaths,omitempty"`
+	ExternalDNS     map[string][]netip.Addr `json:"externalDNS,omitempty"`
+}
+
+func (w *world) facts() worldFacts {
+	return worldFacts{slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external}
+}
+
+func (w *world) readFacts(data []byte) error {
+	var facts worldFacts
+	if json.Unmarshal(data, &facts) != nil {
+		return errors.New("expected lists of stuckDomains, unhealthyGroups and failingPaths, and externalDNS from names to IP addresses")
+	}
+	w.stuck = setOf(mapSlice(facts.StuckDomains, domainKey)...)
+	w.unhealthy, w.failingPaths = setOf(facts.UnhealthyGroups...), setOf(facts.FailingPaths...)
+	for name, addresses := range facts.ExternalDNS {
+		w.external[domainKey(name)] = addresses
+	}
+	return nil
+}
+
+func (s *Server) changeWorld(change func()) {
+	s.lock()
+	defer s.unlock()
+	change()
+	s.touch(worldTopic)
+}
+
+// SetStuckDomains replaces the domains that never pass validation.
+func (s *Server) SetStuckDomains(domains ...string) {
+	s.changeWorld(func() { s.stuck = setOf(mapSlice(domains, domainKey)...) })
+}
+
+// SetUnhealthyGroups replaces the instance groups and network endpoint groups that are down.
+func (s *Server) SetUnhealthyGroups(groups ...refs.Ref) {
+	s.changeWorld(func() { s.unhealthy = setOf(groups...) })
+}
+
+// SetFailingPaths replaces the request paths on which every health check fails.
+func (s *Server) SetFailingPaths(paths ...string) {
+	s.changeWorld(func() { s.failingPaths = setOf(paths...) })
+}
+
+// SetExternalDNS sets the public addresses of a name outside the simulator's zones.
+// With none, the name does not resolve.
+func (s *Server) SetExternalDNS(name string, addresses ...netip.Addr) {
+	s.changeWorld(func() { s.external[domainKey(name)] = slices.Clone(addresses) })
+}
+
+// CertificateTrouble is what a certificate authority can do to a managed certificate.
+type CertificateTrouble int
+
+// The troubles for [Server.SetCertificateTrouble].
+const (
+	NoTrouble           CertificateTrouble = iota // ends any trouble but FailedForGood
+	FailedForGood                                 // it is never issued; only for one that is not issued yet
+	RenewalFailed                                 // it serves until it expires; only for an issued one
+	IssuanceRateLimited                           // it is neither issued nor renewed for now
+)
+
+// SetCertificateTrouble forces a managed certificate of either API into a failure.
+func (s *Server) SetCertificateTrouble(ref refs.Ref, trouble CertificateTrouble) error {
+	s.lock()
+	defer s.unlock()
+	c := s.certificates[ref]
+	switch {
+	case c == nil || c.deleted || c.issuer == nil:
+		return fmt.Errorf("gcpsim: %s is not a managed certificate", ref)
+	case c.trouble == FailedForGood, trouble == FailedForGood && c.issued, trouble == RenewalFailed && !c.issued,
+		trouble < NoTrouble, trouble > IssuanceRateLimited:
+		return fmt.Errorf("gcpsim: %s cannot get into that trouble from its state", ref)
+	}
+	c.trouble, c.attempted = trouble, true
+	s.wake(c.issuer)
+	return nil
+}
