@@ -25,7 +25,10 @@ func (r Role) String() string {
 type Change struct {
 	Role Role
 	// Domain is the [Site]'s domain or else the owner name, without the final dot.
-	Domain      string
+	Domain string
+	// Aliases holds, for a Point, the other hosts that move with it, because
+	// their CNAMEs lead to Domain. The load balancer must serve them too by then.
+	Aliases     []string
 	Delete, Add []RecordSet
 	// After holds the indexes of the earlier changes that this one must follow.
 	After []int

@@ -42,8 +42,7 @@ func (p *planner) derived(host string) []string {
 // point plans the addresses of one host.
 func (p *planner) point(host string) {
 	sets, withListing := p.work.at(host), p.listedWithPoint(host)
-	routed := func(s RecordSet) bool { return s.isAddress() && s.routed() && !p.work.inherited(host, s) }
-	if !withListing && (p.listsAlias(host) || slices.ContainsFunc(sets, routed) || p.aliasServes(host)) {
+	if !withListing && (p.listsAlias(host) || p.isRouted(host) || p.aliasServes(host)) {
 		p.guard(host)
 		return
 	}
@@ -57,15 +56,22 @@ func (p *planner) point(host string) {
 	}
 	if withListing {
 		for _, r := range p.listed[host] {
-			d.applyRecord(r, nil)
+			d.applyRecord(r, sets)
 		}
 	}
 	for _, family := range families {
-		if p.derives(host, family) {
+		if p.derives(host, family) && !p.isRouted(host) {
 			d.setFinal(host, family, ttl)
 		}
 	}
 	d.commit("%s must resolve to the load balancer", host)
+}
+
+// isRouted reports whether a routing policy of its own decides where host resolves.
+func (p *planner) isRouted(host string) bool {
+	return slices.ContainsFunc(p.work.at(host), func(s RecordSet) bool {
+		return s.isAddress() && s.routed() && !p.work.inherited(host, s)
+	})
 }
 
 // setFinal gives name our final addresses of one family. ttl is for a new set.
@@ -81,86 +87,18 @@ func (d *draft) setFinal(name, family string, ttl int64) {
 	d.set(name, RecordSet{Name: name + ".", Type: family, TTL: r.ttlOr(ttl), Data: d.final[family]})
 }
 
-// leaveChain notes what host resolves through until d has run.
-func (d *draft) leaveChain(host string) {
-	hops := d.work.trace(host, isAlias)
-	for _, h := range hops {
-		if h.node != nil && h.node.name != host {
-			d.needs = append(d.needs, h.node.name)
-		}
-	}
-	if d.endsAtOurs(hops) {
-		d.spares = func(RecordSet) bool { return true }
-	}
-}
-
-func (p *planner) endsAtOurs(hops []hop) bool {
-	addresses := filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
-	return len(addresses) > 0 && all(addresses, p.holdsOurs)
-}
-
-// aliasServes reports whether host has an alias that leads, inside the zone and
-// for good, to another host or to our addresses.
-func (p *planner) aliasServes(host string) bool {
-	if !slices.ContainsFunc(p.work.at(host), func(s RecordSet) bool { return isAlias(s.Type) }) {
-		return false
-	}
-	hops := p.work.trace(host, isAlias)
-	if len(hops) > maxChain {
-		return false
-	}
-	for _, h := range hops[1:] {
-		switch {
-		case p.hosts[h.name] || h.node != nil && p.hosts[h.node.name]:
-			return true
-		case h.node == nil || p.leaving[h.node.name].Addresses || p.listingMoves(h.name) || p.listingMoves(h.node.name):
-			return false
-		}
-	}
-	return p.endsAtOurs(hops)
-}
-
-// listingMoves reports whether name's listing has yet to change where it resolves.
-func (p *planner) listingMoves(name string) bool {
-	sets := p.work.at(name)
-	return slices.ContainsFunc(p.listed[name], func(r record) bool {
-		if r.removes() {
-			return isAddress(r.Type) && has(sets, r.Type)
-		}
-		return r.hasData() && (isAddress(r.Type) || has(sets, typeCNAME)) && !heldBy(sets)(RecordSet{Type: r.Type, Data: r.Data})
-	})
-}
-
-// guard protects the addresses that name resolves through.
-func (p *planner) guard(name string) {
-	for _, h := range p.work.trace(name, isAlias) {
-		if h.node != nil {
-			p.guarded[h.node.name] = true
-		}
-	}
-}
-
-// guardAll works out afresh what the hosts' aliases and the kept names resolve through.
-func (p *planner) guardAll() {
-	p.guarded = map[string]bool{}
-	for _, name := range p.keep {
-		p.guard(name)
-	}
-	for host := range p.hosts {
-		if sets := p.work.at(host); has(sets, typeCNAME) || has(sets, typeALIAS) {
-			p.guard(host)
-		}
-	}
-}
-
 // followMove plans the other sets that hold an address which the load balancer is giving up.
 func (p *planner) followMove() {
+	p.guardAll()
 	if !p.hasAddresses() {
 		return
 	}
 	stale := func(name string, s RecordSet) bool {
 		if !isIP(s.Type) || p.hosts[name] || p.leaving[name].Addresses || !p.derives(name, s.Type) {
 			return false
+		}
+		if len(p.final[s.Type]) == 0 && p.isListed(name, s.Type) {
+			return false // listed for its TTL, so it cannot be removed
 		}
 		return p.holdsOurs(s) && len(missing(s, RecordSet{Type: s.Type, Data: p.final[s.Type]})) > 0 &&
 			(!p.zone.Prune || p.claimed(name, s))

@@ -1,6 +1,9 @@
 package dnszone
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Index is a read-only view of a zone's record sets, safe for concurrent use.
 // It takes names in any case, with or without the final dot.
@@ -27,7 +30,9 @@ func NewIndex(dnsName string, sets []RecordSet) *Index {
 	for _, s := range sets {
 		if name := fold(s.Name); x.covers(name) {
 			n := x.ensure(name)
-			n.replace(append(n.sets, s))
+			// Sorted, so that no plan depends on the order in which the API lists.
+			i, _ := slices.BinarySearchFunc(n.sets, s, func(a, b RecordSet) int { return strings.Compare(a.Type, b.Type) })
+			n.replace(slices.Insert(n.sets, i, s))
 		}
 	}
 	return x
@@ -43,6 +48,9 @@ func (x *Index) Delegated(name string) bool {
 }
 
 func (x *Index) covers(name string) bool { return len(name) <= maxName && within(name, x.origin) }
+
+// outside reports whether another zone answers for name.
+func (x *Index) outside(name string) bool { return !x.covers(name) || x.cut(name) != nil }
 
 func (x *Index) at(name string) []RecordSet {
 	if n := x.nodes[name]; n != nil {

@@ -56,8 +56,8 @@ func (p *planner) list(name string) {
 	d.commit("the records of %s differ from those listed", name)
 }
 
-// listedWithPoint reports whether a host's listing displaces the alias that it
-// resolves through, so that it has to arrive together with our addresses.
+// listedWithPoint reports whether a host's listing takes away what it resolves
+// through, so that it has to arrive together with our addresses.
 func (p *planner) listedWithPoint(name string) bool {
 	if !p.hosts[name] || len(p.listed[name]) == 0 || len(p.derived(name)) == 0 {
 		return false
@@ -67,8 +67,8 @@ func (p *planner) listedWithPoint(name string) bool {
 		sets = p.live().at(name) // under a delegation that is being removed
 	}
 	return slices.ContainsFunc(sets, func(s RecordSet) bool {
-		return isAlias(s.Type) && slices.ContainsFunc(p.listed[name], func(r record) bool {
-			return r.Type == s.Type || r.hasData() && excludes(r.Type, s.Type)
+		return s.isAddress() && slices.ContainsFunc(p.listed[name], func(r record) bool {
+			return r.removes() && r.Type == s.Type || r.hasData() && excludes(r.Type, s.Type)
 		})
 	})
 }

@@ -54,6 +54,14 @@ func (d *draft) read(name string, match func(typ string) bool) {
 
 func anyType(string) bool { return true }
 
+// deadEnds reports whether df leaves its name with no address, or with an alias to none.
+func (d *draft) deadEnds(df diff) bool {
+	hops := d.work.trace(df.name, isAlias)
+	last := hops[len(hops)-1]
+	return len(df.after) == 0 || len(hops) > maxChain ||
+		!d.work.outside(last.name) && !slices.ContainsFunc(last.sets(), RecordSet.isAddress)
+}
+
 // order makes d follow the earlier changes without which df would be refused or would darken a name.
 func (d *draft) order(df diff) {
 	touched := slices.Concat(df.deleted, df.added)
@@ -69,8 +77,7 @@ func (d *draft) order(df diff) {
 		}
 	}
 	role := d.change.Role
-	withdraws := role == Retire || role == Prune || !slices.ContainsFunc(df.after, RecordSet.isAddress)
-	if withdraws && slices.ContainsFunc(df.deleted, RecordSet.isAddress) {
+	if slices.ContainsFunc(df.deleted, RecordSet.isAddress) && (role == Retire || role == Prune || d.deadEnds(df)) {
 		d.follow(d.history.needs[df.name]...)
 	}
 	if !isWildcard(df.name) {

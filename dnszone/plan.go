@@ -94,6 +94,7 @@ func (p *planner) run() {
 	for _, host := range exactHosts {
 		p.point(host)
 	}
+	p.guardAll()
 	for _, name := range wildListed {
 		p.list(name)
 	}
@@ -103,14 +104,16 @@ func (p *planner) run() {
 	for _, name := range exactListed {
 		p.list(name)
 	}
-	p.guardAll()
 	p.followMove()
 	for _, domain := range slices.SortedFunc(maps.Keys(p.leaving), wildcardsFirst) {
 		p.retire(domain)
 	}
 	if p.zone.Prune {
-		p.guardAll()
 		p.prune()
+		p.followMove() // a kept name may have lost its node, and now rests on a wildcard
+	}
+	for _, host := range hosts {
+		p.noteAlias(host)
 	}
 	if p.zone.DNSSEC.signed() && has(p.work.at(p.origin), typeALIAS) {
 		p.problems.addf("dnssec", "a zone with DNSSEC takes no ALIAS record, and %s. has one", p.origin)

@@ -17,11 +17,7 @@ func (p *planner) retire(domain string) {
 	}
 	ours := func(s RecordSet) bool { return isIP(s.Type) && p.holdsOurs(s) && !p.isListed(domain, s.Type) }
 	if l.Addresses && slices.ContainsFunc(p.work.at(domain), ours) {
-		if isWildcard(domain) {
-			d.drop(domain, ours)
-		} else {
-			d.release(domain, ours)
-		}
+		d.release(domain, ours)
 		d.tidy(domain)
 	}
 	for _, e := range slices.Clone(d.edits) {
@@ -32,6 +28,7 @@ func (p *planner) retire(domain string) {
 
 // prune plans the removal of all that nothing asks for.
 func (p *planner) prune() {
+	p.guardAll()
 	unclaimed := func(name string, s RecordSet) bool { return !p.claimed(name, s) }
 	for _, name := range p.work.names(wildcardsFirst, unclaimed) {
 		d := p.begin(Prune, name)

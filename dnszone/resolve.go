@@ -87,7 +87,7 @@ func (x *Index) trace(name string, follows func(typ string) bool) []hop {
 
 // answering returns name's own node, or else the wildcard at its closest encloser.
 func (x *Index) answering(name string) *node {
-	if !x.covers(name) || x.cut(name) != nil {
+	if x.outside(name) {
 		return nil
 	}
 	if x.exists(name) {
@@ -118,7 +118,7 @@ var caaTag = regexp.MustCompile(`^[a-z0-9]+$`)
 // zones say is unknown, and counts as no objection.
 func (x *Index) AllowsCA(name string, issuers ...string) bool {
 	name = fold(name)
-	if !x.covers(name) || x.cut(stem(name)) != nil {
+	if x.outside(stem(name)) {
 		return true
 	}
 	for _, above := range append(slices.Collect(lineage(stem(name), x.origin)), x.origin) {

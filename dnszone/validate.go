@@ -65,6 +65,10 @@ func (l listing) states(match func(typ string) bool) bool {
 	return slices.ContainsFunc(l, func(r record) bool { return match(r.Type) && r.Data != nil })
 }
 
+func (l listing) forbidsAddress() bool {
+	return slices.ContainsFunc(l, func(r record) bool { return isIP(r.Type) && r.removes() })
+}
+
 // parse checks z, and returns its DNS name and its records by name.
 func (z Zone) parse() (origin string, listed map[string]listing, ps Problems) {
 	z.checkSettings(&ps)

@@ -125,16 +125,24 @@ func (d *draft) shelter(name string) {
 		return
 	}
 	d.read(w.name, anyType)
-	d.put(name, renamed(w.sets, name))
+	d.copyTo(name, w.sets)
 	if beneath := join("*", name); d.interest().branch[name] && len(beneath) <= maxName {
-		d.put(beneath, renamed(w.sets, beneath))
+		d.copyTo(beneath, w.sets)
 	}
+}
+
+// copyTo fills a new node with copies, less the types that its listing rules out.
+func (d *draft) copyTo(name string, originals []RecordSet) {
+	d.put(name, renamed(filter(originals, func(s RecordSet) bool {
+		r, _ := d.listed[name].find(s.Type)
+		return !r.removes() || d.listedWithPoint(name)
+	}), name))
 }
 
 // pin makes, ahead of a host's Point, the copies that other names or types
 // depend on, because that Point may never run.
 func (p *planner) pin(host string) {
-	if p.work.exists(host) {
+	if p.work.exists(host) || len(p.derived(host)) == 0 {
 		return
 	}
 	w := p.work.answering(host)
@@ -157,7 +165,7 @@ func (d *draft) flatten(name string, alias RecordSet) {
 	if targets := alias.values(); len(targets) == 1 {
 		hops = d.work.trace(fold(targets[0]), isAlias)
 	}
-	if len(hops) == 0 || !d.work.covers(hops[len(hops)-1].name) || d.work.cut(hops[len(hops)-1].name) != nil {
+	if len(hops) == 0 || d.work.outside(hops[len(hops)-1].name) {
 		d.problems.addf(d.pathOf(name), "%s resolves through a wildcard's CNAME to %s, which these records would hide; list its A records too, or an A record with empty rrdatas if it needs no address",
 			name, strings.Join(alias.values(), ", "))
 		return
@@ -177,6 +185,9 @@ func (d *draft) flatten(name string, alias RecordSet) {
 // by making them copies, or removes them if there is none.
 func (d *draft) release(name string, match func(RecordSet) bool) {
 	originals := filter(d.work.sourceSets(name), RecordSet.isAddress)
+	if isWildcard(name) && d.leaving[name].Addresses {
+		originals = nil // a wildcard that leaves is meant to stop answering
+	}
 	if all(filter(d.work.at(name), match), heldBy(originals)) {
 		return
 	}
@@ -268,7 +279,11 @@ func (d *draft) carry(name string, df diff) {
 		}
 	}
 	if addresses := filter(d.work.at(name), RecordSet.isAddress); len(addresses) > 0 && all(addresses, isCopy) {
-		c.replaceAddresses(name, RecordSet.isAddress, filter(df.after, RecordSet.isAddress))
+		originals := filter(df.after, RecordSet.isAddress)
+		if d.change.Role == Retire {
+			originals = filter(originals, heldBy(addresses))
+		}
+		c.replaceAddresses(name, RecordSet.isAddress, originals)
 	}
 	c.commit("%s holds a copy of a wildcard that changes", name)
 }

@@ -1,0 +1,102 @@
+package dnszone
+
+import "slices"
+
+// leaveChain notes what host resolves through until d has run.
+func (d *draft) leaveChain(host string) {
+	hops := d.work.trace(host, isAlias)
+	for _, h := range hops {
+		if h.node != nil && h.node.name != host {
+			d.needs = append(d.needs, h.node.name)
+		}
+	}
+	if d.endsAtOurs(hops) {
+		d.spares = func(RecordSet) bool { return true }
+	}
+}
+
+func (p *planner) endsAtOurs(hops []hop) bool {
+	addresses := filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
+	return len(addresses) > 0 && all(addresses, p.holdsOurs)
+}
+
+// aliasServes reports whether host has an alias that leads, inside the zone and
+// for good, to another host or to our addresses.
+func (p *planner) aliasServes(host string) bool {
+	if !p.hasAlias(host) {
+		return false
+	}
+	hops := p.work.trace(host, isAlias)
+	if len(hops) > maxChain {
+		return false
+	}
+	for _, h := range hops[1:] {
+		switch {
+		case p.listingMoves(h.name) || h.node != nil && p.listingMoves(h.node.name):
+			return false
+		case p.hosts[h.name] || h.node != nil && p.hosts[h.node.name]:
+			return true
+		case h.node == nil || p.listed[h.node.name].forbidsAddress() || p.leaving[h.node.name].Addresses:
+			return false
+		}
+	}
+	return p.endsAtOurs(hops)
+}
+
+func (p *planner) hasAlias(name string) bool {
+	return slices.ContainsFunc(p.work.at(name), func(s RecordSet) bool { return isAlias(s.Type) })
+}
+
+// noteAlias adds host to the Aliases of the Points that its alias leads through.
+func (p *planner) noteAlias(host string) {
+	if !p.hasAlias(host) {
+		return
+	}
+	for _, h := range p.work.trace(host, isAlias)[1:] {
+		if h.node == nil {
+			continue
+		}
+		for _, w := range p.history.writes[h.node.name] {
+			c := &p.changes[w.change]
+			if noted := len(c.Aliases) > 0 && c.Aliases[len(c.Aliases)-1] == host; c.Role == Point && !noted {
+				c.Aliases = append(c.Aliases, host)
+			}
+		}
+	}
+}
+
+// listingMoves reports whether name's listing has yet to change where it resolves.
+func (p *planner) listingMoves(name string) bool {
+	sets := p.work.at(name)
+	return slices.ContainsFunc(p.listed[name], func(r record) bool {
+		if r.removes() {
+			return isAddress(r.Type) && has(sets, r.Type)
+		}
+		return r.hasData() && (isAddress(r.Type) || has(sets, typeCNAME)) && !heldBy(sets)(RecordSet{Type: r.Type, Data: r.Data})
+	})
+}
+
+// guard protects the addresses that name resolves through, but for those of a leaving domain.
+func (p *planner) guard(name string) {
+	for _, h := range p.work.trace(name, isAlias) {
+		if h.node == nil {
+			continue
+		}
+		if retiring := p.leaving[h.node.name].Addresses && slices.ContainsFunc(h.node.sets, p.holdsOurs); !retiring {
+			p.guarded[h.node.name] = true
+		}
+	}
+}
+
+// guardAll works out afresh what the hosts' aliases and the kept names resolve through.
+func (p *planner) guardAll() {
+	p.guarded = map[string]bool{}
+	for _, name := range p.keep {
+		p.guard(name)
+	}
+	for host := range p.hosts {
+		if p.hasAlias(host) {
+			p.guard(host)
+		}
+	}
+}
