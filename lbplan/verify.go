@@ -1,21 +1,164 @@
 package lbplan
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/promise"
+	"github.com/safelb/safelb/refs"
+)
+
+// ErrUndecided means that [Verify] could neither prove a plan safe nor find a counterexample.
+var ErrUndecided = promise.ErrUndecided
 
 // Guarantee is one of the four parts of the promise.
 type Guarantee int
 
+// The guarantees. The first three are for each name that is served before and after a plan.
+const (
+	// NameServed: it resolves to an address whose proxy presents a valid certificate for it.
+	NameServed = Guarantee(promise.Served)
+	// RequestRouted: each request goes where the old or the new URL map sends it, to a backend that is ready.
+	RequestRouted = Guarantee(promise.Routed)
+	// ProtectionKept: its protection is no weaker than the weaker of before and after.
+	ProtectionKept = Guarantee(promise.Protected)
+	// ResourcesConsistent: nothing refers to a missing resource, and no fixed limit is passed.
+	ResourcesConsistent = Guarantee(promise.Consistent)
+)
+
 // Violation is a counterexample to the promise.
 type Violation struct {
 	Guarantee Guarantee
-	Name      string   // the domain or the resource
-	Done      []StepID // with these steps done, the guarantee does not hold
+	Name      string   // the domain, or the resource as kind/name
+	Done      []StepID // with just these steps done, in this order, the guarantee can fail
 	Detail    string
 }
 
+// Error names the guarantee, what it fails for, and the last of the steps that lead there.
 func (v *Violation) Error() string {
-	return fmt.Sprintf("guarantee %d fails for %s: %s", v.Guarantee, v.Name, v.Detail)
+	const shown = 5
+	steps := fmt.Sprintf("%q", v.Done[max(0, len(v.Done)-shown):])
+	if len(v.Done) > shown {
+		steps += fmt.Sprintf(" and %d earlier steps", len(v.Done)-shown)
+	}
+	return fmt.Sprintf("guarantee %d fails for %q after %s: %s", v.Guarantee, v.Name, steps, v.Detail)
 }
 
-// Verify checks that the promise holds in every state that the plan can reach from live.
-func Verify(plan *Plan, live *State) error { return nil }
+// Verify checks that the promise holds in every state that the plan can reach from live:
+// in any order that its graph allows, stopped at any point. A failure that one of the
+// plan's hazards declares does not count. It shares no logic with the planner, and
+// takes about linear time.
+//
+// The error is a [*Violation], or wraps [ErrUndecided], or [ErrAltered] if the steps do not form a graph.
+func Verify(plan *Plan, live *State) error {
+	if plan.Empty() {
+		return nil
+	}
+	in, err := promiseInput(plan, live)
+	if err != nil {
+		return err
+	}
+	err = promise.Check(in)
+	found, ok := errors.AsType[*promise.Violation](err)
+	if !ok {
+		return err
+	}
+	v := &Violation{Guarantee: Guarantee(found.Guarantee), Name: found.Name, Detail: found.Detail}
+	for _, step := range found.Done {
+		v.Done = append(v.Done, plan.Steps[step].ID)
+	}
+	return v
+}
+
+func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
+	subjects := map[HazardKind]map[string]bool{Outage: {}, DropsDomain: {}, WeakensSecurity: {}, DeletesZone: {}}
+	in := &promise.Input{
+		Steps:   make([]promise.Step, len(plan.Steps)),
+		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
+		Now: live.ObservedAt, Resources: live.resources, Collections: live.collections,
+		WasRead: coveredByReads(plan.Reads, live), Resolve: live.resolve,
+		Placeholder: func(value string) (refs.Ref, bool) {
+			r, _, ok := ParsePlaceholder(value)
+			return r, ok
+		},
+	}
+	indexes := make(map[StepID]int, len(plan.Steps))
+	for i := range plan.Steps {
+		step, into := &plan.Steps[i], &in.Steps[i]
+		into.After = make([]int, len(step.After))
+		for j, id := range step.After {
+			var ok bool
+			if into.After[j], ok = indexes[id]; !ok {
+				return nil, fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
+			}
+		}
+		if indexes[step.ID] = i; len(indexes) <= i || !describeStep(step, into) {
+			return nil, fmt.Errorf("%w: step %q is repeated, or is not one known write or wait", ErrAltered, step.ID)
+		}
+		for _, hazard := range step.Hazards {
+			if named := subjects[hazard.Kind]; named != nil {
+				named[hazard.Subject] = true
+			}
+		}
+	}
+	return in, nil
+}
+
+var (
+	waitOps = map[Condition]promise.Op{
+		Elapsed: promise.Elapse, Issued: promise.AwaitIssued, Active: promise.AwaitActive,
+		Healthy: promise.AwaitHealthy, Moved: promise.AwaitMoved,
+	}
+	writeOps = map[Method]promise.Op{
+		Insert: promise.Create, Update: promise.Replace, Patch: promise.Merge, Delete: promise.Remove,
+		AttachEndpoints: promise.Attach, DetachEndpoints: promise.Detach,
+	}
+	// setterFields gives the field that each setter writes, and the key that holds it in the request.
+	setterFields = map[Method]struct{ field, key string }{
+		SetURLMap: {"urlMap", "urlMap"}, SetTarget: {"target", "target"}, SetLabels: {"labels", "labels"},
+		SetSecurityPolicy: {"securityPolicy", "securityPolicy"}, SetEdgeSecurityPolicy: {"edgeSecurityPolicy", "securityPolicy"},
+	}
+)
+
+// describeStep fills in what a step does, and reports whether that is known.
+func describeStep(step *Step, into *promise.Step) (known bool) {
+	switch {
+	case count(step.Write != nil, step.Records != nil, step.Wait != nil) != 1:
+		return false
+	case step.Records != nil:
+		into.Op, into.Resource, into.Delete, into.Add = promise.EditRecords, step.Records.Zone, step.Records.Delete, step.Records.Add
+		return true
+	case step.Wait != nil:
+		w := step.Wait
+		into.Resource, into.Duration, into.Groups, into.Names, into.Addresses = w.Resource, w.Duration, w.Groups, w.Names, w.Addresses
+		into.Op, known = waitOps[w.Until]
+		return known
+	}
+	into.Resource, into.Body = step.Write.Resource, step.Write.Body
+	if setter, ok := setterFields[step.Write.Method]; ok {
+		into.Op, into.Body = promise.Merge, body.Object{setter.field: step.Write.Body[setter.key]}
+		return true
+	}
+	into.Op, known = writeOps[step.Write.Method]
+	return known
+}
+
+// coveredByReads returns a test for whether a collection was listed. An optional
+// list may have been refused, so it counts only if it gave something.
+func coveredByReads(reads []Read, live *State) func(refs.Ref) bool {
+	listed := make(map[refs.Ref]bool, len(reads))
+	for _, read := range reads {
+		listed[read.Collection] = listed[read.Collection] || !read.Optional
+	}
+	return func(collection refs.Ref) bool {
+		everywhere, everyParent := collection, collection
+		everywhere.Region, everywhere.Zone, everyParent.Parent = Any, "", Any
+		for _, read := range [...]refs.Ref{collection, everywhere, everyParent} {
+			if required, asked := listed[read]; required || asked && len(live.collections[collection]) > 0 {
+				return true
+			}
+		}
+		return false
+	}
+}

@@ -1,0 +1,247 @@
+package promise
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+// certificate is what matters of a version of a certificate of either API.
+type certificate struct {
+	names      []string // none if it has expired
+	isIssued   bool
+	needsProxy bool // it is not issued yet, and will be only while it is attached
+}
+
+func (w *world) certificate(h *history, version int) *certificate {
+	v := &h.versions[version]
+	if v.certificate == nil {
+		v.certificate = readCertificate(v.object, w.Now)
+	}
+	return v.certificate
+}
+
+func readCertificate(o body.Object, now time.Time) *certificate {
+	c := &certificate{names: body.Elements[string](o, "managed.domains")}
+	expiry, _ := time.Parse(time.RFC3339, body.String(o, "expireTime"))
+	if len(c.names) > 0 {
+		status := cmp.Or(body.String(o, "managed.status"), body.String(o, "managed.state"))
+		// A certificate that is being renewed reads as provisioning.
+		c.isIssued = status == "ACTIVE" || status == "RENEWAL_FAILED" || strings.HasPrefix(status, "PROVISIONING") && !expiry.IsZero()
+		c.needsProxy = !c.isIssued && body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
+	} else {
+		c.isIssued = o != nil
+		c.names, expiry = readUploaded(o, expiry)
+	}
+	if !expiry.IsZero() && expiry.Before(now) {
+		c.names = nil
+	}
+	for i, name := range c.names {
+		c.names[i] = hostName(name)
+	}
+	return c
+}
+
+// readUploaded prefers what the server says of a certificate, unless a write has just replaced it.
+func readUploaded(o body.Object, expiry time.Time) ([]string, time.Time) {
+	names := append(body.Elements[string](o, "subjectAlternativeNames"), body.Elements[string](o, "sanDnsnames")...)
+	text := body.String(o, "selfManaged.pemCertificate")
+	if len(names) == 0 {
+		text = cmp.Or(text, body.String(o, "selfManaged.certificate"), body.String(o, "certificate"), body.String(o, "pemCertificate"))
+	}
+	if text == "" {
+		return names, expiry
+	}
+	if chain, err := certset.ParseChain(text); err == nil {
+		return chain.Names, chain.NotAfter
+	}
+	return names, expiry
+}
+
+func hostName(spelling string) string { return strings.ToLower(strings.TrimSuffix(spelling, ".")) }
+
+func (c *certificate) covers(host string) bool {
+	return slices.ContainsFunc(c.names, func(name string) bool { return certset.Covers(name, host) })
+}
+
+// entryKey is the place of an entry in its map. The primary entry has no host name.
+type entryKey struct {
+	project, certificateMap, hostname string
+}
+
+func entryKeyOf(entry *history, version int) entryKey {
+	return entryKey{entry.ref.Project, entry.ref.Parent, hostName(body.String(entry.versions[version].object, "hostname"))}
+}
+
+func (w *world) indexEntries() map[entryKey][]*history {
+	entries := w.all(refs.CertificateMapEntries)
+	index := make(map[entryKey][]*history, len(entries))
+	for _, entry := range entries {
+		for version := range entry.versions {
+			if key := entryKeyOf(entry, version); entry.exists(version) && !slices.Contains(index[key], entry) {
+				index[key] = append(index[key], entry)
+			}
+		}
+	}
+	return index
+}
+
+// certificatesOf returns the list of a proxy or of an entry.
+func (w *world) certificatesOf(holder *history, version int) []*history {
+	if isSecure(holder) {
+		return w.linked(holder, version, "sslCertificates")
+	}
+	return w.linked(holder, version, "certificates")
+}
+
+// certificateLag says how long the certificates that a holder had before a write may still be the ones served.
+func (w *world) certificateLag(holder *history) lag {
+	return func(version int) time.Duration {
+		if m := w.target(holder, version, "certificateMap"); m != nil && m != w.target(holder, version-1, "certificateMap") {
+			return mapDelay
+		}
+		step, before := holder.timeline[version].step, w.certificatesOf(holder, version-1)
+		for _, c := range w.certificatesOf(holder, version) {
+			if !slices.Contains(before, c) && w.isIssuedBy(c, step) {
+				return attachDelay
+			}
+		}
+		return configDelay
+	}
+}
+
+func (w *world) isIssuedBy(c *history, step int) bool {
+	return w.certificate(c, c.lastMade()).isIssued || slices.ContainsFunc(c.waits, func(wait int) bool { return w.order.follows(step, wait) })
+}
+
+// A handshake is a client that connects to one listener and asks for one host.
+type handshake struct {
+	*survey
+	scene *scene
+	host  string
+	// wasServed says that the listener served the host at the start.
+	wasServed bool
+	// fail is called in each scene in which the client gets no valid certificate.
+	fail func(why string, culprit *history) error
+}
+
+func (h *handshake) at(l *listener) error {
+	return h.scene.occupants(l.rules, func(rule *history, version int) error {
+		proxy := h.proxyOf(rule, version)
+		if !isSecure(proxy) {
+			return nil
+		}
+		return h.scene.eachVersion(proxy, h.certificateLag(proxy), func(version int) error { return h.withProxy(proxy, version) })
+	}, func() error { return h.fail("may not be listening", l.rules.claimants[len(l.rules.claimants)-1]) })
+}
+
+func (h *handshake) withProxy(proxy *history, version int) (err error) {
+	m := h.target(proxy, version, "certificateMap")
+	switch {
+	case !proxy.exists(version):
+		return nil
+	case m == nil:
+		return h.withList(proxy, version)
+	}
+	if err := h.withMap(m, h.host, wildcardOver(h.host), ""); err != nil {
+		return err
+	}
+	// The list serves until a new map does. A map that takes the place of another leaves no gap.
+	attached := since(version, func(v int) bool { return h.target(proxy, v, "certificateMap") == m })
+	if attached > 0 && h.target(proxy, attached-1, "certificateMap") == nil && !h.standsIn(proxy, attached) {
+		h.scene.suppose(nil, []fact{{proxy.timeline[attached].step, mapDelay}}, func() { err = h.withList(proxy, version) })
+	}
+	return err
+}
+
+// standsIn reports whether this version is a new proxy that takes over from one that served the host.
+func (h *handshake) standsIn(proxy *history, version int) bool {
+	return h.wasServed && !proxy.exists(version-1)
+}
+
+// withMap tries the entries for each host name in turn. The first that exists decides.
+func (h *handshake) withMap(m *history, hostnames ...string) error {
+	if len(hostnames) == 0 {
+		if !m.isWritten() && !h.WasRead(m.ref.Children(refs.CertificateMapEntries)) {
+			return nil
+		}
+		return h.fail("may have no entry for it", m)
+	}
+	key := entryKey{m.ref.Project, m.ref.Name, hostnames[0]}
+	holds := func(entry *history, version int) bool {
+		return entry.exists(version) && entryKeyOf(entry, version) == key
+	}
+	return h.scene.occupants(place{h.entries[key], h.certificateLag, holds}, h.withList, func() error { return h.withMap(m, hostnames[1:]...) })
+}
+
+func (h *handshake) withList(holder *history, version int) error {
+	var options []option
+	for _, c := range h.certificatesOf(holder, version) {
+		if !c.exists(0) && !c.isWritten() {
+			return nil // it was not read, and may serve anything
+		}
+		if h.everCovers(c) {
+			works := func(v int) bool { return h.serves(c, v) && h.hasArrived(c, holder, version) }
+			options = append(options, option{c.timeline, renewalLag(c), works})
+		}
+	}
+	return h.scene.ifAllFail(options, func() error { return h.fail("may have no certificate that serves it", holder) })
+}
+
+// renewalLag lets a certificate that is replaced in place linger, but not one that is made or deleted.
+func renewalLag(c *history) lag {
+	return func(version int) time.Duration {
+		if c.exists(version) && c.exists(version-1) {
+			return attachDelay
+		}
+		return 0
+	}
+}
+
+func (h *handshake) everCovers(c *history) bool {
+	for version := range c.versions {
+		if h.certificate(c, version).covers(h.host) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *handshake) serves(c *history, version int) bool {
+	read := h.certificate(c, version)
+	if !read.covers(h.host) {
+		return false
+	}
+	// At the end every certificate counts, so that a plan cannot pass by never waiting for one.
+	return read.isIssued || h.scene.moment == atEnd || slices.ContainsFunc(c.waits, func(wait int) bool {
+		return wait > c.timeline[version].step && h.scene.holds(fact{wait, issueDelay})
+	})
+}
+
+// hasArrived reports whether a certificate has been attached for long enough to serve alone.
+// One that took the place of others in a single write has: they linger until it serves.
+func (h *handshake) hasArrived(c, holder *history, version int) bool {
+	attached := since(version, func(v int) bool { return h.uses(holder, v, c) })
+	if attached == 0 || h.swaps(holder, attached) {
+		return true
+	}
+	change := holder.timeline[attached]
+	return h.scene.holds(fact{change.step, h.certificateLag(holder)(attached)}) || h.scene.holds(fact{step: change.proof})
+}
+
+func (h *handshake) swaps(holder *history, version int) bool {
+	if !holder.exists(version - 1) {
+		return !isSecure(holder) || h.standsIn(holder, version)
+	}
+	if h.target(holder, version-1, "certificateMap") != nil && h.target(holder, version, "certificateMap") == nil {
+		return true
+	}
+	return slices.ContainsFunc(h.certificatesOf(holder, version-1), func(old *history) bool {
+		return h.everCovers(old) && !h.uses(holder, version, old)
+	})
+}

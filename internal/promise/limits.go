@@ -1,0 +1,134 @@
+package promise
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+const (
+	maxComputeCertificates = 15
+	maxManagerCertificates = 100
+	maxEntryCertificates   = 4
+	maxBackends            = 50
+)
+
+// checkLimits checks the rules of the API that no quota raises.
+func (w *world) checkLimits() error {
+	written := map[refs.Kind]bool{}
+	for _, h := range w.touched {
+		written[h.ref.Kind] = written[h.ref.Kind] || h.isWritten()
+		for version := 1; version < len(h.versions); version++ {
+			if excess := w.excess(h, version); excess != "" && excess != w.excess(h, 0) {
+				return &Violation{Consistent, h.ref.Short(), []int{h.timeline[version].step}, excess}
+			}
+		}
+	}
+	if written[refs.ForwardingRules] {
+		if err := checkUnique(w, refs.ForwardingRules, "address and port", w.socket); err != nil {
+			return err
+		}
+	}
+	if written[refs.CertificateMapEntries] {
+		return checkUnique(w, refs.CertificateMapEntries, "host name", entryKeyOf)
+	}
+	return nil
+}
+
+// excess says which limit a version passes, if any.
+func (w *world) excess(h *history, version int) string {
+	over := func(field string, limit int) string {
+		if n := len(body.As[[]any](h.versions[version].object, field)); n > limit {
+			return fmt.Sprintf("it has %d %s, and the limit is %d", n, field, limit)
+		}
+		return ""
+	}
+	switch {
+	case !h.exists(version):
+		return ""
+	case h.ref.Kind == refs.BackendServices:
+		return over("backends", maxBackends)
+	case h.ref.Kind == refs.CertificateMapEntries:
+		return over("certificates", maxEntryCertificates)
+	case h.ref.Kind != refs.TargetHTTPSProxies:
+		return ""
+	}
+	list := w.linked(h, version, "sslCertificates")
+	switch {
+	case len(list) == 0 && w.target(h, version, "certificateMap") == nil:
+		return "it has neither a certificate nor a certificate map"
+	case slices.ContainsFunc(list, func(c *history) bool { return c.ref.Kind != list[0].ref.Kind }):
+		return "it mixes Compute and Certificate Manager certificates"
+	case len(list) > 0 && list[0].ref.Kind == refs.Certificates:
+		return over("sslCertificates", maxManagerCertificates)
+	default:
+		return over("sslCertificates", maxComputeCertificates)
+	}
+}
+
+// checkUnique checks that no write gives a resource a key that another may hold then.
+func checkUnique[K comparable](w *world, kind refs.Kind, what string, key func(*history, int) K) (err error) {
+	type claim struct {
+		*history
+		version int
+	}
+	s := w.scene(anyTime)
+	clash := func(a, b claim) {
+		s.view(a.timeline, a.version, instant, func() {
+			s.view(b.timeline, b.version, instant, func() {
+				err = s.violation(Consistent, a.ref.Short(), "%s has the same %s", b.ref.Short(), what)
+			})
+		})
+	}
+	isNew := func(c claim) bool { return !c.exists(0) || key(c.history, 0) != key(c.history, c.version) }
+	claims := map[K][]claim{}
+	for _, h := range w.touched {
+		for version := 1; h.ref.Kind == kind && version < len(h.versions); version++ {
+			if c := (claim{h, version}); h.exists(version) && isNew(c) {
+				claims[key(h, version)] = append(claims[key(h, version)], c)
+			}
+		}
+	}
+	for _, h := range w.all(kind) {
+		for version := range h.versions {
+			if !h.exists(version) {
+				continue
+			}
+			for _, other := range claims[key(h, version)] {
+				if other.history != h && err == nil {
+					clash(other, claim{h, version})
+				}
+			}
+		}
+	}
+	return err
+}
+
+// checkIssuance checks that no wait holds back the attachment that it depends on.
+func (w *world) checkIssuance() error {
+	for _, h := range w.touched {
+		for _, wait := range h.waits {
+			if w.Steps[wait].Op == AwaitIssued && w.certificate(h, h.lastMade()).needsProxy && w.blocksAttachment(h, wait) {
+				return &Violation{Served, h.ref.Short(), slices.Clone(w.Steps[wait].After), "it is issued only while attached, and is attached only after it is issued"}
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) blocksAttachment(certificate *history, wait int) bool {
+	blocked := false
+	for _, holder := range w.holdersOf(certificate) {
+		for version, c := range holder.timeline {
+			if w.uses(holder, version, certificate) {
+				if !w.order.follows(c.step, wait) {
+					return false
+				}
+				blocked = true
+			}
+		}
+	}
+	return blocked
+}

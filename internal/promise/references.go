@@ -1,0 +1,150 @@
+package promise
+
+import (
+	"slices"
+	"time"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// checkReferences checks that nothing can refer to a resource while it does not exist.
+func (w *world) checkReferences() error {
+	s := w.scene(anyTime)
+	holders, listed := slices.Clone(w.touched), map[*history]bool{}
+	for _, h := range w.touched {
+		if !h.isEverRemoved() {
+			continue
+		}
+		for _, holder := range w.holdersOf(h) {
+			if !holder.isTouched() && !listed[holder] {
+				listed[holder] = true
+				holders = append(holders, holder)
+			}
+		}
+	}
+	for _, h := range holders {
+		for version := range h.versions {
+			for _, l := range w.links(h, version) {
+				if err := w.checkLink(s, h, version, l); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, edit := range w.edits {
+		if err := w.checkEdit(s, edit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *history) isEverRemoved() bool {
+	return slices.ContainsFunc(h.versions[1:], func(v version) bool { return v.object == nil })
+}
+
+// ifMissing calls then in each scene in which target is known not to exist.
+func (w *world) ifMissing(s *scene, target *history, then func(version int) error) error {
+	isNetwork := target.ref.Kind == refs.Networks || target.ref.Kind == refs.Subnetworks
+	if !target.isWritten() && (target.exists(0) || isNetwork || !w.WasRead(target.ref.Collection())) {
+		return nil
+	}
+	var err error
+	for version := 0; version < len(target.versions) && err == nil; version++ {
+		if !target.exists(version) {
+			s.view(target.timeline, version, instant, func() { err = then(version) })
+		}
+	}
+	return err
+}
+
+func (w *world) checkLink(s *scene, h *history, version int, l link) error {
+	return w.ifMissing(s, l.to, func(missing int) (err error) {
+		if missing == 0 && slices.Contains(w.links(h, 0), l) {
+			return nil // broken already
+		}
+		s.view(h.timeline, version, instant, func() {
+			err = s.violation(Consistent, l.to.ref.Short(), "%s refers to it while it does not exist", h.ref.Short())
+		})
+		if err != nil || missing == 0 || !w.canServe(l.to) {
+			return err
+		}
+		return w.ifServing(s, h, version, l.to, func() error {
+			return s.violation(Consistent, l.to.ref.Short(), "it is deleted while requests may still meet a version of %s that uses it", h.ref.Short())
+		})
+	})
+}
+
+// canServe reports whether requests can miss h once it is gone.
+func (w *world) canServe(h *history) bool {
+	switch h.ref.Kind {
+	case refs.SSLCertificates, refs.Certificates:
+		return len(h.waits) > 0 || w.certificate(h, 0).isIssued
+	case refs.DNSAuthorizations, refs.Addresses:
+		return false
+	default:
+		return true
+	}
+}
+
+// ifServing calls then in each scene in which requests reach target through this version of h.
+func (w *world) ifServing(s *scene, h *history, version int, target *history, then func() error) (err error) {
+	if !w.uses(h, version, target) {
+		return nil
+	}
+	lingers := func(next int) time.Duration {
+		if h.ref.Kind == refs.ForwardingRules && !h.exists(next) {
+			return 0 // its requests are meant to fail
+		}
+		return configDelay
+	}
+	s.view(h.timeline, version, lingers, func() {
+		switch h.ref.Kind {
+		case refs.ForwardingRules:
+			err = then()
+		case refs.CertificateMapEntries:
+			err = w.ifReached(s, w.history(h.ref.Container()), then)
+		default:
+			err = w.ifReached(s, h, then)
+		}
+	})
+	return err
+}
+
+func (w *world) ifReached(s *scene, h *history, then func() error) error {
+	for _, holder := range w.above(h) {
+		for version := range holder.versions {
+			if err := w.ifServing(s, holder, version, h, then); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkEdit checks that a change of records has its zone, and a value for each placeholder.
+func (w *world) checkEdit(s *scene, edit int) (err error) {
+	step := &w.Steps[edit]
+	need := func(r refs.Ref) {
+		s.suppose([]int{edit}, nil, func() {
+			if err == nil {
+				err = w.ifMissing(s, w.history(r), func(int) error {
+					return s.violation(Consistent, r.Short(), "a change of the records in %s needs it while it does not exist", step.Resource.Short())
+				})
+			}
+		})
+	}
+	needValue := func(value string) {
+		if r, ok := w.Placeholder(value); ok {
+			need(r)
+		}
+	}
+	need(step.Resource)
+	for _, set := range step.Add {
+		needValue(set.Name)
+		for _, value := range set.Data {
+			needValue(value)
+		}
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+package promise
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
+
+// traffic checks where the requests for one host go, and how they are protected.
+type traffic struct {
+	*survey
+	scene              *scene
+	name, host         string
+	before, after      *route // before is nil for a name that is taken over
+	mayFail, mayWeaken bool   // a hazard names the host
+}
+
+// routingKey is equal for hosts that are routed alike at all times.
+type routingKey struct {
+	*listener
+	before, after *route
+	tables        string
+}
+
+// alwaysRoutes reports whether the second and third guarantees hold on l, wherever DNS points.
+func (v *survey) alwaysRoutes(l *listener, before, after *route, host string) bool {
+	key := routingKey{l, before, after, v.classOf(host, l, before, after)}
+	holds, known := v.holds[key]
+	if !known {
+		t := traffic{survey: v, scene: v.scene(anyTime), host: host, before: before, after: after}
+		holds = v.eachRoute(t.scene, l, t.check) == nil
+		v.holds[key] = holds
+	}
+	return holds
+}
+
+// classOf lists the table that each version of each URL map in question has for a host.
+func (v *survey) classOf(host string, l *listener, before, after *route) string {
+	var urlMaps []*history
+	add := func(h *history) {
+		if h != nil && !slices.Contains(urlMaps, h) {
+			urlMaps = append(urlMaps, h)
+		}
+	}
+	for _, rule := range l.rules.claimants {
+		for version := range rule.versions {
+			for i, proxy := 0, v.proxyOf(rule, version); proxy != nil && i < len(proxy.versions); i++ {
+				add(v.target(proxy, i, "urlMap"))
+			}
+		}
+	}
+	if add(after.urlMap); before != nil {
+		add(before.urlMap)
+	}
+	if len(urlMaps) == 1 && v.isUntouched {
+		return ""
+	}
+	var class []byte
+	for _, h := range urlMaps {
+		for version := range h.versions {
+			if t := v.tableIn(mapVersion{h, version}, host); t != nil {
+				class = strconv.AppendInt(class, int64(t.id), 10)
+			}
+			class = append(class, ' ')
+		}
+	}
+	return string(class)
+}
+
+func (t *traffic) check(r route) error {
+	if err := t.checkTLS(r); err != nil {
+		return err
+	}
+	if t.isUntouched && t.before != nil && t.before.urlMap == r.urlMap && t.after.urlMap == r.urlMap {
+		return nil
+	}
+	old := cmp.Or(t.before, t.routeOf(t.start, r.listener)) // a name that is taken over may meet the old map too
+	before, now, after := t.tableOf(old, t.host), t.tableOf(&r, t.host), t.tableOf(t.after, t.host)
+	switch {
+	case now == nil && r.mapVersion > 0:
+		return t.misrouted(r, nil, "%s does not say where requests go", r.urlMap.ref.Short())
+	case now == nil || after == nil:
+		return nil
+	}
+	flows, err := t.flowsOf(before, now, after)
+	if err != nil {
+		return err
+	}
+	for _, f := range flows {
+		if err := t.checkFlow(r, f); err != nil {
+			return err
+		}
+	}
+	for _, backend := range now.backends {
+		if err := t.checkReady(r, backend, before != nil && slices.Contains(before.backends, backend)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *traffic) checkFlow(r route, f flow) error {
+	if !f.now.equal(f.before) && !f.now.equal(f.after) {
+		if err := t.misrouted(r, nil, "%s may send %s where neither the old nor the new URL map does", r.urlMap.ref.Short(), f.requests); err != nil {
+			return err
+		}
+	}
+	if t.before == nil {
+		return nil
+	}
+	if !r.isSecure() && f.before.isTLS() && f.now.redirect == "" {
+		if err := t.weakened(r, f.now.backends, "%s may be served without the redirect to HTTPS", f.requests); err != nil {
+			return err
+		}
+	}
+	return t.checkGuards(r, f)
+}
+
+// isNamed reports whether a hazard's subject is on one of the host's routes, or among others.
+func (t *traffic) isNamed(subjects map[string]bool, r route, others []*history) bool {
+	return r.isIn(subjects) || t.after.isIn(subjects) || t.before != nil && t.before.isIn(subjects) ||
+		slices.ContainsFunc(others, func(h *history) bool { return h != nil && subjects[h.ref.Name] })
+}
+
+func (t *traffic) misrouted(r route, culprits []*history, format string, args ...any) error {
+	if t.mayFail || t.isNamed(t.Outages, r, culprits) {
+		return nil
+	}
+	return t.scene.violation(Routed, t.name, format, args...)
+}
+
+func (t *traffic) weakened(r route, culprits []*history, format string, args ...any) error {
+	if t.mayWeaken || t.isNamed(t.Weakenings, r, culprits) {
+		return nil
+	}
+	return t.scene.violation(Protected, t.name, format, args...)
+}
