@@ -82,9 +82,9 @@ func (v *survey) groupsOf(s *scene, service *history, version int) []option {
 		case strings.HasPrefix(kind, "INTERNET_"):
 			options = append(options, option{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }})
 		case kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || len(body.As[[]any](o, "healthChecks")) == 0:
-			options = append(options, option{timeline{observed}, instant, func(int) bool { return true }})
+			options = append(options, option{unchanging, instant, func(int) bool { return true }})
 		default:
-			options = append(options, option{timeline{observed}, instant, func(int) bool { return v.isHealthy(s, service, version, group) }})
+			options = append(options, option{unchanging, instant, func(int) bool { return v.isHealthy(s, service, version, group) }})
 		}
 	}
 	return options

@@ -38,6 +38,9 @@ func TestOrderAgreesWithAMatrix(t *testing.T) {
 			}
 		}
 		o := &order{steps: steps, budget: baseBudget}
+		if random.IntN(2) == 0 {
+			o.label()
+		}
 		for late, delays := range longestPaths(steps) {
 			for early, delay := range delays {
 				if o.implies(late, fact{early, delay + 1}) || delay != unrelated && !o.implies(late, fact{early, delay}) {

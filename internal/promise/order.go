@@ -42,21 +42,34 @@ func (o *order) takes(step int) time.Duration {
 // implies reports whether f holds whenever step is done.
 func (o *order) implies(step int, f fact) bool {
 	o.budget--
-	if f.step == noStep || step <= f.step {
-		return f.step != noStep && step == f.step && f.delay == 0
-	}
-	const fewEdges = 8
-	after := o.steps[step].After
-	if len(after) == 0 {
+	if f.step == noStep {
 		return false
 	}
-	if len(after) <= fewEdges && o.takes(step) >= f.delay && slices.Contains(after, f.step) {
-		return true
-	}
 	if o.from == nil {
+		edges := 32 // many plans ask only about neighbours, and never need the labels
+		if found := o.walkBack(step, f, &edges); found || edges >= 0 {
+			return found
+		}
 		o.label()
 	}
-	return o.longest(f.step, step) >= f.delay
+	return step >= f.step && o.longest(f.step, step) >= f.delay
+}
+
+// walkBack looks for f among what step follows, until it has used up the edges.
+func (o *order) walkBack(step int, f fact, edges *int) bool {
+	if step <= f.step {
+		return step == f.step && f.delay <= 0
+	}
+	f.delay = max(f.delay-o.takes(step), 0)
+	for _, early := range o.steps[step].After {
+		if *edges--; *edges < 0 {
+			return false
+		}
+		if o.walkBack(early, f, edges) {
+			return true
+		}
+	}
+	return false
 }
 
 // follows reports whether late is early or comes after it in every order.

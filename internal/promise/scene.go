@@ -80,7 +80,8 @@ type change struct{ step, proof int }
 // A timeline holds the change of each version of something. The first is the observed one.
 type timeline []change
 
-var observed = change{noStep, noStep}
+// unchanging is the timeline of what no step writes. It is shared, and append copies it.
+var unchanging = timeline{{noStep, noStep}}
 
 // A lag says how long the version before this one may linger.
 type lag func(version int) time.Duration

@@ -64,7 +64,7 @@ func newWorld(in *Input) *world {
 	return &world{
 		Input:      in,
 		order:      &order{steps: in.Steps, budget: baseBudget + budgetPerItem*size},
-		histories:  make(map[refs.Ref]*history, len(in.Steps)/2),
+		histories:  make(map[refs.Ref]*history, len(in.Steps)/2+len(in.Resources)/2),
 		byKind:     map[refs.Kind][]*history{},
 		isIndexed:  map[refs.Kind]bool{},
 		hasHolders: map[refs.Kind]bool{},
@@ -76,7 +76,7 @@ func (w *world) scene(m moment) *scene { return &scene{order: w.order, moment: m
 func (w *world) history(r refs.Ref) *history {
 	h := w.histories[r]
 	if h == nil {
-		h = &history{ref: r, timeline: timeline{observed}, versions: []version{{object: w.Resources[r]}}}
+		h = &history{ref: r, timeline: unchanging, versions: []version{{object: w.Resources[r]}}}
 		if r.Kind == refs.NetworkEndpointGroups {
 			h.versions[0].endpoints = math.MaxInt32 // enough, unless they were counted
 			if endpoints := r.Children(refs.NetworkEndpoints); w.WasRead(endpoints) {
@@ -144,7 +144,7 @@ func (w *world) touch(r refs.Ref) *history {
 func (w *world) await(h *history, wait int) {
 	h.waits = append(h.waits, wait)
 	for i, c := range h.timeline {
-		if w.Steps[wait].Op == AwaitActive && c.proof == noStep && w.order.follows(wait, c.step) {
+		if i > 0 && w.Steps[wait].Op == AwaitActive && c.proof == noStep && w.order.follows(wait, c.step) {
 			h.timeline[i].proof = wait
 		}
 	}

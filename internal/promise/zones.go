@@ -84,7 +84,7 @@ func (z *zone) at(owner string) []*recordSet {
 	}
 	for _, o := range z.live[owner] {
 		live := &records{time.Duration(body.As[float64](o, "ttl")) * time.Second, body.Elements[string](o, "rrdatas")}
-		sets = append(sets, &recordSet{body.String(o, "type"), timeline{observed}, []*records{live}})
+		sets = append(sets, &recordSet{body.String(o, "type"), unchanging, []*records{live}})
 	}
 	z.nodes[owner] = sets
 	return sets
@@ -129,7 +129,7 @@ func (z *zone) edit(owner, kind string) *recordSet {
 			return set
 		}
 	}
-	set := &recordSet{kind, timeline{observed}, []*records{nil}}
+	set := &recordSet{kind, unchanging, []*records{nil}}
 	z.nodes[owner] = append(sets, set)
 	return set
 }
