@@ -18,7 +18,6 @@ func (v *survey) arrivalsOf(h *history) [][]int {
 	if known {
 		return ways
 	}
-	v.arrivals[h] = nil // in case references form a ring
 	for _, holder := range v.holdersOf(h) {
 		for version, c := range holder.timeline {
 			if !v.uses(holder, version, h) || version > 0 && v.uses(holder, version-1, h) {
@@ -58,7 +57,7 @@ func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 	if wasServing {
 		baseline, version = t.start, 0
 	}
-	if !backend.exists(version) || baseline.ifAllFail(t.groupsOf(baseline, backend, version), func() error { return errUnserved }) != nil {
+	if !baseline.anyWorks(t.groupsOf(baseline, backend, version)) {
 		return nil
 	}
 	return s.eachVersion(backend, spreading, func(version int) error {

@@ -36,7 +36,7 @@ func firstApply(domains int, takeOver bool) *fixture {
 	certificates := f.write(Create, "certificateMaps/certs", `{}`)
 	urlMap := f.write(Create, "urlMaps/main", `{'defaultService': 'web'}`, f.write(Create, "backendServices/web", `{}`))
 	proxy := f.write(Create, "targetHttpsProxies/proxy", `{'urlMap': 'main', 'certificateMap': 'certs'}`, urlMap, certificates)
-	listening := f.wait(30, f.write(Create, "forwardingRules/https", httpsRule("ip", "proxy"), proxy, f.write(Create, "addresses/ip", `{}`)))
+	listening := f.wait(30, f.write(Create, "forwardingRules/https", httpsRule("ip"), proxy, f.write(Create, "addresses/ip", `{}`)))
 	for i := range domains {
 		theirs := sets(record(domain(i), "A", theirIP))
 		if !takeOver {
@@ -52,7 +52,7 @@ var largePlans = map[string]func(n int) *fixture{
 	"take over":   func(n int) *fixture { return firstApply(n, true) },
 	"move address": func(n int) *fixture {
 		f := largeSite(n)
-		spread := f.wait(5, f.write(Create, "forwardingRules/next-https", httpsRule(newIP, "proxy")), f.write(Create, "forwardingRules/next-http", httpRule(newIP)))
+		spread := f.wait(5, f.write(Create, "forwardingRules/next-https", httpsRule(newIP)), f.write(Create, "forwardingRules/next-http", httpRule(newIP)))
 		var swaps []int
 		for i := range n {
 			swaps = append(swaps, f.repoint(domain(i), oldIP, newIP, spread))

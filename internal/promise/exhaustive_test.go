@@ -85,20 +85,20 @@ var oracles = map[string]func(s state) bool{
 	"rotate a managed certificate": func(s state) bool {
 		const made, attached, issued, detached, deleted = 0, 1, 2, 4, 6
 		return s.done(attached) && !s.done(made) ||
-			s.done(detached) && !(s.aged(attached, 5) && s.aged(issued, 30)) ||
+			s.done(detached) && (!s.aged(attached, 5) || !s.aged(issued, 30)) ||
 			s.done(deleted) && !s.aged(detached, 5)
 	},
 	"move an address": func(s state) bool {
 		const address, https, http, pointed, oldHTTPS, oldHTTP, released = 0, 1, 2, 4, 6, 7, 8
 		return (s.done(https) || s.done(http)) && !s.done(address) ||
-			s.done(pointed) && !(s.aged(https, 5) && s.aged(http, 5)) ||
+			s.done(pointed) && (!s.aged(https, 5) || !s.aged(http, 5)) ||
 			(s.done(oldHTTPS) || s.done(oldHTTP)) && !s.aged(pointed, 10) ||
-			s.done(released) && !(s.done(oldHTTPS) && s.done(oldHTTP))
+			s.done(released) && (!s.done(oldHTTPS) || !s.done(oldHTTP))
 	},
 	"switch to a new service": func(s state) bool {
 		const made, protected, referred, healthy, switched, deleted = 0, 1, 2, 4, 5, 7
 		return (s.done(protected) || s.done(referred)) && !s.done(made) ||
-			s.done(switched) && !(s.aged(protected, 5) && s.aged(referred, 5) && s.done(healthy) && s.follows(healthy, referred)) ||
+			s.done(switched) && (!s.aged(protected, 5) || !s.aged(referred, 5) || !s.done(healthy) || !s.follows(healthy, referred)) ||
 			s.done(deleted) && !s.aged(switched, 5)
 	},
 }

@@ -49,7 +49,7 @@ func emptyProject() *fixture {
 func site() *fixture {
 	f := emptyProject()
 	f.has("addresses/ip", `{'address': '%s'}`, oldIP)
-	f.has("forwardingRules/https", "%s", httpsRule(oldIP, "proxy"))
+	f.has("forwardingRules/https", "%s", httpsRule(oldIP))
 	f.has("forwardingRules/http", "%s", httpRule(oldIP))
 	f.has("targetHttpsProxies/proxy", `{'urlMap': 'main', 'sslCertificates': ['old'], 'sslPolicy': 'tls'}`)
 	f.has("targetHttpProxies/plain", `{'urlMap': 'redirect'}`)
@@ -74,8 +74,8 @@ func mappedSite(names ...string) *fixture {
 	return f
 }
 
-func httpsRule(address, proxy string) string {
-	return fmt.Sprintf(`{'IPAddress': '%s', 'portRange': '443-443', 'target': '%s'}`, address, proxy)
+func httpsRule(address string) string {
+	return fmt.Sprintf(`{'IPAddress': '%s', 'portRange': '443-443', 'target': 'proxy'}`, address)
 }
 
 func httpRule(address string) string {

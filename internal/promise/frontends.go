@@ -202,7 +202,7 @@ func (w *world) eachRoute(s *scene, l *listener, then func(route) error) error {
 	return s.occupants(l.rules, func(rule *history, version int) error {
 		r := route{listener: l, rule: rule, proxy: w.proxyOf(rule, version)}
 		return s.eachVersion(r.proxy, spreading, func(version int) error {
-			r.proxyVersion, r.urlMap = version, w.target(r.proxy, version, "urlMap")
+			r.proxyVersion, r.urlMap, r.mapVersion = version, w.target(r.proxy, version, "urlMap"), 0
 			if r.urlMap == nil {
 				return then(r)
 			}

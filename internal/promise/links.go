@@ -60,7 +60,8 @@ func (w *world) uses(h *history, version int, target *history) bool {
 func (w *world) register(h *history) {
 	for i := range h.versions {
 		for _, l := range w.links(h, i) {
-			if n := len(l.to.holders); n == 0 || l.to.holders[n-1] != h {
+			// A reference to a wrong kind is left out, so that holders never form a ring.
+			if n := len(l.to.holders); (n == 0 || l.to.holders[n-1] != h) && canHold(h.ref.Kind, l.to.ref) {
 				l.to.holders = append(l.to.holders, h)
 			}
 		}

@@ -93,10 +93,14 @@ func (w *world) ifServing(s *scene, h *history, version int, target *history, th
 		return nil
 	}
 	lingers := func(next int) time.Duration {
-		if h.ref.Kind == refs.ForwardingRules && !h.exists(next) {
+		switch {
+		case h.ref.Kind != refs.ForwardingRules:
+			return configDelay
+		case h.exists(next):
+			return w.retargetLag(h, next)
+		default:
 			return 0 // its requests are meant to fail
 		}
-		return configDelay
 	}
 	s.view(h.timeline, version, lingers, func() {
 		switch h.ref.Kind {
@@ -120,6 +124,19 @@ func (w *world) ifReached(s *scene, h *history, then func() error) error {
 		}
 	}
 	return nil
+}
+
+// retargetLag says how long the old proxy of a rule stays in use: until a new one has its certificates.
+func (w *world) retargetLag(rule *history, version int) time.Duration {
+	proxy, lag := w.proxyOf(rule, version), configDelay
+	if proxy == nil || !isSecure(proxy) || proxy.exists(0) || !proxy.isWritten() || proxy == w.proxyOf(rule, version-1) {
+		return lag
+	}
+	loading := w.certificateLag(proxy)(1)
+	for lag < loading && !w.order.implies(rule.timeline[version].step, fact{proxy.timeline[1].step, loading - lag}) {
+		lag += time.Minute
+	}
+	return lag
 }
 
 // checkEdit checks that a change of records has its zone, and a value for each placeholder.

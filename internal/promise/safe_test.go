@@ -65,7 +65,7 @@ var tightPlans = map[string]func() *fixture{
 	"move an address that others publish": func() *fixture {
 		f := site()
 		delete(f.Resources, ref("forwardingRules/http"))
-		spread := f.wait(5, f.write(Create, "forwardingRules/next", httpsRule(newIP, "proxy")))
+		spread := f.wait(5, f.write(Create, "forwardingRules/next", httpsRule(newIP)))
 		moved := f.step(Step{Op: AwaitMoved, Names: []string{www}, Addresses: []netip.Addr{netip.MustParseAddr(oldIP)}}, []int{spread})
 		f.remove("forwardingRules/https", f.wait(1, moved))
 		return f
@@ -74,7 +74,7 @@ var tightPlans = map[string]func() *fixture{
 		f := site()
 		made := f.write(Create, "targetHttpsProxies/next", `{'urlMap': 'main', 'sslCertificates': ['old']}`)
 		protected := f.write(Merge, "targetHttpsProxies/next", `{'sslPolicy': 'tls'}`, made)
-		f.remove("targetHttpsProxies/proxy", f.wait(5, f.write(Merge, "forwardingRules/https", `{'target': 'next'}`, f.wait(5, protected))))
+		f.remove("targetHttpsProxies/proxy", f.wait(10, f.write(Merge, "forwardingRules/https", `{'target': 'next'}`, f.wait(5, protected))))
 		return f
 	},
 	"swap groups": func() *fixture {
@@ -113,7 +113,7 @@ var tightPlans = map[string]func() *fixture{
 		f := site()
 		delete(f.Resources, ref("forwardingRules/https"))
 		f.has("targetHttpProxies/plain", `{'urlMap': 'main'}`)
-		f.write(Merge, "targetHttpProxies/plain", `{'urlMap': 'redirect'}`, f.wait(5, f.write(Create, "forwardingRules/https", httpsRule("ip", "proxy"))))
+		f.write(Merge, "targetHttpProxies/plain", `{'urlMap': 'redirect'}`, f.wait(5, f.write(Create, "forwardingRules/https", httpsRule("ip"))))
 		return f
 	},
 	"destroy": func() *fixture {
@@ -140,7 +140,7 @@ func addressMove() *fixture {
 	f := site().hasRecords(record(www, "A", oldIP))
 	address := f.write(Create, "addresses/next", `{}`)
 	spread := f.wait(5,
-		f.write(Create, "forwardingRules/next-https", httpsRule("next", "proxy"), address),
+		f.write(Create, "forwardingRules/next-https", httpsRule("next"), address),
 		f.write(Create, "forwardingRules/next-http", httpRule("next"), address))
 	expired := f.wait(10, f.repoint(www, oldIP, "<addresses/next>", spread))
 	f.remove("addresses/ip", f.remove("forwardingRules/https", expired), f.remove("forwardingRules/http", expired))

@@ -121,6 +121,11 @@ func (s *scene) ifAllFail(options []option, then func() error) error {
 	return s.failFrom(options, make([]int, 0, 4), then)
 }
 
+// anyWorks reports whether some option works in every state that fits the scene.
+func (s *scene) anyWorks(options []option) bool {
+	return s.ifAllFail(options, func() error { return errUnserved }) == nil
+}
+
 func (s *scene) failFrom(options []option, seen []int, then func() error) error {
 	if len(seen) == len(options) {
 		for i, version := range seen {

@@ -77,8 +77,8 @@ func (t *traffic) check(r route) error {
 	old := cmp.Or(t.before, t.routeOf(t.start, r.listener)) // a name that is taken over may meet the old map too
 	before, now, after := t.tableOf(old, t.host), t.tableOf(&r, t.host), t.tableOf(t.after, t.host)
 	switch {
-	case now == nil && r.mapVersion > 0:
-		return t.misrouted(r, nil, "%s does not say where requests go", r.urlMap.ref.Short())
+	case now == nil && (r.mapVersion > 0 || r.urlMap == nil && r.proxyVersion > 0):
+		return t.misrouted(r, nil, "%s may have no URL map that says where requests go", r.proxy.ref.Short())
 	case now == nil || after == nil:
 		return nil
 	}

@@ -41,7 +41,7 @@ func TestVerdicts(t *testing.T) {
 			f.write(Merge, proxy, `{'certificateMap': 'certs'}`, f.write(Create, "certificateMaps/certs", `{}`))
 		}, Served, www, outage("proxy")},
 		{"a rule is recreated", func(f *fixture) {
-			f.write(Create, "forwardingRules/https", httpsRule("ip", "proxy"), f.remove("forwardingRules/https"))
+			f.write(Create, "forwardingRules/https", httpsRule("ip"), f.remove("forwardingRules/https"))
 		}, Served, www, outage("https")},
 		{"a record is replaced in two changes", func(f *fixture) {
 			f.hasRecords(record(www, "A", oldIP), record("lb.example.com", "A", oldIP))
@@ -138,7 +138,7 @@ func TestVerdicts(t *testing.T) {
 			f.write(Create, "certificateMapEntries/twin", `{'hostname': 'www.example.com', 'certificates': ['c0']}`)
 		}, Consistent, "certificateMapEntries/twin", nil},
 		{"two rules on a port", func(f *fixture) {
-			f.remove("forwardingRules/https", f.write(Create, "forwardingRules/twin", httpsRule("ip", "proxy")))
+			f.remove("forwardingRules/https", f.write(Create, "forwardingRules/twin", httpsRule("ip")))
 		}, Consistent, "forwardingRules/twin", nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
