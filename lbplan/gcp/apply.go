@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/safelb/safelb/lbplan"
 )
@@ -62,23 +63,37 @@ func (r *run) accept() error {
 func (r *run) execute(ctx context.Context) error {
 	var timekeeper sync.WaitGroup
 	defer timekeeper.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	r.ctx = ctx
-	r.starting, r.halt = context.WithCancel(ctx)
+	r.ctx, r.abort = context.WithCancelCause(ctx)
+	defer r.abort(nil)
+	r.starting, r.halt = context.WithCancel(r.ctx)
 	defer r.halt()
 	if r.timeout != 0 {
 		timekeeper.Go(func() {
-			defer cancel()
-			_ = r.client.clock.Sleep(ctx, r.timeout) // either way the run is over
+			if r.sleep(r.ctx, r.timeout) {
+				r.abort(nil)
+			}
 		})
 	}
 
-	if err := r.client.preflight(ctx, r.plan); err != nil && ctx.Err() == nil {
+	if err := r.client.preflight(r.ctx, r.plan); err != nil && r.ctx.Err() == nil {
 		return fmt.Errorf("nothing was written: %w", err)
 	}
 	r.loop()
+	if err := context.Cause(r.ctx); errors.Is(err, errClock) {
+		return err
+	}
 	return nil
+}
+
+var errClock = errors.New("the clock failed")
+
+// sleep reports whether d has passed. A clock that fails, as a simulator's can, ends the run.
+func (r *run) sleep(ctx context.Context, d time.Duration) bool {
+	err := r.client.clock.Sleep(ctx, max(0, d))
+	if err != nil && ctx.Err() == nil {
+		r.abort(fmt.Errorf("%w: %w", errClock, err))
+	}
+	return err == nil
 }
 
 // failures is the error of a run in which steps failed.

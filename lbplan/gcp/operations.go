@@ -21,7 +21,7 @@ var (
 )
 
 // crowdedGap spaces Certificate Manager's polls while writes need its quota.
-const crowdedGap = 5 * time.Second
+const crowdedGap = 10 * time.Second
 
 // follow looks at an operation or a DNS change until it has ended, and returns its last state.
 func (c *Client) follow(ctx context.Context, operation body.Object, look func() (body.Object, error)) (body.Object, error) {

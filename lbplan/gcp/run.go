@@ -2,7 +2,6 @@ package gcp
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
@@ -23,6 +22,7 @@ type contexts struct {
 type run struct {
 	settings
 	contexts
+	abort  context.CancelCauseFunc // ends ctx
 	client *Client
 	plan   *lbplan.Plan
 
@@ -75,11 +75,11 @@ func (r *run) loop() {
 			r.enqueue(n)
 		}
 	}
-	bell := alarm{clock: r.client.clock, ring: make(chan struct{}, 1)}
+	bell := alarm{sleep: r.sleep, ring: make(chan struct{}, 1)}
 	defer bell.stop()
 	halted := r.starting.Done()
 	for r.advance(); r.tasks > 0 || r.active > 0 && r.starting.Err() == nil; r.advance() {
-		bell.set(r.starting, r.wake)
+		bell.set(r.starting, r.wake, r.client.clock.Now())
 		select {
 		case record := <-r.inbox:
 			r.take(record)
@@ -133,41 +133,5 @@ func (r *run) advance() {
 func (r *run) wakeBy(t time.Time) {
 	if r.wake.IsZero() || t.Before(r.wake) {
 		r.wake = t
-	}
-}
-
-// alarm is the one timer of a run.
-type alarm struct {
-	clock   Clock
-	ring    chan struct{}
-	at      time.Time // zero unless it is set
-	cancel  func()
-	sleeper sync.WaitGroup
-}
-
-// set makes the alarm ring at that time or earlier.
-func (a *alarm) set(ctx context.Context, at time.Time) {
-	if at.IsZero() || !a.at.IsZero() && !at.Before(a.at) {
-		return
-	}
-	a.stop()
-	ctx, a.cancel = context.WithCancel(ctx)
-	a.at = at
-	a.sleeper.Go(func() {
-		if a.clock.Sleep(ctx, max(0, at.Sub(a.clock.Now()))) == nil {
-			a.ring <- struct{}{}
-		}
-	})
-}
-
-func (a *alarm) stop() {
-	if a.at.IsZero() {
-		return
-	}
-	a.cancel()
-	a.sleeper.Wait()
-	a.at = time.Time{}
-	if len(a.ring) > 0 {
-		<-a.ring
 	}
 }

@@ -82,7 +82,7 @@ func (r *run) startLook(key watchKey, w *watcher) {
 	}
 	due := w.due
 	// Issuance takes long, so its polls give way even to those of operations.
-	if spared := w.looked.Add(3 * r.client.holdBack(key.where.Kind.Service())); spared.After(due) {
+	if spared := w.looked.Add(4 * r.client.holdBack(key.where.Kind.Service())); spared.After(due) {
 		due = spared
 	}
 	if r.now.Before(due) {
