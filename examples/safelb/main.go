@@ -1,0 +1,92 @@
+// Safelb changes Google Cloud load balancers, their certificates and their DNS
+// without dropping a request. Run "safelb help" for its commands.
+//
+// It is flags and printing only: whatever it does, a Go program can do through
+// package lbplan and those beside it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus ends a command that has already said why.
+type exitStatus int
+
+const (
+	exitFailed  exitStatus = 1
+	exitChanges exitStatus = 2
+	exitWaiting exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, systemConsole(), os.Args[1:]))
+}
+
+func run(ctx context.Context, c *console, args []string) int {
+	root := (&app{console: c}).rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok && c.out.err == nil {
+		return int(status)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	if err = errors.Join(err, c.out.err); err != nil {
+		c.printError(err)
+		return int(exitFailed)
+	}
+	return 0
+}
+
+// app holds what all commands share.
+type app struct {
+	*console
+	simURL string
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "safelb",
+		Short: "Change Google Cloud load balancers, certificates and DNS without dropping a request",
+		Long: `safelb changes Google Cloud load balancers, their certificates and their DNS without
+dropping a request. There is no state file: stop it anywhere and the site still serves,
+run it again and it finishes.
+
+Exit status: 0 done, 1 error or refusal, 2 changes found (--detailed-exitcode),
+3 safe but still waiting.`,
+		Example: `  safelb demo
+  safelb import --project acme shop-https > shop.yaml
+  safelb plan -f shop.yaml
+  safelb apply -f shop.yaml`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.SetOut(a.out)
+	root.SetErr(a.log)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVar(&a.simURL, "sim", "", "talk to the simulator at this `URL`, with no credentials and on its clock")
+	root.AddCommand(
+		a.planCommand(), a.applyCommand(), a.destroyCommand(), a.statusCommand(),
+		a.importCommand(), a.snapshotCommand(), a.schemaCommand(),
+		a.routesCommand(), a.simCommand(), a.demoCommand(),
+	)
+	return root
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/render"
+)
+
+type planFlags struct {
+	spec, snapshot, format, out    string
+	verbose, destroy, detailedExit bool
+}
+
+func (a *app) planCommand() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   "plan -f SPEC",
+		Short: "Show what apply would do, and write nothing",
+		Example: `  safelb plan -f shop.yaml
+  safelb plan -f shop.yaml --format markdown --out shop.plan > comment.md
+  safelb plan -f shop.yaml --current snapshot.json --format dot | dot -Tsvg > plan.svg`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.plan(cmd.Context(), f) },
+	}
+	specFlag(cmd, &f.spec)
+	currentFlag(cmd, &f.snapshot)
+	formatFlag(cmd, &f.format, "markdown", "mermaid", "dot")
+	verboseFlag(cmd, &f.verbose)
+	detailedExitFlag(cmd, &f.detailedExit)
+	cmd.Flags().StringVar(&f.out, "out", "", "also save the plan to this `FILE`, as JSON, for apply")
+	cmd.Flags().BoolVar(&f.destroy, "destroy", false, "show what destroy would do")
+	return cmd
+}
+
+var renderers = map[string]func(lbplan.Summary) string{"markdown": render.Markdown, "mermaid": render.Mermaid, "dot": render.Dot}
+
+func planner(destroy bool) func(*lbplan.Spec, *lbplan.State) (*lbplan.Plan, error) {
+	if destroy {
+		return lbplan.Destroy
+	}
+	return lbplan.New
+}
+
+func (a *app) plan(ctx context.Context, f planFlags) error {
+	plan, err := examine(ctx, a, f.spec, f.snapshot, planner(f.destroy))
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		if err := saveJSON(f.out, plan); err != nil {
+			return err
+		}
+	}
+	switch f.format {
+	case "json":
+		a.out.json(plan, "  ")
+	case "text":
+		a.out.plan(plan.Summary(detail(f.verbose)))
+	default:
+		a.out.text(renderers[f.format](plan.Summary(detail(f.verbose))))
+	}
+	if f.detailedExit && !plan.Empty() {
+		return exitChanges
+	}
+	return nil
+}

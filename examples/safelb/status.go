@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/lbplan"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var spec, snapshot, format string
+	cmd := &cobra.Command{
+		Use:   "status -f SPEC",
+		Short: "Show each domain's certificate and DNS, and what to do if it is stuck",
+		Example: `  safelb status -f shop.yaml
+  safelb status -f shop.yaml --format json | jq '.[] | select(.state != "live")'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			domains, err := examine(cmd.Context(), a, spec, snapshot, lbplan.Status)
+			switch {
+			case err != nil:
+				return err
+			case format == "json":
+				a.out.json(append([]lbplan.DomainStatus{}, domains...), "  ")
+			case len(domains) == 0:
+				a.out.linef("No domains.")
+			default:
+				printStatusTable(a.out, domains)
+				printStatusAdvice(a.out, domains)
+			}
+			return nil
+		},
+	}
+	specFlag(cmd, &spec)
+	currentFlag(cmd, &snapshot)
+	formatFlag(cmd, &format)
+	return cmd
+}
+
+func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
+	rows := []string{"DOMAIN\tSTATE\tEXPIRES\tCERTIFICATE\tDNS\n"}
+	for _, d := range domains {
+		expires, dns := "-", "its owner's"
+		if !d.Expires.IsZero() {
+			expires = d.Expires.UTC().Format(time.DateOnly)
+		}
+		if d.Zone != "" {
+			dns = "zone " + d.Zone
+		}
+		cells := []string{d.Domain, string(d.State), expires, cmp.Or(d.Certificate.Name, "-"), dns}
+		for i, cell := range cells {
+			cells[i] = human.Escape(cell)
+		}
+		rows = append(rows, strings.Join(cells, "\t")+"\n")
+	}
+	var page strings.Builder
+	table := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
+	_, _ = table.Write([]byte(strings.Join(rows, ""))) // a Builder does not fail
+	_ = table.Flush()
+	s.text(page.String())
+}
+
+// printStatusAdvice comes last, so that what needs doing is on screen after a long table.
+func printStatusAdvice(s *stream, domains []lbplan.DomainStatus) {
+	for _, d := range domains {
+		if d.State == lbplan.Live && len(d.Problems) == 0 && d.Next == "" {
+			continue
+		}
+		s.text("\n")
+		s.linef("%s: %s", d.Domain, d.State)
+		for _, problem := range d.Problems {
+			s.linef("  problem: %s", problem)
+		}
+		for _, record := range d.Publish {
+			s.linef("  publish: %s", record)
+		}
+		if d.Next != "" {
+			s.linef("  next:    %s", d.Next)
+		}
+	}
+}
