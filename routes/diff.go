@@ -46,15 +46,13 @@ type hostGroup struct {
 
 func (d *differ) run() Difference {
 	var result Difference
-	groups := d.hostGroups()
+	// These proofs come first, so that a hard question cannot use up their steps.
+	groups := slices.DeleteFunc(d.hostGroups(), d.sameRules)
 	for i, g := range groups {
 		d.budget.nextQuestion()
 		if d.budget.spend(0) != nil {
 			result.Undecided = append(result.Undecided, undecidedHosts(errTooComplex, groups[i:]...))
 			break
-		}
-		if d.sameRules(g) {
-			continue
 		}
 		c := comparison{differ: d, group: g}
 		if err := c.run(); err != nil {
@@ -169,8 +167,9 @@ func (d *differ) authorities(g *hostGroup, tests []*predicate) ([]string, error)
 
 // sameRules proves the common case quickly, whatever regexes the rules have.
 func (d *differ) sameRules(g *hostGroup) bool {
+	d.budget.nextQuestion()
 	return slices.EqualFunc(g.before.entries, g.after.entries, func(a, b *entry) bool {
-		d.budget.charge(5 + len(a.conditions))
-		return a.path.key() == b.path.key() && slices.EqualFunc(a.conditions, b.conditions, condition.equal) && d.sameEffect(g, a, b)
+		return d.budget.spend(5+len(a.conditions)) == nil && a.path.key() == b.path.key() &&
+			slices.EqualFunc(a.conditions, b.conditions, condition.equal) && d.sameEffect(g, a, b)
 	})
 }

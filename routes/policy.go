@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -23,6 +24,11 @@ type scope struct {
 	errorPages   map[string]string // by status code, or by class such as 4xx
 	errorService string
 }
+
+const (
+	requestHeader  = "request header "
+	responseHeader = "response header "
+)
 
 // A headerEdit is one step of a header action.
 type headerEdit struct {
@@ -70,8 +76,8 @@ func (c *compiler) prependHeaderEdits(at field, a *computepb.HttpHeaderAction, l
 	if a == nil {
 		return later
 	}
-	edits := append(headerEdits("request header ", a.GetRequestHeadersToRemove(), a.GetRequestHeadersToAdd()),
-		headerEdits("response header ", a.GetResponseHeadersToRemove(), a.GetResponseHeadersToAdd())...)
+	edits := append(headerEdits(requestHeader, a.GetRequestHeadersToRemove(), a.GetRequestHeadersToAdd()),
+		headerEdits(responseHeader, a.GetResponseHeadersToRemove(), a.GetResponseHeadersToAdd())...)
 	if len(edits) > maxHeaderEdits {
 		c.errorf(CodeTooLarge, at.dot("headerAction"), "change fewer headers", "it changes %d headers, and no more than %d are read", len(edits), maxHeaderEdits)
 		return later
@@ -122,7 +128,9 @@ func (c *compiler) headerPolicies(s site, in scope, targets []Target) []Policy {
 			perTarget = append(perTarget, c.prependHeaderEdits(at, w.GetHeaderAction(), in.headers))
 		}
 	}
-	if len(perTarget) == 0 || s.redirect != nil {
+	if s.redirect != nil { // no backend sees the request
+		perTarget = [][]headerEdit{slices.DeleteFunc(slices.Clone(in.headers), func(e headerEdit) bool { return strings.HasPrefix(e.header, requestHeader) })}
+	} else if len(perTarget) == 0 {
 		perTarget = [][]headerEdit{in.headers}
 	}
 	var policies []Policy
