@@ -1,7 +1,12 @@
 package lbplan
 
 import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
 )
 
 // Any, as a collection's Region, stands for the global scope with every region and
@@ -19,4 +24,121 @@ type Read struct {
 
 // Reads returns the lists that planning the spec needs, given those already in live.
 // What they return can call for more, so ask again until nothing new comes up.
-func Reads(spec *Spec, live *State) []Read { return nil }
+func Reads(spec *Spec, live *State) []Read { return plannerFor(readIntent(spec), live).reads() }
+
+// balancerKinds are read in every scope, since a referrer can be anywhere.
+var balancerKinds = []refs.Kind{
+	refs.ForwardingRules, refs.Addresses, refs.TargetHTTPSProxies, refs.TargetHTTPProxies, refs.URLMaps,
+	refs.BackendServices, refs.BackendBuckets, refs.HealthChecks, refs.NetworkEndpointGroups,
+	refs.SSLCertificates, refs.SSLPolicies,
+}
+
+// isListed reports whether a kind is read whenever a spec refers to it.
+func isListed(kind refs.Kind) bool {
+	return slices.Contains(balancerKinds, kind) || kind.Service() == refs.CertificateManager ||
+		kind == refs.InstanceGroups || kind == refs.Subnetworks || kind == refs.SecurityPolicies
+}
+
+func (p *planner) reads() []Read {
+	reads := p.zoneReads()
+	if p.isZonesOnly() {
+		return reads
+	}
+	everywhere := func(kind refs.Kind) {
+		reads = append(reads, Read{Collection: refs.Ref{Project: p.Project, Region: Any, Kind: kind}, Optional: p.statesOnlyZones()})
+	}
+	for _, kind := range balancerKinds {
+		everywhere(kind)
+	}
+	mentioned, byNumber := p.mentions()
+	if len(p.lists[refs.BackendServices]) > 0 || p.urlMap != nil {
+		everywhere(refs.InstanceGroups)
+	}
+	if mentioned[refs.Subnetworks] || needsProxySubnet(p.lb.typ) && (p.describesBalancer() || p.statesWiring()) {
+		everywhere(refs.Subnetworks)
+	}
+	if mentioned[refs.SecurityPolicies] {
+		everywhere(refs.SecurityPolicies)
+	}
+	reads = append(reads, Read{Collection: refs.Ref{Project: p.Project, Kind: "targetSslProxies"}, Optional: true})
+	if byNumber {
+		reads = append(reads, Read{Collection: refs.Ref{Project: p.Project}, Optional: true})
+	}
+	return slices.Concat(reads, p.endpointReads(), p.certificateReads())
+}
+
+// mentions returns the kinds that the spec refers to, and whether it spells a project as a number.
+func (p *planner) mentions() (mentioned map[refs.Kind]bool, byNumber bool) {
+	mentioned = map[refs.Kind]bool{}
+	spellings := append([]string{p.SSLPolicyRef}, p.Certificates.Existing...)
+	for _, f := range p.frontends {
+		spellings = append(spellings, f.addressRef)
+	}
+	for _, part := range p.allParts() {
+		kinds.Of(part.kind).EachReference(part.said, func(reference kinds.Reference, spelling string) {
+			mentioned[reference.Kinds[0]] = true
+			spellings = append(spellings, spelling)
+		})
+	}
+	return mentioned, slices.ContainsFunc(spellings, func(s string) bool { return parseLink(s).HasProjectNumber() })
+}
+
+// endpointReads asks for the endpoints of the internet groups that the spec can reach.
+// A spec with no name, which an import starts from, reaches them all.
+func (p *planner) endpointReads() (reads []Read) {
+	named := map[string]bool{}
+	for _, group := range p.lists[refs.NetworkEndpointGroups] {
+		named[group.name] = true
+	}
+	for _, r := range p.byKind[refs.NetworkEndpointGroups] {
+		if familyOf(p.raw(r)) == internetFamily && (p.Name == "" || p.lb.members[r] || p.isOurs(r) || named[r.Name]) {
+			reads = append(reads, Read{Collection: r.Children(refs.NetworkEndpoints)})
+		}
+	}
+	return reads
+}
+
+// certificateReads lets a project that does not use Certificate Manager keep its API disabled.
+func (p *planner) certificateReads() (reads []Read) {
+	c := p.Certificates
+	needed := c.Map != "" || c.Mode == MapMode || c.Mode == ListMode ||
+		slices.ContainsFunc(c.Existing, func(s string) bool { return parseLink(s).Kind == refs.Certificates })
+	for _, proxy := range p.byKind[refs.TargetHTTPSProxies] {
+		if proxy == p.lb.https || p.Name == "" {
+			needed = needed || slices.ContainsFunc(p.targets(proxy, p.raw(proxy)), func(r refs.Ref) bool {
+				return r.Kind.Service() == refs.CertificateManager
+			})
+			if p.Name == "" && proxy.Region != "" {
+				reads = append(reads, Read{Collection: refs.Ref{Project: p.Project, Region: proxy.Region, Kind: refs.Certificates}, Optional: !needed})
+			}
+		}
+	}
+	collections := []refs.Ref{p.scoped(refs.Certificates, ""), p.scoped(refs.DNSAuthorizations, "")}
+	if p.lb.typ == routes.Classic || p.lb.typ == routes.GlobalExternal {
+		maps := p.scoped(refs.CertificateMaps, "")
+		collections = append(collections, maps, maps.Named(Any).Children(refs.CertificateMapEntries))
+	}
+	for _, collection := range collections {
+		reads = append(reads, Read{Collection: collection, Optional: !needed})
+	}
+	return distinct(reads)
+}
+
+func (p *planner) zoneReads() (reads []Read) {
+	if p.Zones == nil {
+		return nil
+	}
+	zones := p.scoped(refs.ManagedZones, "")
+	reads = append(reads, Read{Collection: zones})
+	for _, zone := range p.Zones {
+		r := zones.Named(zone.Name)
+		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
+		if state := body.String(p.raw(r), "dnssecConfig.state"); zone.DNSSEC != "" && state != "" && state != "off" {
+			reads = append(reads, Read{Collection: r.Children(refs.DNSKeys), Optional: true})
+		}
+	}
+	for _, r := range filter(p.byKind[refs.ManagedZones], p.isOurs) {
+		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
+	}
+	return distinct(reads)
+}

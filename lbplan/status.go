@@ -1,8 +1,13 @@
 package lbplan
 
 import (
+	"cmp"
+	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -28,4 +33,109 @@ type DomainStatus struct {
 	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish, if no zone does
 	Problems    []string      `json:"problems,omitempty"` // what keeps its certificate from being issued or renewed
 	Next        string        `json:"next,omitempty"`     // the next thing to do, if any
+}
+
+// Status reports on each of the spec's domains or, if it lists none, on each name that
+// the load balancer has a certificate for.
+func Status(spec *Spec, live *State) ([]DomainStatus, error) {
+	p, err := newPlanner(spec, live)
+	if err != nil {
+		return nil, err
+	}
+	for i, zone := range p.Zones {
+		p.useZone(p.readZone(i, zone))
+	}
+	p.front.rules = p.lb.rules
+	r := reporter{planner: p, source: p.sourceOf(p.lb.https), addresses: p.finalAddresses(), ours: p.ownIPs(), own: certset.Index{}}
+	if certMap := p.live.resolve(refs.Ref{Project: p.Project}, refs.CertificateMaps, p.Certificates.Map); p.lb.https.IsZero() && p.exists(certMap) {
+		r.source = p.mapSource(certMap)
+	}
+	for _, kind := range []refs.Kind{refs.SSLCertificates, refs.Certificates} {
+		r.own.Add(mapped(filter(p.byKind[kind], p.isOurs), p.certificate)...)
+	}
+	if p.Domains == nil {
+		p.Domains = r.source.names()
+	}
+	return mapped(p.Domains, r.report), p.err()
+}
+
+type reporter struct {
+	*planner
+	source    source
+	own       certset.Index
+	addresses []address
+	ours      []netip.Addr
+}
+
+var domainStates = map[certset.State]DomainState{
+	certset.Pending: Provisioning, certset.Issued: Live, certset.RenewalFailed: RenewalFailed, certset.Failed: Failed,
+}
+
+// hints explains Google's codes for a validation that fails.
+var hints = map[string]string{
+	"FAILED_NOT_VISIBLE": "it does not resolve to the load balancer alone", "RESOLVED_TO_NOT_SERVING": "it resolves to an address that does not serve its certificate",
+	"NO_RESOLVED_IPS": "it has no address", "CNAME_MISMATCH": "its authorization's CNAME is missing or wrong",
+	"FAILED_CAA_FORBIDDEN": "its CAA records exclude the authority", "CAA": "its CAA records exclude the authority",
+	"FAILED_CAA_CHECKING": "its CAA records could not be read", "CERTIFICATE_NOT_ATTACHED": "its certificate is not on a load balancer",
+	"FAILED_RATE_LIMITED": "the authority's rate limit was reached", "RATE_LIMITED": "the authority's rate limit was reached",
+}
+
+func (r *reporter) report(name string) DomainStatus {
+	status := DomainStatus{Domain: name, State: Missing}
+	offered := r.source.offers(name)
+	c := bestOf(slices.Concat(offered, r.own[name]))
+	status.Publish = r.ownerRecords(name, c, r.addresses)
+	if z := cmp.Or(r.addressZones(name)...); z != nil {
+		status.Zone = z.ref.Name
+	}
+	switch {
+	case c != nil:
+		live := r.raw(c.Ref)
+		status.Certificate, status.Expires, status.State = c.Ref, expiryOf(live), domainStates[c.State]
+		for _, reason := range distinct(reasonsOf(live, name)) {
+			status.Problems = append(status.Problems, "Google reports "+reason+": "+cmp.Or(hints[reason], "the name could not be validated")+".")
+		}
+		if z := r.publicZone(name); z != nil && c.Managed {
+			status.Problems = append(status.Problems, r.obstacles(name, c, z.index, r.ours)...)
+		}
+		if c.Works() && !slices.Contains(offered, c) {
+			status.State = Provisioning
+		}
+	case r.lb.https.IsZero() && len(r.lb.rules) > 0:
+		status.State = Live
+	}
+	status.Next = r.next(status, c)
+	return status
+}
+
+func (r *reporter) next(status DomainStatus, c *certificate) string {
+	const renewWithin = 30 * 24 * time.Hour
+	pointsHere := func(z *zonePlan) bool { return pointsAt(z.index.Resolve(status.Domain), r.ours) }
+	switch {
+	case status.State == Missing:
+		return "Run apply, to request its certificate."
+	case c == nil:
+		return ""
+	case !c.Managed && (c.State == certset.Failed || !status.Expires.IsZero() && status.Expires.Sub(r.live.ObservedAt) < renewWithin):
+		return "Upload a renewed certificate: Google does not renew this one."
+	case c.RateLimited:
+		return "Wait for the authority's rate limit to pass; a new certificate would not help."
+	case c.State == certset.Failed && c.Retry:
+		return "Fix its DNS, delete the failed certificate, and run apply."
+	case c.State == certset.Failed || c.State == certset.RenewalFailed:
+		return "Fix its DNS, then run apply, which replaces the certificate once."
+	case c.State == certset.Pending && len(status.Publish) > 0:
+		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
+	case len(status.Problems) > 0:
+		return "Fix the problems shown; apply does so for the records that it derives."
+	case c.State == certset.Pending:
+		return "Wait: issuance takes up to an hour. Then run apply, if it is not running."
+	case status.State == Provisioning || status.Zone != "" && !slices.ContainsFunc(r.addressZones(status.Domain), pointsHere):
+		return "Run apply, to finish bringing it here."
+	}
+	return ""
+}
+
+func pointsAt(answer dnszone.Answer, addresses []netip.Addr) bool {
+	return len(answer.Addresses) > 0 && len(onlyIn(answer.Addresses, addresses)) == 0
 }

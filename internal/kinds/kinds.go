@@ -19,6 +19,7 @@ type Kind struct {
 	References []Reference
 	Output     []string // set by the server and never sent
 	InputOnly  []string // sent at creation and never read back
+	Assigned   []string // chosen by the server if absent, so a stand-in does not inherit them
 	Wiring     []string // set by the planner and refused in a spec
 
 	// Update and RegionalUpdate name the method that writes a field with no setter.
@@ -117,4 +118,13 @@ func (k *Kind) Writable(o body.Object) body.Object {
 // It changes when someone edits the resource, and not when only its status does.
 func Digest(kind refs.Kind, o body.Object) string {
 	return body.Hash(body.Text(Of(kind).Writable(o)))[:32]
+}
+
+// Number returns the number at a dotted path, or the server's default for it.
+func (k *Kind) Number(o body.Object, path string) float64 {
+	n, ok := body.Get(o, path).(float64)
+	if !ok {
+		n, _ = k.Defaults[path].(float64)
+	}
+	return n
 }

@@ -20,6 +20,7 @@ var table = map[refs.Kind]*Kind{
 		Noun: "address", Message: &computepb.Address{},
 		References:     []Reference{to("network", refs.Networks), to("subnetwork", refs.Subnetworks)},
 		Output:         []string{"status", "users"},
+		Assigned:       []string{"address", "prefixLength"},
 		Setters:        map[string]string{"labels": "setLabels"},
 		SetAfterInsert: []string{"labels"},
 		Defaults:       map[string]any{"addressType": "EXTERNAL", "networkTier": "PREMIUM", "ipVersion": "IPV4"},
@@ -33,6 +34,9 @@ var table = map[refs.Kind]*Kind{
 		Output: []string{
 			"attachedExtensions", "availabilityGroup", "baseForwardingRule", "childForwardingRules",
 			"parentForwardingRule", "pscConnectionId", "pscConnectionStatus", "serviceName",
+		},
+		Assigned: []string{
+			"ipVersion", "externalManagedBackendBucketMigrationState", "externalManagedBackendBucketMigrationTestingPercentage",
 		},
 		Wiring: []string{
 			"target", "backendService", "IPAddress", "IPAddresses", "ipVersion", "loadBalancingScheme",
@@ -80,6 +84,7 @@ var table = map[refs.Kind]*Kind{
 		},
 		Output:    []string{"cdnPolicy.signedUrlKeyNames", "iap.oauth2ClientSecretSha256"},
 		InputOnly: []string{"params"},
+		Assigned:  []string{"externalManagedMigrationState", "externalManagedMigrationTestingPercentage"},
 		Wiring:    []string{"externalManagedMigrationState", "externalManagedMigrationTestingPercentage"},
 		// Patch spares the write-only secrets, which an update might drop.
 		Update: "patch", RegionalUpdate: "patch",

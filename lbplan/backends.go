@@ -1,0 +1,180 @@
+package lbplan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// A backendPlan is what the planning of backends hands to the planning of routes.
+type backendPlan struct {
+	groupsByName map[refs.Ref][]refs.Ref // kind and name to the groups that the spec defines
+	endpoints    map[refs.Ref][]body.Object
+	serving      map[refs.Ref]bool        // backends that the live URL map sends traffic to
+	probing      map[refs.Ref]body.Object // health checks whose new content must be tried first
+	warming      []warmUp
+	weakening    []decision // what is left to write once the routes have changed
+	hardened     map[refs.Ref]bool
+}
+
+// planBackends plans health checks, groups, buckets and services, each before what refers to it.
+func (p *planner) planBackends() {
+	p.backends = backendPlan{
+		groupsByName: map[refs.Ref][]refs.Ref{}, endpoints: map[refs.Ref][]body.Object{},
+		probing: map[refs.Ref]body.Object{}, hardened: map[refs.Ref]bool{},
+	}
+	if p.takesTraffic(p.lb.urlMap) {
+		p.backends.serving = setOf(servingBackends(p.view(p.lb.urlMap)))
+	}
+	for _, part := range p.lists[refs.HealthChecks] {
+		p.planHealthCheck(part)
+	}
+	for _, part := range p.lists[refs.NetworkEndpointGroups] {
+		p.planEndpointGroup(part)
+	}
+	for _, part := range p.lists[refs.BackendBuckets] {
+		p.planBucket(part)
+	}
+	services := p.decideServices()
+	tried := p.planTrials(services)
+	for _, d := range services {
+		p.stageService(d, tried[d.ref]...)
+	}
+	p.orderProbeChanges()
+	for kind := range p.lists {
+		p.disown(kind)
+	}
+}
+
+// disown gives up the spec's resources of a kind that bear nothing it wants.
+func (p *planner) disown(kind refs.Kind) {
+	for _, r := range p.byKind[kind] {
+		if p.isOurs(r) && p.chosen[p.logical(r)] != r && p.chosen[r] != r {
+			p.unwanted[r] = true
+		}
+	}
+}
+
+func (p *planner) wishFor(part *part, defaults body.Object) wish {
+	if part.region != "" && part.region != p.lb.region && part.kind != refs.NetworkEndpointGroups {
+		p.problem(part.path+".region", "it must be where the load balancer is, which is %s", cmp.Or(p.lb.region, "global"))
+	}
+	return wish{logical: p.scoped(part.kind, part.name), path: part.path, said: p.resolved(part), defaults: defaults}
+}
+
+func (p *planner) planHealthCheck(part *part) {
+	w := p.wishFor(part, nil)
+	// The type and its settings go together, so a spec need only give one of them.
+	for probe, field := range kinds.Probes {
+		if w.said[field] != nil && w.said["type"] == nil && countProbes(w.said) == 1 {
+			w.said["type"] = probe
+		}
+	}
+	d := p.decide(w)
+	if field := kinds.Probes[body.String(d.want, "type")]; field != "" && countProbes(d.want) == 0 {
+		d.want[field] = body.Object{}
+	}
+	p.checkHealthCheck(d)
+	if p.exists(d.ref) && probeDiffers(p.view(d.ref), d.want) {
+		p.backends.probing[d.ref] = d.want
+		return
+	}
+	p.realize(d)
+}
+
+func countProbes(check body.Object) (n int) {
+	for _, field := range kinds.Probes {
+		if check[field] != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// probeDiffers reports whether a backend that passes one check might fail the other.
+func probeDiffers(before, after body.Object) bool {
+	k := kinds.Of(refs.HealthChecks)
+	harmless := []string{"description", "logConfig", "checkIntervalSec", "healthyThreshold", "unhealthyThreshold"}
+	if k.Number(after, "timeoutSec") >= k.Number(before, "timeoutSec") {
+		harmless = append(harmless, "timeoutSec")
+	}
+	return len(onlyIn(k.Changed(before, after), harmless)) > 0
+}
+
+func (p *planner) planBucket(part *part) {
+	defaults := body.Object{}
+	if needsProxySubnet(p.lb.typ) {
+		defaults["loadBalancingScheme"] = schemeOf(p.lb.typ)
+	}
+	d := p.decide(p.wishFor(part, defaults))
+	if body.String(d.want, "bucketName") == "" {
+		p.problem(d.path, "a backend bucket needs its bucketName")
+	}
+	p.checkCDN(d)
+	p.stageProtection(d)
+}
+
+// decideServices returns the services that the spec lists, and those that must follow
+// a replaced group or try a changed health check.
+func (p *planner) decideServices() []decision {
+	var wishes []wish
+	listed := map[refs.Ref]bool{}
+	for _, part := range p.lists[refs.BackendServices] {
+		wishes = append(wishes, p.wishFor(part, body.Object{"loadBalancingScheme": p.serviceScheme()}))
+		listed[p.scoped(part.kind, part.name)] = true
+	}
+	isAffected := func(target refs.Ref) bool { return !p.replaced[target].IsZero() || p.backends.probing[target] != nil }
+	for _, r := range p.byKind[refs.BackendServices] {
+		if logical := p.logical(r); p.lb.members[r] && !listed[logical] && !listed[r] && slices.ContainsFunc(p.targets(r, p.raw(r)), isAffected) {
+			wishes, listed[logical] = append(wishes, wish{logical: logical, said: body.Object{}}), true
+		}
+	}
+	decisions := make([]decision, len(wishes))
+	for i, w := range wishes {
+		// Groups of two families cannot stand side by side, so one cannot warm up beside the other.
+		w.fits = func(live refs.Ref, want body.Object) bool {
+			before, after := p.groupFamily(p.view(live)), p.groupFamily(want)
+			return before == after || before == "" || !after.isProbed() || !p.carriesTraffic(live)
+		}
+		w.identity = string(p.groupFamily(w.said))
+		decisions[i] = p.decide(w)
+		p.dropWhatGroupsExclude(decisions[i].want, w.said)
+		p.checkService(decisions[i])
+	}
+	return decisions
+}
+
+// serviceScheme suits every rule, also when a migration has stopped half way.
+func (p *planner) serviceScheme() string {
+	if p.lb.typ == routes.Classic && slices.Contains(p.schemesOf(p.lb.rules), externalScheme) {
+		return externalScheme
+	}
+	return schemeOf(p.lb.typ)
+}
+
+// dropWhatGroupsExclude clears the inherited settings that the service's kind of group refuses.
+func (p *planner) dropWhatGroupsExclude(want, said body.Object) {
+	var excluded []string
+	switch p.groupFamily(want) {
+	case serverlessFamily:
+		excluded = []string{"healthChecks", "timeoutSec", "portName"}
+	case pscFamily:
+		excluded = []string{"healthChecks"}
+	case internetFamily:
+		if p.lb.region == "" {
+			excluded = []string{"healthChecks"}
+		}
+	}
+	body.Delete(want, filter(excluded, func(field string) bool { return said[field] == nil })...)
+}
+
+// carriesTraffic reports whether any load balancer may be sending requests to a backend.
+func (p *planner) carriesTraffic(backend refs.Ref) bool {
+	return p.backends.serving[backend] || slices.ContainsFunc(p.usersOf(backend), func(user refs.Ref) bool {
+		return user != p.lb.urlMap && (user.Kind != refs.URLMaps || user.Project != p.Project || p.takesTraffic(user))
+	})
+}

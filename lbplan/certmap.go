@@ -1,0 +1,301 @@
+package lbplan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+const (
+	maxEntryCertificates = 4
+	maxCertificateUses   = 100
+)
+
+// A mapPlanner gives each name its entry in one certificate map.
+type mapPlanner struct {
+	*planner
+	live    source
+	inUse   bool // a proxy has the map, so each write to it must be safe by itself
+	wanted  map[string]bool
+	beneath map[string][]string // wanted exact names, by the wildcard that covers them
+}
+
+// planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
+// Entries that the spec may not change are spared.
+func (p *planner) planMap(w certset.Wish, certMap refs.Ref) {
+	m := mapPlanner{planner: p, live: p.certs.before, wanted: setOf(w.Domains), beneath: map[string][]string{}}
+	if m.live.certMap != certMap {
+		m.live = p.mapSource(certMap)
+	}
+	m.inUse = len(p.usersOf(certMap, refs.TargetHTTPSProxies)) > 0
+	if !p.exists(certMap) {
+		p.insert(certMap, body.Object{}, "It holds an entry for each name.")
+	}
+	for _, name := range w.Domains {
+		m.beneath[certset.Wildcard(name)] = append(m.beneath[certset.Wildcard(name)], name)
+	}
+	w = m.withEntries(w)
+	selection := certset.Select(w)
+	p.adoptSelection(selection)
+	p.keep(w.Pinned...)
+	// Exact names go first: the entry of a new wildcard follows theirs.
+	for _, isWildcard := range []bool{false, true} {
+		for _, name := range w.Domains {
+			if certset.IsWildcard(name) == isWildcard {
+				m.planEntry(name, selection.For[name], w.Pinned)
+			}
+		}
+	}
+	m.planPrimary()
+	m.removeEntries()
+	for _, c := range w.Pinned {
+		if uses := len(p.referrers[c.Ref]); uses > maxCertificateUses {
+			p.problem("domains", "%s would be in %d entries, and Google allows %d: list its wildcard as the domain", c.Ref.Short(), uses, maxCertificateUses)
+		}
+	}
+	m.attach()
+}
+
+// withEntries narrows the wish to the names whose entries the spec may write.
+func (m *mapPlanner) withEntries(w certset.Wish) certset.Wish {
+	spared := map[string]bool{}
+	for _, host := range slices.Sorted(maps.Keys(m.live.entries)) {
+		entry, certificates := m.live.entries[host], m.live.byHost[host]
+		switch {
+		case host == primary:
+		case m.wanted[host] && m.mayChange(entry):
+			w.Attached = append(w.Attached, certificates...)
+		case m.wanted[host]:
+			spared[host], m.certs.keepers[host] = true, bestOf(certificates)
+			m.checkSpared(host, w.Pinned)
+		}
+		if !m.isOurs(entry) {
+			w.Tolerated = append(w.Tolerated, host)
+		}
+	}
+	w.Attached = distinct(w.Attached)
+	w.Spare = onlyIn(w.Spare, w.Attached)
+	w.Domains = filter(w.Domains, func(name string) bool { return !spared[name] })
+	return w
+}
+
+func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
+	entry := m.live.entries[host]
+	m.paths[entry] = m.domainPath(host)
+	if covering := certset.NewIndex(pinned...).Covering(host); len(onlyIn(covering, m.live.byHost[host])) > 0 {
+		m.requireChangeable(entry)
+	} else if owner := markOf(m.raw(entry)).owner; owner != "" {
+		m.warn("%s has an entry of the spec %q, which can take it away.", host, owner)
+	} else if keeper := m.certs.keepers[host]; keeper == nil || keeper.State == certset.Failed || keeper.State == certset.RenewalFailed {
+		m.warn("The certificate of %s has failed, and is replaced only if the spec adopts %s.", host, entry)
+	}
+}
+
+// planEntry moves a name to its final certificates without a moment in which its entry,
+// which hides any wildcard, has none that serves.
+func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
+	have := m.live.byHost[name]
+	want := filter(have, func(c *certificate) bool { return slices.Contains(selected, c) })
+	if slices.Contains(pinned, selected[0]) {
+		want = slices.Concat(want, onlyIn(selected, want))
+	} else if len(want) == 0 {
+		want = selected[:1]
+	}
+	want = want[:min(len(want), maxEntryCertificates)]
+	keeper := bestOf(want)
+	m.certs.keepers[name] = keeper
+	if keeper.State == certset.Failed {
+		m.keep(have...)
+		return
+	}
+	if m.keep(want...); slices.Equal(have, want) {
+		return
+	}
+
+	// What serves the name now, or may by the time of the write.
+	serving := filter(have, (*certificate).Works)
+	if have == nil {
+		serving = filter(m.live.offers(name), isNotFailed)
+	}
+	var after []*step
+	if m.inUse && len(onlyIn(serving, want)) > 0 && (keeper.Managed || slices.Contains(have, keeper)) {
+		if !keeper.Works() && m.needsTraffic(keeper) && !slices.Contains(have, keeper) {
+			bridge := bestOf(serving)
+			m.writeEntry(name, []*certificate{bridge, keeper}, "The load balancer authorizes a certificate only once it is in an entry. "+bridge.Ref.Name+" serves meanwhile.")
+		}
+		after = append(after, m.spread(keeper))
+	}
+	if have == nil {
+		for _, exact := range m.beneath[name] {
+			if m.live.byHost[exact] == nil && !m.live.serves(exact) && len(m.certs.entered[exact]) > 0 && m.byID[stepID("spread", m.certs.keepers[exact].Ref)] == nil {
+				after = append(after, m.certs.entered[exact]...)
+			}
+		}
+	}
+	s := m.writeEntry(name, want, "The name needs an entry with its certificate.").follow(after...)
+	m.letGo(s, onlyIn(have, want)...)
+}
+
+func (m *mapPlanner) entryOf(name string) refs.Ref {
+	if entry, ok := m.live.entries[name]; ok {
+		return entry
+	}
+	return m.live.certMap.Children(refs.CertificateMapEntries).Named(deriveName(m.Name+"-"+cmp.Or(name, "primary"), name, ""))
+}
+
+func (m *mapPlanner) writeEntry(name string, certificates []*certificate, reason string) *step {
+	entry := m.entryOf(name)
+	content := body.Object{"certificates": body.List(mapped(certificates, func(c *certificate) string { return c.Ref.String() }))}
+	var s *step
+	switch {
+	case m.exists(entry):
+		s = m.patch(entry, content, reason)
+	case name == primary:
+		content["matcher"] = "PRIMARY"
+		s = m.insert(entry, content, reason)
+	default:
+		content["hostname"] = name
+		s = m.insert(entry, content, reason)
+	}
+	m.certs.entered[name] = append(m.certs.entered[name], s)
+	for _, c := range certificates {
+		if name != primary && len(m.certs.attached[c]) == 0 && m.needsTraffic(c) && c.State == certset.Pending {
+			m.certs.attached[c] = []*step{s}
+		}
+	}
+	return s.about("", cmp.Or(name, "PRIMARY"))
+}
+
+// entryActive returns a wait until a name's entry is ACTIVE, or nil if it is, or there is none.
+func (p *planner) entryActive(name string) *step {
+	entry := p.certs.before.entries[name]
+	writes := p.certs.entered[name]
+	if len(writes) > 0 {
+		entry = writes[0].Write.Resource
+	} else if p.raw(entry)["state"] != "PENDING" {
+		return nil
+	}
+	return p.wait(Step{
+		ID: stepID("active", entry), Action: "wait for a map entry", Subject: cmp.Or(name, "PRIMARY"), Reason: "An entry is in use everywhere once it is ACTIVE.",
+	}, Wait{Until: Active, Duration: configDelay, Resource: entry}, writes...)
+}
+
+// planPrimary gives a map that is not in use yet an entry for clients that send no name,
+// and keeps the spec's own on a certificate that stays.
+func (m *mapPlanner) planPrimary() {
+	entry, exists := m.live.entries[primary]
+	if exists && !m.isOurs(entry) || !exists && (m.inUse || m.front.https.IsZero()) {
+		return
+	}
+	have := m.live.byHost[primary]
+	var keepers []*certificate
+	for _, name := range append(filter(m.certs.wanted, m.certs.served.serves), m.certs.wanted...) {
+		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
+			keepers = append(keepers, keeper)
+		}
+	}
+	best := bestOf(keepers)
+	stays := len(have) > 0 && m.certs.kept[have[0].Ref] && (have[0].Works() || best == nil || !best.Works())
+	if stays || best == nil && !exists {
+		return
+	}
+	var after []*step
+	for _, name := range m.certs.wanted {
+		if m.inUse && m.live.key(name) == primary && m.live.serves(name) {
+			served, _ := m.serves(name)
+			after = append(after, served)
+		}
+	}
+	if best == nil {
+		m.letGoOfPrimary(m.remove(entry, "No certificate is left for it.").follow(after...))
+		return
+	}
+	if m.inUse && slices.ContainsFunc(have, (*certificate).Works) && !best.Works() {
+		after = append(after, m.spread(best))
+	}
+	m.letGoOfPrimary(m.writeEntry(primary, []*certificate{best}, "It serves clients that send no name.").follow(after...))
+}
+
+func (m *mapPlanner) letGoOfPrimary(s *step) {
+	for _, c := range m.live.byHost[primary] {
+		for _, name := range c.Names {
+			m.certs.letGo[name] = cmp.Or(m.certs.letGo[name], s)
+		}
+	}
+}
+
+// removeEntries deletes the spec's entries for names that it no longer has, once other
+// entries serve whatever they served that is still wanted.
+func (m *mapPlanner) removeEntries() {
+	for _, host := range slices.Sorted(maps.Keys(m.live.entries)) {
+		entry := m.live.entries[host]
+		if host == primary || m.wanted[host] || !m.isOurs(entry) {
+			continue
+		}
+		heirs := filter(m.beneath[host], m.live.serves)
+		if wildcard := certset.Wildcard(host); m.wanted[wildcard] && m.live.serves(host) {
+			heirs = append(heirs, wildcard)
+		}
+		if !m.inUse {
+			heirs = nil
+		}
+		if i := slices.IndexFunc(heirs, func(name string) bool { c := m.certs.keepers[name]; return c == nil || c.State == certset.Failed }); i >= 0 {
+			m.warn("The entry for %s stays, since %s has no certificate that can take over.", host, heirs[i])
+			m.keep(m.live.byHost[host]...)
+			continue
+		}
+		s := m.remove(entry, "The spec no longer has this name.").about("", host)
+		for _, heir := range heirs {
+			served, _ := m.serves(heir)
+			s.follow(served)
+		}
+		m.certs.letGo[host] = s
+	}
+}
+
+// attach gives the proxy the map once that covers all that is served, and empties the list once the map has spread.
+func (m *mapPlanner) attach() {
+	c, certMap := &m.certs, m.live.certMap
+	if c.after = &m.live; len(c.entered)+len(c.letGo) > 0 || !m.inUse {
+		c.after = new(m.mapSource(certMap))
+	}
+	if m.front.https.IsZero() {
+		return
+	}
+	if c.before.certMap != certMap {
+		after := []*step{m.usable[certMap]}
+		after = append(after, c.entered[primary]...)
+		served := filter(c.wanted, c.served.serves)
+		for _, name := range served {
+			keeper, ready := m.ready(name)
+			if keeper == nil || !keeper.Works() && m.needsTraffic(keeper) {
+				m.problem(m.domainPath(name), "%s is served now, and the map has no certificate for it that can be issued beforehand", name)
+			}
+			after = append(after, ready...)
+		}
+		if len(served) > 0 {
+			wait := Step{ID: stepID("fill", certMap), Action: "let certificates spread", Subject: certMap.Name, Reason: "The map takes over every name at once, so each must be served from it first."}
+			after = []*step{m.pause(wait, certificateDelay, append(after, m.entryActive(primary))...)}
+		}
+		creating := !m.exists(m.front.https)
+		if c.switched = m.writeProxy(body.Object{"certificateMap": certMap.Link()}, "The map covers every name that is served.", after...); !creating {
+			c.switched.about("attach the certificate map", "")
+		}
+		m.letGoOfSource()
+		for _, name := range c.wanted {
+			if keeper := c.keepers[name]; keeper != nil && keeper.State == certset.Pending && m.needsTraffic(keeper) {
+				c.attached[keeper] = append(c.attached[keeper], c.switched)
+			}
+		}
+	}
+	if len(m.listOf(m.front.https)) > 0 && (c.switched != nil || m.Certificates.Mode == MapMode) {
+		wait := Step{ID: stepID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name, Reason: "Some front ends serve from the list until then."}
+		m.writeProxy(body.Object{"sslCertificates": nil}, "The map serves alone.", m.pause(wait, certificateDelay, c.switched)).about("empty the certificate list", "")
+	} else {
+		m.keep(m.listOf(m.front.https)...)
+	}
+}

@@ -1,0 +1,155 @@
+package lbplan
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+// A departure is the deletion of a rule whose address the load balancer gives up.
+type departure struct {
+	removal *step
+	ip      netip.Addr
+}
+
+// An address is where the load balancer will answer.
+type address struct {
+	value string // an IP address, or a placeholder for one
+	isV6  bool
+}
+
+// finalAddresses includes those of other proxies that serve the same certificate map.
+func (p *planner) finalAddresses() []address {
+	return distinct(mapped(slices.Concat(p.front.rules, p.rulesOf(p.lb.siblings...)), func(rule refs.Ref) address {
+		reserved := p.addressOf(rule, p.raw(rule))
+		if ip := cmp.Or(p.ipOf(rule), parseIP(body.String(p.raw(reserved), "address"))); ip.IsValid() {
+			return address{ip.String(), ip.Is6()}
+		}
+		return address{placeholder(reserved, "address"), p.raw(reserved)["ipVersion"] == "IPV6"}
+	}))
+}
+
+// ownIPs returns every address that is or was the load balancer's.
+func (p *planner) ownIPs() []netip.Addr {
+	var ips []netip.Addr
+	for _, r := range slices.Concat(p.lb.rules, p.rulesOf(p.lb.siblings...), p.byKind[refs.Addresses]) {
+		live := p.live.resources[r]
+		if r.Kind == refs.ForwardingRules || markOf(live).owner == p.Name {
+			ips = append(ips, parseIP(body.String(live, "IPAddress")+body.String(live, "address")))
+		}
+	}
+	for _, a := range p.finalAddresses() {
+		ips = append(ips, parseIP(a.value))
+	}
+	return filter(distinct(ips), netip.Addr.IsValid)
+}
+
+// frontendsAnswer returns a wait until every final rule answers everywhere, or nil if
+// the rules' own timestamps prove that they do.
+func (p *planner) frontendsAnswer() *step {
+	isNew := func(rule refs.Ref) bool {
+		created, err := time.Parse(time.RFC3339, body.String(p.live.resources[rule], "creationTimestamp"))
+		return err == nil && p.live.ObservedAt.Sub(created) < frontendDelay
+	}
+	if len(p.front.arrivals) == 0 && !slices.ContainsFunc(p.front.rules, isNew) {
+		return nil
+	}
+	return p.pause(Step{
+		ID: StepID("answer " + strings.Join(namesOf(p.front.rules), " ")), Action: "let new frontends spread", Subject: p.Name,
+		Reason: "A new forwarding rule takes minutes to answer everywhere.",
+	}, frontendDelay, p.front.arrivals...)
+}
+
+// retireRules deletes the rules that are no longer wanted, once the others answer.
+func (p *planner) retireRules() {
+	retiring := filter(onlyIn(p.lb.rules, p.front.rules), p.exists)
+	staying := slices.Concat(p.front.rules, onlyIn(retiring, filter(retiring, p.isOurs)))
+	for _, rule := range retiring {
+		if !p.isOurs(rule) {
+			p.warn("%s is left behind and still takes traffic: something else made it, so safelb does not delete it.", rule.Short())
+			continue
+		}
+		ip := p.ipOf(rule)
+		removal := p.remove(rule, "The spec no longer has this frontend.").follow(p.frontendsAnswer())
+		p.riskDeparture(removal, rule, staying)
+		if !slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
+			return p.ipOf(r) == ip || p.addressOf(r, p.raw(r)) == p.addressOf(rule, p.live.resources[rule]) && !p.ipOf(r).IsValid()
+		}) {
+			p.front.departures = append(p.front.departures, departure{removal, ip})
+		}
+		if p.front.https.IsZero() && p.last[p.front.http] != nil {
+			removal.follow(p.settled(p.front.http, "HTTP must have stopped redirecting before HTTPS goes."))
+		}
+	}
+}
+
+// riskDeparture flags the loss of a protocol, a usual port or IPv4.
+func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref) {
+	live := p.observed(rule)
+	target, port := parseLink(body.String(live, "target")), onlyPort(body.String(live, "portRange"))
+	alike := filter(staying, func(r refs.Ref) bool { return p.linked(r, "target").Kind == target.Kind })
+	isMain := target.Kind == refs.TargetHTTPSProxies || p.lb.https.IsZero() && p.front.https.IsZero()
+	switch {
+	case len(staying) == 0 || len(alike) == 0 && target.Kind == refs.TargetHTTPSProxies:
+		names := p.servedNames()
+		if len(names) == 0 && len(staying) == 0 {
+			removal.risk(Outage, rule.Name, "%s would be deleted, and nothing would answer in its place.", rule.Short())
+		}
+		for _, name := range names {
+			removal.Hazards = append(removal.Hazards, dropHazard(name))
+		}
+		if len(staying) > 0 {
+			removal.risk(WeakensSecurity, rule.Name, "The load balancer would no longer serve HTTPS.")
+		}
+	case len(alike) == 0 && redirectsToHTTPS(p.observed(parseLink(body.String(p.observed(target), "urlMap")))):
+		removal.risk(WeakensSecurity, rule.Name, "HTTP would no longer be redirected to HTTPS.")
+	case len(alike) == 0:
+		p.warn("Plain HTTP is served now, and will not be once %s is deleted.", rule.Short())
+		if len(p.front.rules) > 0 {
+			removal.follow(p.httpsServesNames()...)
+		}
+	case isMain && (port == 443 || port == 80) && !slices.ContainsFunc(alike, func(r refs.Ref) bool { return p.portOf(r) == port }):
+		removal.risk(Outage, rule.Name, "Clients use port %d unless told otherwise, and nothing would answer there. Keep a frontend on it.", port)
+	case parseIP(body.String(live, "IPAddress")).Is4() && !slices.ContainsFunc(p.finalAddresses(), func(a address) bool { return !a.isV6 }) && len(p.front.rules) > 0:
+		removal.risk(Outage, rule.Name, "Clients without IPv6 would have no address left. Keep an IPv4 frontend.")
+	}
+}
+
+// awaitDepartures keeps each old frontend until public DNS has left it and the TTL has passed.
+func (p *planner) awaitDepartures(movedOff map[netip.Addr][]*step) {
+	var probes []string
+	ttl := time.Duration(0)
+	for _, name := range p.names() {
+		if len(p.front.departures) > 0 && len(p.front.rules) > 0 && (p.lb.https.IsZero() || p.certs.served.serves(name)) {
+			ttl = max(ttl, p.ttlOf(name))
+			probes = append(probes, probeOf(name))
+		}
+	}
+	if len(probes) == 0 && len(p.front.rules) > 0 {
+		ttl = unknownTTL
+	}
+	for _, d := range p.front.departures {
+		after, longest := movedOff[d.ip], ttl
+		for _, s := range after {
+			longest = max(longest, longestTTL(s.Records.Delete))
+		}
+		if len(probes) > 0 {
+			after = []*step{p.wait(Step{
+				ID: StepID("moved " + d.ip.String()), Action: "wait for DNS to move", Subject: d.ip.String(),
+				Reason: "The old frontend stays while public DNS gives its address for any name.",
+			}, Wait{Until: Moved, Names: probes, Addresses: []netip.Addr{d.ip}}, after...).follow(p.frontendsAnswer())}
+		}
+		if longest > 0 {
+			after = []*step{p.pause(Step{
+				ID: StepID("expire " + d.ip.String()), Action: "let cached records expire", Subject: d.ip.String(),
+				Reason: "Resolvers keep the old address for its TTL.",
+			}, longest, after...).follow(p.frontendsAnswer())}
+		}
+		d.removal.follow(after...)
+	}
+}

@@ -1,0 +1,55 @@
+package lbplan
+
+import (
+	"github.com/safelb/safelb/refs"
+)
+
+// Destroy plans the removal of all that carries the spec's mark, and of the records derived
+// from it, in order and behind their hazards. What something else made, or still refers to,
+// stays and is named. As everywhere, a spec with no zones leaves zones alone.
+func Destroy(spec *Spec, live *State) (*Plan, error) {
+	return run(spec, live, (*planner).planDestruction, (*planner).collectGarbage, (*planner).planRecords)
+}
+
+func (p *planner) planDestruction() {
+	p.readServed()
+	for _, r := range filter(p.byKind[refs.ManagedZones], p.isOurs) {
+		if p.Zones != nil {
+			p.removeZone(r)
+		}
+	}
+	for i, zone := range p.Zones {
+		zone.Records, zone.Prune = nil, false
+		p.useZone(p.readZone(i, zone))
+	}
+	for kind, resources := range p.byKind {
+		for _, r := range filter(resources, p.isOurs) {
+			p.unwanted[r] = kind != refs.ForwardingRules && kind != refs.ManagedZones
+		}
+	}
+	p.front.rules = onlyIn(p.lb.rules, filter(p.lb.rules, p.isOurs))
+	p.retireRules()
+	p.Domains, p.certs.letGo = []string{}, map[string]*step{}
+	if !p.isOurs(p.lb.https) || p.hasRules(p.lb.https) {
+		p.front.https = p.lb.https
+	}
+	p.removeSharedEntries()
+}
+
+// removeSharedEntries takes the spec's names off the maps that go on serving.
+func (p *planner) removeSharedEntries() {
+	for _, certMap := range p.byKind[refs.CertificateMaps] {
+		if len(filter(p.usersOf(certMap, refs.TargetHTTPSProxies), func(proxy refs.Ref) bool { return !p.isOurs(proxy) || p.hasRules(proxy) })) == 0 {
+			continue
+		}
+		live := p.mapSource(certMap)
+		for _, host := range append(live.names(), primary) {
+			if entry := live.entries[host]; p.isOurs(entry) {
+				s := p.remove(entry, "The spec is destroyed.").about("", host)
+				if p.certs.letGo[host] = s; host != primary && live.serves(host) {
+					s.Hazards = append(s.Hazards, dropHazard(host))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package lbplan
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/refs"
+)
+
+// diagnoseDomains says what owners must publish, and what would leave a certificate stuck.
+func (p *planner) diagnoseDomains() {
+	addresses, ours := p.finalAddresses(), p.ownIPs()
+	moves := len(p.front.departures) > 0 || slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool { return p.live.resources[r] == nil })
+	finalZones := map[*zonePlan]*dnszone.Index{}
+	for _, name := range p.names() {
+		keeper := p.certs.keepers[name]
+		isNew := keeper != nil && (keeper.State != certset.Issued || !p.certs.served.serves(name))
+		if isNew || moves {
+			p.publish = append(p.publish, p.ownerRecords(name, keeper, addresses)...)
+		}
+		if z := p.publicZone(name); z != nil && keeper != nil && keeper.Managed && keeper.State != certset.Issued {
+			if finalZones[z] == nil {
+				finalZones[z] = z.afterChanges()
+			}
+			for _, obstacle := range p.obstacles(name, keeper, finalZones[z], ours) {
+				p.warn("The certificate of %s will be stuck: %s", name, obstacle)
+			}
+		}
+	}
+	seen := map[string]bool{}
+	p.publish = filter(p.publish, func(record OwnerRecord) bool {
+		repeated := seen[record.Name+record.Type]
+		seen[record.Name+record.Type] = true
+		return !repeated
+	})
+}
+
+// ownerRecords returns the records that a name needs and that no zone of the spec holds.
+func (p *planner) ownerRecords(name string, c *certificate, addresses []address) (records []OwnerRecord) {
+	if c != nil && p.publicZone(name) == nil {
+		for _, challenge := range mapped(filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
+			if challenge.Domain == certset.Base(name) {
+				records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
+			}
+		}
+	}
+	for _, kind := range []string{"A", "AAAA"} {
+		values := mapped(filter(addresses, func(a address) bool { return a.isV6 == (kind == "AAAA") }), func(a address) string { return a.value })
+		if len(values) > 0 && len(p.addressZones(name)) == 0 {
+			records = append(records, OwnerRecord{Domain: name, Name: name + ".", Type: kind, Data: values})
+		}
+	}
+	return records
+}
+
+func (z *zonePlan) afterChanges() *dnszone.Index {
+	type key struct{ name, kind string }
+	sets := make(map[key]dnszone.RecordSet, len(z.sets))
+	put := func(list []dnszone.RecordSet) {
+		for _, set := range list {
+			sets[key{set.Name, set.Type}] = set
+		}
+	}
+	put(z.sets)
+	for _, change := range z.changes {
+		for _, set := range change.Delete {
+			delete(sets, key{set.Name, set.Type})
+		}
+		put(change.Add)
+	}
+	list := make([]dnszone.RecordSet, 0, len(sets))
+	for _, set := range sets {
+		list = append(list, set)
+	}
+	return dnszone.NewIndex(z.origin, list)
+}
+
+// obstacles returns what a zone shows that keeps a name from being validated.
+func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ours []netip.Addr) (found []string) {
+	// Only Google's own authority takes per-project authorizations, and only the other takes international names.
+	issuers := []string{"pki.goog", "letsencrypt.org"}
+	if !c.Ref.IsGlobal() {
+		issuers = issuers[:1]
+	} else if c.Ref.Kind == refs.SSLCertificates && strings.Contains(name, "xn--") {
+		issuers = issuers[1:]
+	}
+	if !zone.AllowsCA(name, issuers...) {
+		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
+	}
+	if !p.needsTraffic(c) {
+		return found
+	}
+	answer := zone.Resolve(name)
+	stray := onlyIn(answer.Addresses, ours)
+	slices.SortFunc(stray, netip.Addr.Compare)
+	switch {
+	case answer.Outside != "":
+		found = append(found, "it points elsewhere, to "+answer.Outside+", which must lead to the load balancer and nothing else.")
+	case len(stray) > 0 && len(stray) < len(answer.Addresses) && stray[0].Is6():
+		found = append(found, "it has a stray AAAA record, "+stray[0].String()+". Remove it.")
+	case len(stray) > 0:
+		found = append(found, "it points elsewhere, to "+stray[0].String()+". Its A and AAAA records must hold only the load balancer's addresses.")
+	}
+	return found
+}
+
+// defaultQuotas are Certificate Manager's, for a project: globally and in each region.
+var defaultQuotas = []struct {
+	kind             refs.Kind
+	global, regional int
+}{
+	{refs.Certificates, 1000, 100}, {refs.DNSAuthorizations, 1000, 300}, {refs.CertificateMapEntries, 5000, 5000},
+}
+
+// warnOfQuotas counts the peak, at which new resources exist beside those they replace.
+func (p *planner) warnOfQuotas() {
+	created := map[refs.Kind]int{}
+	for _, s := range p.steps {
+		if s.Write != nil && s.Write.Method == Insert {
+			created[s.Write.Resource.Kind]++
+		}
+	}
+	for _, quota := range defaultQuotas {
+		limit := quota.global
+		if p.lb.region != "" {
+			limit = quota.regional
+		}
+		if created[quota.kind] == 0 {
+			continue
+		}
+		peak := created[quota.kind] + len(filter(p.byKind[quota.kind], func(r refs.Ref) bool { return r.Region == p.lb.region }))
+		if peak > limit {
+			p.warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, kinds.Of(quota.kind).Noun, limit)
+		}
+	}
+}
+
+// joinSome lists names for a message, and shortens a long list.
+func joinSome(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

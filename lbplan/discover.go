@@ -1,0 +1,253 @@
+package lbplan
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// A balancer is the live load balancer that a spec is about. Any part may be missing.
+type balancer struct {
+	typ    routes.Type
+	region string // of the proxies, the URL map and the backend services
+
+	urlMap      refs.Ref
+	https, http refs.Ref   // the proxies that hold these roles
+	proxies     []refs.Ref // those two, and their predecessors and stand-ins
+	rules       []refs.Ref
+	siblings    []refs.Ref        // other HTTPS proxies that the same anchors lead to
+	members     map[refs.Ref]bool // all that requests can reach
+
+	names map[refs.Ref][]refs.Ref // kind and name to the logical resources in any place
+}
+
+// discover finds the load balancer from the spec's anchors, by following live references.
+func (p *planner) discover() {
+	if !p.isZonesOnly() {
+		p.discoverProxies()
+		p.discoverURLMap()
+	}
+	p.discoverType()
+	p.lb.members = map[refs.Ref]bool{}
+	for _, root := range slices.Concat(p.lb.rules, []refs.Ref{p.lb.https, p.lb.http, p.lb.urlMap}) {
+		p.reach(root)
+	}
+}
+
+func (p *planner) reach(r refs.Ref) {
+	if r.IsZero() || p.lb.members[r] {
+		return
+	}
+	p.lb.members[r] = true
+	o := p.raw(r)
+	if r.Kind == refs.URLMaps && o != nil {
+		o = withoutWarming(o)
+	}
+	for _, target := range p.targets(r, o) {
+		p.reach(target)
+	}
+}
+
+// named returns the logical resources of a kind that bear a name, in any place.
+func (p *planner) named(kind refs.Kind, name string) []refs.Ref {
+	if p.lb.names == nil {
+		p.lb.names = map[refs.Ref][]refs.Ref{}
+	}
+	if _, indexed := p.lb.names[refs.Ref{Kind: kind}]; !indexed {
+		p.lb.names[refs.Ref{Kind: kind}] = nil
+		for _, r := range p.byKind[kind] {
+			for _, known := range distinct([]refs.Ref{r, p.logical(r)}) {
+				key := refs.Ref{Kind: kind, Name: known.Name}
+				p.lb.names[key] = append(p.lb.names[key], known)
+			}
+		}
+	}
+	return distinct(p.lb.names[refs.Ref{Kind: kind, Name: name}])
+}
+
+// anchors returns the resources of a kind that the parts name, then those with the spec's mark.
+func (p *planner) anchors(kind refs.Kind, parts ...*part) []refs.Ref {
+	var found []refs.Ref
+	for _, part := range parts {
+		places := p.named(kind, part.given())
+		if kind != refs.ForwardingRules {
+			places = filter(places, p.isInStatedScope)
+		}
+		if own := filter(places, func(r refs.Ref) bool { return slices.ContainsFunc(p.incarnations(r), p.isOurs) }); len(own) > 0 {
+			places = own
+		}
+		if places = filter(places, func(r refs.Ref) bool { return len(places) == 1 || p.isInStatedScope(r) }); len(places) > 1 {
+			p.problem(part.path+".name", "it could be %s or %s: give the spec's type and region", places[0], places[1])
+		}
+		for _, logical := range places {
+			found = append(found, p.incarnations(logical)...)
+		}
+	}
+	found = append(found, filter(p.byKind[kind], p.isOurs)...)
+	if len(found) == 0 && kind == refs.URLMaps && p.urlMap != nil && p.urlMap.name == "" {
+		// A map with the default name cannot be created again, so it is the one meant.
+		found = filter(p.named(kind, p.Name), p.isInStatedScope)
+	}
+	return distinct(found)
+}
+
+func (p *planner) isInStatedScope(r refs.Ref) bool {
+	if p.Type != "" && !isRegional(p.Type) {
+		return r.IsGlobal()
+	}
+	return r.Region == p.Region || p.Region == "" && (p.Type == "" || !r.IsGlobal())
+}
+
+func (p *planner) discoverProxies() {
+	var ruleParts []*part
+	for _, f := range p.frontends {
+		ruleParts = append(ruleParts, f.https, f.http)
+	}
+	proxies := slices.Concat(p.anchors(refs.TargetHTTPSProxies, p.httpsProxy), p.anchors(refs.TargetHTTPProxies, p.httpProxy))
+	for _, rule := range p.anchors(refs.ForwardingRules, ruleParts...) {
+		if target := p.linked(rule, "target"); isProxy(target) {
+			proxies = append(proxies, target)
+		} else {
+			p.problem("frontends", "%s does not lead to an HTTP or HTTPS proxy", rule)
+		}
+	}
+	if len(proxies) == 0 {
+		proxies = p.proxiesByInference()
+	}
+	proxies = p.withCounterpart(proxies)
+	for _, proxy := range proxies {
+		proxies = append(proxies, p.incarnations(p.logical(proxy))...)
+	}
+	p.lb.proxies = filter(distinct(proxies), p.exists)
+	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies), p.holder(refs.TargetHTTPProxies)
+	p.lb.rules = p.rulesOf(p.lb.proxies...)
+}
+
+// proxiesByInference returns the first proxy that uses an anchored URL map or the named certificate map.
+func (p *planner) proxiesByInference() []refs.Ref {
+	var users []refs.Ref
+	for _, kind := range []refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies} {
+		for _, urlMap := range p.anchors(refs.URLMaps, p.urlMap) {
+			users = append(users, p.usersOf(urlMap, kind)...)
+		}
+	}
+	if len(users) == 0 && p.Certificates.Map != "" && !p.describesBalancer() {
+		users = p.usersOf(p.live.resolve(refs.Ref{Project: p.Project}, refs.CertificateMaps, p.Certificates.Map), refs.TargetHTTPSProxies)
+	}
+	users = distinct(append(filter(users, p.hasRules), users...))
+	if len(users) == 0 {
+		return nil
+	}
+	p.lb.siblings = filter(users[1:], func(r refs.Ref) bool { return r.Kind == refs.TargetHTTPSProxies && p.hasRules(r) })
+	return users[:1]
+}
+
+// withCounterpart adds the proxy of the other protocol, which shares an address with these.
+func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
+	ips := map[netip.Addr]refs.Ref{}
+	for _, rule := range p.rulesOf(proxies...) {
+		ips[p.ipOf(rule)] = p.linked(rule, "network")
+	}
+	for _, rule := range p.byKind[refs.ForwardingRules] {
+		network, shares := ips[p.ipOf(rule)]
+		if port := p.portOf(rule); !shares || port != 80 && port != 443 || network != p.linked(rule, "network") {
+			continue
+		}
+		target := p.linked(rule, "target")
+		if isProxy(target) && !slices.ContainsFunc(proxies, func(r refs.Ref) bool { return r.Kind == target.Kind }) {
+			proxies = append(proxies, target)
+		}
+	}
+	return proxies
+}
+
+// holder returns the proxy of a kind that serves, or else the likeliest to.
+func (p *planner) holder(kind refs.Kind) refs.Ref {
+	proxies := filter(p.lb.proxies, func(r refs.Ref) bool { return r.Kind == kind })
+	serving := filter(proxies, p.hasRules)
+	for _, other := range serving {
+		if first := serving[0]; p.logical(other) != p.logical(first) && p.linked(other, "urlMap") != p.linked(first, "urlMap") {
+			p.problem("", "the spec leads to two load balancers, with the proxies %s and %s; one spec holds one", first, other)
+		}
+	}
+	return cmp.Or(append(serving, proxies...)...)
+}
+
+func (p *planner) discoverURLMap() {
+	p.lb.urlMap = p.linked(p.lb.https, "urlMap")
+	if plain := p.linked(p.lb.http, "urlMap"); p.lb.urlMap.IsZero() && !p.isOwnRedirect(plain) {
+		p.lb.urlMap = plain
+	}
+	if p.lb.urlMap.IsZero() {
+		p.lb.urlMap = cmp.Or(filter(p.anchors(refs.URLMaps, p.urlMap), func(r refs.Ref) bool { return !p.isOwnRedirect(r) })...)
+	}
+}
+
+func (p *planner) isOwnRedirect(urlMap refs.Ref) bool { return urlMap.Name == p.Name+"-redirect" }
+
+// discoverType takes the type from what is live, since the spec's may be one to migrate to.
+func (p *planner) discoverType() {
+	anchor := cmp.Or(p.lb.https, p.lb.http, p.lb.urlMap)
+	p.lb.region = anchor.Region
+	if anchor.IsZero() && (p.Type == "" || isRegional(p.Type)) {
+		p.lb.region = p.Region
+	}
+	schemes := p.schemesOf(p.lb.rules)
+	if len(schemes) == 0 && p.Type == "" {
+		schemes = p.schemesOf(p.targets(p.lb.urlMap, p.raw(p.lb.urlMap)))
+	}
+	if len(schemes) > 0 {
+		p.lb.typ = typeOf(slices.Min(schemes), p.lb.region != "")
+	} else if p.lb.typ = p.Type; p.Type == "" && p.lb.region == "" {
+		p.lb.typ = routes.GlobalExternal
+	}
+}
+
+func (p *planner) schemesOf(resources []refs.Ref) (schemes []string) {
+	for _, r := range resources {
+		if p.exists(r) && r.Kind != refs.BackendBuckets {
+			schemes = append(schemes, schemeIn(p.raw(r)))
+		}
+	}
+	return schemes
+}
+
+func isProxy(r refs.Ref) bool {
+	return r.Kind == refs.TargetHTTPSProxies || r.Kind == refs.TargetHTTPProxies
+}
+
+func (p *planner) rulesOf(proxies ...refs.Ref) (rules []refs.Ref) {
+	for _, proxy := range proxies {
+		rules = append(rules, p.usersOf(proxy, refs.ForwardingRules)...)
+	}
+	return rules
+}
+
+func (p *planner) hasRules(proxy refs.Ref) bool { return len(p.rulesOf(proxy)) > 0 }
+
+// takesTraffic reports whether a forwarding rule leads to a URL map.
+func (p *planner) takesTraffic(urlMap refs.Ref) bool {
+	return slices.ContainsFunc(p.usersOf(urlMap), p.hasRules)
+}
+
+func (p *planner) ipOf(rule refs.Ref) netip.Addr {
+	return parseIP(body.String(p.raw(rule), "IPAddress"))
+}
+
+func (p *planner) portOf(rule refs.Ref) int { return onlyPort(body.String(p.raw(rule), "portRange")) }
+
+// onlyPort reads "443" or "443-443", and returns 0 for anything but one valid port.
+func onlyPort(ports string) int {
+	first, last, isRange := strings.Cut(ports, "-")
+	port, err := strconv.ParseUint(first, 10, 16)
+	if err != nil || isRange && last != first {
+		return 0
+	}
+	return int(port)
+}

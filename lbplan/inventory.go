@@ -1,0 +1,172 @@
+package lbplan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+)
+
+type certificate = certset.Certificate
+
+// retrySuffix ends the name of the one replacement that is made after a final failure.
+const retrySuffix = "-retry"
+
+// primary is the key of a map's PRIMARY entry among its host names.
+const primary = ""
+
+// certificate returns the one value that stands for a certificate of either API.
+func (p *planner) certificate(r refs.Ref) *certificate {
+	if c := p.certs.known[r]; c != nil {
+		return c
+	}
+	o := p.live.resources[r]
+	c := &certificate{Ref: r, Managed: o["managed"] != nil, Retry: strings.HasSuffix(r.Name, retrySuffix)}
+	names := body.Elements[string](o, "managed.domains")
+	if !c.Managed {
+		names = append(body.Elements[string](o, "subjectAlternativeNames"), body.Elements[string](o, "sanDnsnames")...)
+	}
+	c.Names = mapped(names, hostName)
+	c.State, c.RateLimited = stateOf(o, p.live.ObservedAt), slices.ContainsFunc(reasonsOf(o, ""), func(s string) bool { return strings.Contains(s, "RATE_LIMITED") })
+	if p.certs.known == nil {
+		p.certs.known = make(map[refs.Ref]*certificate, len(p.byKind[refs.Certificates]))
+	}
+	p.certs.known[r] = c
+	return c
+}
+
+func hostName(s string) string { return strings.ToLower(strings.TrimSuffix(s, ".")) }
+
+func expiryOf(o body.Object) time.Time {
+	expires, _ := time.Parse(time.RFC3339, body.String(o, "expireTime"))
+	return expires
+}
+
+func stateOf(o body.Object, now time.Time) certset.State {
+	expires := expiryOf(o)
+	// PROVISIONING also covers a renewal, so an expiry date is the proof of issuance.
+	issued := !expires.IsZero()
+	switch status := body.String(o, "managed.status") + body.String(o, "managed.state"); {
+	case o == nil || issued && !expires.After(now) || status == "PROVISIONING_FAILED_PERMANENTLY" || status == "FAILED" && !issued:
+		return certset.Failed
+	case status == "RENEWAL_FAILED" || status == "FAILED":
+		return certset.RenewalFailed
+	case issued || status == "ACTIVE" || o["managed"] == nil:
+		return certset.Issued
+	}
+	return certset.Pending
+}
+
+// reasonsOf returns Google's codes for what keeps a certificate from being issued, for
+// one of its domains or, with "", for any.
+func reasonsOf(o body.Object, domain string) (reasons []string) {
+	concerns := func(name string) bool { return domain == "" || hostName(name) == domain }
+	statuses := body.As[body.Object](o, "managed.domainStatus")
+	for _, name := range body.Keys(statuses) {
+		if status, _ := statuses[name].(string); concerns(name) && strings.HasPrefix(status, "FAILED") {
+			reasons = append(reasons, status)
+		}
+	}
+	for _, attempt := range body.Elements[body.Object](o, "managed.authorizationAttemptInfo") {
+		if attempt["state"] == "FAILED" && concerns(body.String(attempt, "domain")) {
+			reasons = append(reasons, body.String(attempt, "failureReason"))
+			reasons = append(reasons, body.Elements[string](attempt, "troubleshooting.issues")...)
+		}
+	}
+	if body.String(o, "managed.provisioningIssue.reason") == "RATE_LIMITED" {
+		reasons = append(reasons, "RATE_LIMITED")
+	}
+	return reasons
+}
+
+// authorizationsOf returns the DNS authorizations of a certificate, live or planned.
+func (p *planner) authorizationsOf(c *certificate) []refs.Ref {
+	o := p.raw(c.Ref)
+	if o == nil {
+		o = p.live.resources[c.Ref]
+	}
+	return p.targets(c.Ref, o)
+}
+
+// needsTraffic reports whether a certificate is issued only once it is attached, and
+// its names lead to the load balancer.
+func (p *planner) needsTraffic(c *certificate) bool {
+	o := p.raw(c.Ref)
+	return c.Managed && body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
+}
+
+// A source is where a proxy gets its certificates: its map if it has one, else its list.
+type source struct {
+	certMap refs.Ref
+	entries map[string]refs.Ref // by host name
+	byHost  certset.Index       // a map's by its entries' host names, a list's by the certificates' names
+	all     []*certificate
+}
+
+// sourceOf reads a proxy as planned so far.
+func (p *planner) sourceOf(proxy refs.Ref) source {
+	if certMap := p.linked(proxy, "certificateMap"); !certMap.IsZero() {
+		return p.mapSource(certMap)
+	}
+	list := p.listOf(proxy)
+	return source{all: list, byHost: certset.NewIndex(list...)}
+}
+
+func (p *planner) listOf(proxy refs.Ref) []*certificate {
+	return mapped(mapped(body.Elements[string](p.view(proxy), "sslCertificates"), parseLink), p.certificate)
+}
+
+func (p *planner) mapSource(certMap refs.Ref) source {
+	entries := filter(p.referrers[certMap], func(r refs.Ref) bool { return r.Kind == refs.CertificateMapEntries && p.exists(r) })
+	s := source{certMap: certMap, entries: make(map[string]refs.Ref, len(entries)), byHost: make(certset.Index, len(entries))}
+	for _, entry := range entries {
+		o := p.raw(entry)
+		host := hostName(body.String(o, "hostname"))
+		certificates := mapped(body.Elements[string](o, "certificates"), func(spelling string) *certificate {
+			return p.certificate(p.live.resolve(entry, refs.Certificates, spelling))
+		})
+		s.entries[host], s.byHost[host], s.all = entry, certificates, append(s.all, certificates...)
+	}
+	s.all = distinct(s.all)
+	return s
+}
+
+// key returns the host name under which the source looks for a name's certificates.
+func (s source) key(name string) string {
+	if _, exact := s.byHost[name]; exact {
+		return name
+	}
+	if wildcard := certset.Wildcard(name); s.byHost[wildcard] != nil {
+		return wildcard
+	}
+	return primary
+}
+
+// offers returns the certificates that the source has for a name, issued or not.
+func (s source) offers(name string) []*certificate {
+	if s.certMap.IsZero() && name != primary {
+		return slices.Concat(s.byHost[name], s.byHost[certset.Wildcard(name)])
+	}
+	return filter(s.byHost[s.key(name)], func(c *certificate) bool { return c.Covers(name) })
+}
+
+func (s source) serves(name string) bool {
+	return slices.ContainsFunc(s.offers(name), (*certificate).Works)
+}
+
+// names returns every name that the source has a certificate for, issued or not.
+func (s source) names() (names []string) {
+	listed := s.all
+	if !s.certMap.IsZero() {
+		names = filter(slices.Sorted(maps.Keys(s.entries)), func(host string) bool { return host != primary })
+		listed = s.byHost[primary]
+	}
+	for _, c := range listed {
+		names = append(names, c.Names...)
+	}
+	return distinct(names)
+}

@@ -1,0 +1,119 @@
+package lbplan
+
+import (
+	"fmt"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// A planner holds one run of planning. Its parts each add steps to the schedule, from
+// the back of the load balancer to its front, and then DNS and the deletions.
+type planner struct {
+	*intent
+	world
+	schedule
+
+	lb          balancer
+	backends    backendPlan
+	front       frontPlan
+	certs       certificatePlan
+	zones       []*zonePlan
+	zonesByName map[string][]*zonePlan
+
+	paths    map[refs.Ref]string   // where the spec speaks of a resource
+	chosen   map[refs.Ref]refs.Ref // logical name to the resource that will bear it
+	replaced map[refs.Ref]refs.Ref // old resource to the one that takes its place
+	unwanted map[refs.Ref]bool
+	notes    []Note
+	publish  []OwnerRecord
+}
+
+// New plans the steps that take the live state to what the spec says. It gives the same
+// plan for the same input, and that plan has passed [Verify]. A spec that cannot be
+// applied gives a [*SpecError] with every problem that was found.
+func New(spec *Spec, live *State) (*Plan, error) {
+	return run(spec, live,
+		(*planner).checkType,
+		(*planner).planTraffic,
+		(*planner).planRemovals,
+	)
+}
+
+func (p *planner) planTraffic() {
+	p.planZones()
+	if p.isZonesOnly() {
+		return
+	}
+	p.planMigration()
+	p.planBackends()
+	p.planRouting()
+	p.planFront()
+	p.finishWeakening()
+}
+
+func (p *planner) planRemovals() {
+	p.collectGarbage()
+	p.planRecords()
+	p.diagnoseDomains()
+	p.warnOfQuotas()
+}
+
+func newPlanner(spec *Spec, live *State) (*planner, error) {
+	in := readIntent(spec)
+	if err := in.err(); err != nil {
+		return nil, err
+	}
+	return plannerFor(in, live), nil
+}
+
+func plannerFor(in *intent, live *State) *planner {
+	if live == nil {
+		live = &State{}
+	}
+	p := &planner{
+		intent: in, world: newWorld(live, in.Name), schedule: newSchedule(),
+		paths: map[refs.Ref]string{}, chosen: map[refs.Ref]refs.Ref{},
+		replaced: map[refs.Ref]refs.Ref{}, unwanted: map[refs.Ref]bool{}, zonesByName: map[string][]*zonePlan{},
+	}
+	p.discover()
+	return p
+}
+
+// run goes through the phases. Each reports all its problems, and builds on a sound one before it.
+func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
+	p, err := newPlanner(spec, live)
+	if err != nil {
+		return nil, err
+	}
+	reads := p.reads()
+	for _, phase := range phases {
+		if len(p.problems) == 0 {
+			phase(p)
+		}
+	}
+	if err := p.err(); err != nil {
+		return nil, err
+	}
+	plan := &Plan{
+		Project: p.Project, Name: p.Name, ObservedAt: p.live.ObservedAt,
+		Notes: distinct(p.notes), Publish: p.publish, Reads: reads,
+	}
+	if plan.Steps, err = p.sorted(); err != nil {
+		return nil, err
+	}
+	if err := Verify(plan, p.live); err != nil {
+		return nil, fmt.Errorf("no safe plan was found: %w", err)
+	}
+	if err := plan.Bind(spec); err != nil {
+		return nil, err
+	}
+	return plan, plan.Seal()
+}
+
+func (p *planner) note(format string, args ...any) {
+	p.notes = append(p.notes, Note{Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *planner) warn(format string, args ...any) {
+	p.notes = append(p.notes, Note{Warning: true, Message: fmt.Sprintf(format, args...)})
+}

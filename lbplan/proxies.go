@@ -1,0 +1,259 @@
+package lbplan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// A frontPlan is the front of the load balancer as it will be.
+type frontPlan struct {
+	urlMap refs.Ref
+	routed []*step            // after which urlMap is as wanted, and its backends are ready
+	moved  *routes.Difference // nil if the routes stay
+
+	https, http refs.Ref  // zero for a protocol that is not served
+	newProxy    *decision // an HTTPS proxy that is created once it has certificates
+
+	rules      []refs.Ref
+	arrivals   []*step // the writes that create rules or point them at a proxy
+	departures []departure
+}
+
+// planFront plans the proxies, their certificates and the forwarding rules.
+func (p *planner) planFront() {
+	creating := len(p.lb.rules) == 0 && p.describesBalancer()
+	if !creating && len(p.lb.proxies) == 0 {
+		p.planWithoutProxy()
+		return
+	}
+	https, http := p.listeners(creating)
+	if len(p.problems) > 0 && !p.exists(p.front.urlMap) {
+		return
+	}
+	p.readServed()
+	if https {
+		p.planHTTPSProxy()
+	}
+	if p.front.newProxy != nil {
+		if p.planCertificates(); !p.exists(p.front.https) {
+			return
+		}
+	}
+	if http != None {
+		p.planHTTPProxy(http)
+	}
+	p.planFrontends(creating)
+	switch {
+	case !https:
+		p.giveUpCertificates()
+		p.disown(refs.SSLPolicies)
+	case p.front.newProxy == nil && (p.Domains != nil || p.statesCertificates()):
+		p.planCertificates()
+	}
+	p.awaitIssuance()
+	if http != None {
+		p.switchHTTP(http)
+	}
+	p.retireRules()
+	for _, proxy := range onlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
+		p.unwanted[proxy] = true
+	}
+	if p.HTTP != "" {
+		for _, urlMap := range filter(p.byKind[refs.URLMaps], p.isOurs) {
+			p.unwanted[urlMap] = urlMap != p.front.urlMap && urlMap != p.linked(p.front.http, "urlMap")
+		}
+	}
+}
+
+// planWithoutProxy handles a spec that neither finds nor describes a load balancer.
+func (p *planner) planWithoutProxy() {
+	switch {
+	case p.Certificates.Map != "" && !p.statesWiring():
+		p.planCertificates()
+		p.awaitIssuance()
+	case len(p.Domains) > 0 || p.statesCertificates() || p.statesWiring() && (p.Frontends == nil || len(p.Frontends) > 0):
+		p.problem("", "no load balancer was found: none has the mark of %q or a name that the spec gives. "+
+			"Name its httpsProxy, urlMap or a forwarding rule; or, to create one, give a urlMap with domains, certificates or frontends", p.Name)
+	}
+}
+
+// listeners returns whether HTTPS is served, and what HTTP does; "" keeps what it does now.
+func (p *planner) listeners(creating bool) (https bool, http Listener) {
+	names := func(rule func(*frontendPart) *part) bool {
+		return slices.ContainsFunc(p.frontends, func(f *frontendPart) bool { return rule(f) != nil })
+	}
+	https = p.HTTPS != None && (p.HTTPS == Serve || creating || !p.lb.https.IsZero() || p.HTTP == Redirect ||
+		p.statesCertificates() || p.httpsProxy != nil || p.sslPolicy != nil || p.SSLPolicyRef != "" ||
+		names(func(f *frontendPart) *part { return f.https }))
+	http = p.HTTP
+	switch {
+	case http != "" || !p.lb.http.IsZero():
+	case !creating && p.httpProxy == nil && !names(func(f *frontendPart) *part { return f.http }):
+		http = None
+	case https:
+		http = Redirect
+	default:
+		http = Serve
+	}
+	if live := p.linked(p.lb.http, "urlMap"); !https && (http == None || http == "" && live != p.lb.urlMap && redirectsToHTTPS(p.view(live))) {
+		p.problem("http", "without HTTPS, nothing would serve requests: say http: serve")
+	}
+	if len(p.lb.siblings) > 0 && (p.statesWiring() || p.linked(p.lb.https, "certificateMap").IsZero() && (p.Domains != nil || p.statesCertificates())) {
+		p.problem("httpsProxy", "the spec leads to the proxies %s and %s: name the one that it is about", p.lb.https.Name, p.lb.siblings[0].Name)
+	}
+	return https, http
+}
+
+// roleWish returns the wish for a resource that holds a role: under the spec's name for it,
+// else that of its holder, else the default one.
+func (p *planner) roleWish(from *part, place, current refs.Ref, path, defaultName string) wish {
+	w := wish{logical: place.Named(from.given()), current: current, path: path, said: p.resolved(from)}
+	if w.logical.Name == "" && !current.IsZero() {
+		w.logical.Name = p.logical(current).Name
+	} else if w.logical.Name == "" {
+		w.logical.Name = defaultName
+		if r := w.logical; p.exists(r) && !p.isOurs(r) && !p.lb.members[r] && len(p.usersOf(r)) > 0 {
+			p.problem(path, "the default name %s is that of a %s which %s uses: give another name", r.Name, kinds.Of(r.Kind).Noun, p.usersOf(r)[0].Short())
+		}
+	}
+	return w
+}
+
+func (p *planner) planHTTPSProxy() {
+	w := p.roleWish(p.httpsProxy, p.scoped(refs.TargetHTTPSProxies, ""), p.lb.https, "httpsProxy", p.Name+"-https-proxy")
+	w.said["urlMap"] = p.front.urlMap.Link()
+	if p.statesPolicy() || p.lb.https.IsZero() {
+		w.said["sslPolicy"] = p.planSSLPolicy()
+		p.disown(refs.SSLPolicies)
+	}
+	d := p.decide(w)
+	p.front.https = d.ref
+	if body.As[bool](p.view(p.front.urlMap), "defaultUrlRedirect.httpsRedirect") && p.front.moved != nil {
+		p.warn("The URL map redirects to HTTPS and is on an HTTPS proxy, which Google documents as not allowed.")
+	}
+	if !p.exists(d.ref) && d.from.IsZero() {
+		p.front.newProxy = &d
+		return
+	}
+	p.checkKeepAlive(d)
+	p.realizeProxy(d)
+}
+
+// realizeProxy lets a proxy take up another URL map only once that is ready.
+func (p *planner) realizeProxy(d decision) *step {
+	before := p.linked(cmp.Or(d.from, d.ref), "urlMap")
+	if before.IsZero() || before.Link() == d.want["urlMap"] {
+		return p.realize(d)
+	}
+	s := p.realize(d, p.front.routed...)
+	if s != nil && before == p.lb.urlMap && p.front.moved != nil && p.last[p.front.urlMap] == nil {
+		s.Write.Routes = p.front.moved
+		p.riskRouting(s)
+	}
+	return s
+}
+
+func (p *planner) checkKeepAlive(d decision) {
+	longest := 600.0
+	if p.lb.typ == routes.GlobalExternal {
+		longest = 1200
+	}
+	seconds, set := d.want["httpKeepAliveTimeoutSec"].(float64)
+	p.enforce(d.path, refusal{
+		set && seconds != 610 && (seconds < 5 || seconds > longest), "httpKeepAliveTimeoutSec",
+		"on the type " + string(p.lb.typ) + " it is from 5 to " + body.Text(longest),
+	})
+}
+
+// planSSLPolicy returns the link to the proxy's policy, or nil for none.
+func (p *planner) planSSLPolicy() any {
+	switch {
+	case p.clearPolicy:
+		return nil
+	case p.SSLPolicyRef != "":
+		policy, err := p.lookUp(p.SSLPolicyRef, refs.SSLPolicies)
+		if err != nil {
+			p.problem("sslPolicy", "%v", err)
+		} else if policy.Collection() != p.scoped(refs.SSLPolicies, "") {
+			p.problem("sslPolicy", "%s must be in the proxy's project and scope, which is %s", policy, cmp.Or(p.lb.region, "global"))
+		}
+		p.chosen[policy] = policy
+		return policy.Link()
+	}
+	current := p.linked(p.lb.https, "sslPolicy")
+	w := p.roleWish(p.sslPolicy, p.scoped(refs.SSLPolicies, ""), current, "sslPolicy", p.Name+"-tls")
+	w.defaults = body.Object{"profile": "MODERN", "minTlsVersion": "TLS_1_2"}
+	// A policy that another proxy uses is never edited: the spec gets one of its own.
+	w.fits = func(live refs.Ref, want body.Object) bool {
+		return len(onlyIn(p.usersOf(live), p.lb.proxies)) == 0 || len(onlyIn(kinds.Of(live.Kind).Changed(p.view(live), want), []string{"description"})) == 0
+	}
+	if p.sslPolicy.given() == "" && p.exists(current) && !p.isOurs(current) && !p.canBear(current, w) {
+		w.logical.Name = p.Name + "-tls"
+	}
+	d := p.decide(w)
+	profile, version, custom := d.want["profile"], d.want["minTlsVersion"], len(body.As[[]any](d.want, "customFeatures")) > 0
+	p.enforce("sslPolicy",
+		refusal{version == "TLS_1_3" && profile != "RESTRICTED", "minTlsVersion", "TLS_1_3 needs profile: RESTRICTED"},
+		refusal{profile == "FIPS_202205" && version != "TLS_1_2", "profile", "FIPS_202205 needs minTlsVersion: TLS_1_2"},
+		refusal{custom != (profile == "CUSTOM"), "customFeatures", "they go together with profile: CUSTOM"},
+	)
+	p.realize(d)
+	return d.ref.Link()
+}
+
+// planHTTPProxy leaves a live proxy doing what it does; switchHTTP changes that later.
+func (p *planner) planHTTPProxy(http Listener) {
+	w := p.roleWish(p.httpProxy, p.scoped(refs.TargetHTTPProxies, ""), p.lb.http, "httpProxy", p.Name+"-http-proxy")
+	switch live := p.linked(p.lb.http, "urlMap"); {
+	case live.IsZero() && http == Redirect:
+		w.said["urlMap"] = p.redirectMap().Link()
+	case live.IsZero() || live == p.lb.urlMap:
+		w.said["urlMap"] = p.front.urlMap.Link()
+	}
+	d := p.decide(w)
+	p.checkKeepAlive(d)
+	p.realizeProxy(d)
+	p.front.http = d.ref
+}
+
+func (p *planner) redirectMap() refs.Ref {
+	r := p.scoped(refs.URLMaps, p.Name+"-redirect")
+	if !redirectsToHTTPS(p.view(r)) {
+		redirect := body.Object{"httpsRedirect": true, "redirectResponseCode": "MOVED_PERMANENTLY_DEFAULT", "stripQuery": false}
+		p.insert(r, body.Object{"defaultUrlRedirect": redirect}, "It redirects HTTP to HTTPS.")
+	}
+	return r
+}
+
+// switchHTTP starts to redirect only once HTTPS serves every name.
+func (p *planner) switchHTTP(http Listener) {
+	live := p.linked(p.front.http, "urlMap")
+	to, after := p.front.urlMap, p.front.routed
+	switch redirects := redirectsToHTTPS(p.view(live)); {
+	case http == Redirect && !redirects:
+		if to = p.redirectMap(); p.hasRules(p.front.http) {
+			after = p.httpsServesNames()
+		}
+	case http != Serve || !redirects || live == to:
+		return
+	}
+	p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": to.Link()}), "The spec says http: "+string(http)+".", after...)
+}
+
+// httpsServesNames returns the waits after which no name depends on plain HTTP.
+func (p *planner) httpsServesNames() []*step {
+	after := []*step{p.frontendsAnswer()}
+	for _, name := range p.names() {
+		served, ok := p.serves(name)
+		if !ok {
+			p.problem(p.domainPath(name), "%s has no certificate that can serve, so it would go down with plain HTTP", name)
+		}
+		after = append(after, served)
+	}
+	return after
+}
