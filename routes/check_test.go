@@ -193,6 +193,10 @@ func TestCheckLimitsOfTheWholeMap(t *testing.T) {
 	if got := summarize(t, routes.Check(m, routes.CrossRegionInternal)); got != "" {
 		t.Errorf("1001 hosts on an internal type: got %q", got)
 	}
+	m.HeaderAction = &computepb.HttpHeaderAction{RequestHeadersToRemove: []string{strings.Repeat("x", 200<<10)}}
+	if got := summarize(t, routes.Check(m, routes.CrossRegionInternal)); !strings.HasPrefix(got, "error too-large") {
+		t.Errorf("200 KB inherited 1001 times: got %q", got)
+	}
 	m.Description = new(strings.Repeat("x", 17<<20))
 	if got := summarize(t, routes.Check(m, routes.GlobalExternal)); got != "error too-large" {
 		t.Errorf("17 MB: got %q", got)

@@ -13,15 +13,25 @@ import (
 // tests checks the form of a map's tests and, if there is a router, runs them.
 func (c *checker) tests(tests []*computepb.UrlMapTest, router *Router, ids identities) {
 	c.testCount(len(tests))
+	b := newBudget()
 	for i, test := range tests[:min(len(tests), maxClassicTests)] {
 		at := field("").item("tests", i)
 		if request, ok := c.testRequest(at, test); ok && router != nil {
-			result := router.Match(request)
-			if want := unmet(test, result, ids); want != "" {
-				c.errorf(CodeTestFailed, at, "correct the rules or the test: the API refuses a map whose tests fail",
-					"test%s failed: %s should %s, but gets %s", quotedIfAny(test.GetDescription()), request, want, result.describe(testNames(test, result), true, nil))
+			b.nextQuestion()
+			parsed := parseRequest(request, c.typ)
+			if err := b.spend(router.matcherFor(parsed.host).cost(&parsed)); err != nil {
+				c.warnf(CodeUndecided, at, "shorten the test, or simplify the regexes", "the test was not run: %v", err)
+			} else {
+				c.testResult(at, test, request, router.Match(request), ids)
 			}
 		}
+	}
+}
+
+func (c *checker) testResult(at field, test *computepb.UrlMapTest, request Request, result Result, ids identities) {
+	if want := unmet(test, result, ids); want != "" {
+		c.errorf(CodeTestFailed, at, "correct the rules or the test: the API refuses a map whose tests fail",
+			"test%s failed: %s should %s, but gets %s", quotedIfAny(test.GetDescription()), request, want, result.describe(testNames(test, result), true, nil))
 	}
 }
 

@@ -58,30 +58,6 @@ func (c *comparison) run() error {
 	return nil
 }
 
-// contenders puts in list the entries that may win a request for path, in order.
-// The last has no conditions.
-func (m *matcher) contenders(list []*entry, path string, b *budget) []*entry {
-	list, last := list[:0], m.fallback()
-	for i := m.innermost(path); i >= 0; i = m.buckets[i].parent {
-		for _, e := range m.buckets[i].entries {
-			if e.rank >= last.rank || b.spend(e.path.cost(path)) != nil {
-				break
-			}
-			if !e.path.matches(path) {
-				continue
-			}
-			if len(e.conditions) == 0 {
-				last = e
-			} else {
-				list = append(list, e)
-			}
-		}
-	}
-	list = slices.DeleteFunc(list, func(e *entry) bool { return e.rank > last.rank })
-	slices.SortFunc(list, func(a, b *entry) int { return a.rank - b.rank })
-	return append(list, last)
-}
-
 // comparePath tries the pairs of contenders. It uses up after.
 func (c *comparison) comparePath(path string, before, after []*entry) error {
 	for i, a := range before {
@@ -187,16 +163,10 @@ func (c *comparison) neighbours(m *move, r Request) []Request {
 func (c *comparison) shows(m *move, r Request) bool {
 	parsed := parseRequest(r, c.before.typ)
 	g := c.group
-	c.budget.charge(g.before.cost(parsed.path) + g.after.cost(parsed.path))
+	if c.budget.spend(g.before.cost(&parsed)+g.after.cost(&parsed)) != nil {
+		return false
+	}
 	return !strings.Contains(parsed.path, "/../") && c.matchersFor(parsed.host) == [2]*matcher{g.before, g.after} &&
 		g.before.match(&parsed) == m.before && g.after.match(&parsed) == m.after &&
 		(!c.sameTreatment(m.before.action, m.after.action) || m.before.url(&parsed) != m.after.url(&parsed))
-}
-
-// cost estimates the steps that it takes to match a request for path.
-func (m *matcher) cost(path string) (steps int) {
-	for i := m.innermost(path); i >= 0; i = m.buckets[i].parent {
-		steps += len(m.buckets[i].entries)
-	}
-	return steps
 }

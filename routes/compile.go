@@ -32,6 +32,7 @@ type compiler struct {
 	subjects    map[subject]*subject
 	regexes     map[string]*regex
 	programSize int
+	inherited   int // bytes
 }
 
 func newCompiler(t Type) *compiler {

@@ -33,6 +33,9 @@ func TestDiffProvesNoChange(t *testing.T) {
 		"longer prefix rewrite": {rewriting(`prefixMatch: /a/`, `pathPrefixRewrite: /x/`), withRoutes(
 			`{priority: 1, service: a, matchRules: [{prefixMatch: /a/b/}], routeAction: {urlRewrite: {pathPrefixRewrite: /x/b/}}}`,
 			`{priority: 2, service: a, matchRules: [{prefixMatch: /a/}], routeAction: {urlRewrite: {pathPrefixRewrite: /x/}}}`)},
+		"case known from the other rule": {rewriting(`prefixMatch: /a/, ignoreCase: true`, `pathPrefixRewrite: /a/`), withRoutes(
+			`{priority: 1, service: a, matchRules: [{prefixMatch: /a/}]}`,
+			`{priority: 2, service: a, matchRules: [{prefixMatch: /A/}], routeAction: {urlRewrite: {pathPrefixRewrite: /a/}}}`)},
 		"template and prefix rewrite": {rewriting(`prefixMatch: /a/`, `pathPrefixRewrite: /`), rewriting(`pathTemplateMatch: "/a/{r=**}"`, `pathTemplateRewrite: "/{r}"`)},
 		"renamed variables":           {rewriting(`pathTemplateMatch: "/{a}/{b}"`, `pathTemplateRewrite: "/{b}/{a}"`), rewriting(`pathTemplateMatch: "/{x}/{y}"`, `pathTemplateRewrite: "/{y}/{x}"`)},
 		"header action moves":         {`{defaultService: web, ` + header + `}`, withMatcher(header)},

@@ -78,9 +78,14 @@ func samePathEdit(a, b *entry) bool {
 	case x.kind == replaceRegex:
 		return x.pattern.text == y.pattern.text && x.text == y.text
 	default:
-		// What only b replaces is known from its test, and a must put the same in its place.
-		between := b.path.head()[x.length:y.length]
-		return b.path.isFixed(between) && x.text+between == y.text
+		// What only b replaces is known from the tests, and a must leave the same in its place.
+		head, cased := b.path.head(), 0
+		if b.path.ignoreCase && !a.path.ignoreCase {
+			cased = len(a.path.head())
+			head = a.path.head() + head[min(cased, len(head)):]
+		}
+		uncased := head[min(max(cased, x.length), y.length):y.length]
+		return b.path.isFixed(uncased) && x.text+head[x.length:y.length] == y.text
 	}
 }
 

@@ -144,3 +144,16 @@ func TestCompileRefuses(t *testing.T) {
 		t.Errorf("bad type: got %v, want an unknown type", err)
 	}
 }
+
+func TestManyValuesOfOneHeaderKeepTheirOrder(t *testing.T) {
+	router := compile(t, parse(t, withRoutes(
+		repeat(12, `{priority: 1#0, service: t#, matchRules: [{headerMatches: [{headerName: tenant, exactMatch: "#"}]}]}`),
+		`{priority: 135, service: debug, matchRules: [{headerMatches: [{headerName: debug, presentMatch: true}]}]}`,
+		`{priority: 9000, service: blank, matchRules: [{headerMatches: [{headerName: tenant, exactMatch: ""}]}]}`,
+	)), routes.Classic)
+	for text, want := range map[string]string{"/ tenant:11": "t11", "/ tenant:3 debug:": "t3", "/ tenant:4 debug:": "debug", "/ tenant:": "blank", "/": "web"} {
+		if got := router.Match(request(text)); got.Targets[0].Backend != want {
+			t.Errorf("%s goes to %v, want %s", text, got, want)
+		}
+	}
+}

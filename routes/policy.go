@@ -25,6 +25,17 @@ type scope struct {
 	errorService string
 }
 
+func (s scope) size() (bytes int) {
+	const overhead = 64
+	for _, e := range s.headers {
+		bytes += overhead + len(e.header) + len(e.step)
+	}
+	for _, page := range s.errorPages {
+		bytes += overhead + len(page) + len(s.errorService)
+	}
+	return bytes
+}
+
 const (
 	requestHeader  = "request header "
 	responseHeader = "response header "
@@ -38,6 +49,9 @@ type headerEdit struct {
 }
 
 func (c *compiler) inherit(outer scope, s site) scope {
+	if c.inherited > maxInheritedBytes {
+		return outer
+	}
 	inner := outer
 	inner.headers = c.prependHeaderEdits(s.at, s.headers, outer.headers)
 	inner.errorService = cmp.Or(s.errors.GetErrorService(), outer.errorService)
@@ -110,6 +124,14 @@ func headerEdits(direction string, remove []string, add []*computepb.HttpHeaderO
 }
 
 func (c *compiler) policies(s site, in scope, targets []Target) []Policy {
+	if c.inherited > maxInheritedBytes {
+		return nil
+	}
+	if c.inherited += in.size() * max(1, len(targets)); c.inherited > maxInheritedBytes {
+		c.errorf(CodeTooLarge, s.at, "move header actions and error pages to the rules that need them",
+			"together the rules inherit over %d bytes of header actions and error pages", maxInheritedBytes)
+		return nil
+	}
 	policies := append(c.headerPolicies(s, in, targets), routePolicies(s.action)...)
 	if len(in.errorPages) > 0 && s.redirect == nil {
 		for _, code := range slices.Sorted(maps.Keys(in.errorPages)) {

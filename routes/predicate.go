@@ -100,11 +100,17 @@ func (p *predicate) sample() string {
 }
 
 // cost estimates the steps that it takes to test s.
-func (p *predicate) cost(s string) int {
-	if p.kind == fitsRegex {
-		return 10 + len(s)*len(p.regex.program.Inst)/8
+func (p *predicate) cost(s string) int { return matchCost(1, p.regexSize(), len(s)) }
+
+func matchCost(tests, regexSize, textSize int) int {
+	return tests*(1+textSize/64) + regexSize*(1+textSize)/4
+}
+
+func (p *predicate) regexSize() int {
+	if p.kind != fitsRegex {
+		return 0
 	}
-	return 1 + len(s)/64
+	return len(p.regex.program.Inst)
 }
 
 // String completes a phrase that starts with the subject, such as "path".
@@ -161,6 +167,8 @@ type condition struct {
 func (c *condition) holds(value string, present bool) bool {
 	return (present && c.matches(value)) != c.invert
 }
+
+func (c *condition) asksForValue() bool { return c.kind == isExactly && !c.invert }
 
 func (c condition) equal(other condition) bool {
 	return *c.subject == *other.subject && c.invert == other.invert && c.key() == other.key()

@@ -34,7 +34,10 @@ func TestDiffIsSoundAndComplete(t *testing.T) {
 		after := genEdited(t, before, plain)
 		a, b := compile(t, before, typ), compile(t, after, typ)
 		d := diff(t, before, after, typ)
-		if plain && len(d.Undecided) > 0 {
+		// Two rewrites under ignoreCase may agree only because earlier rules take the other spellings.
+		if plain && slices.ContainsFunc(d.Undecided, func(u routes.Undecided) bool {
+			return !strings.Contains(u.Class, "in any case") || !strings.Contains(u.Reason, "no request shows")
+		}) {
 			t.Fatalf("undecided without regexes or templates:\n%v", d.Undecided)
 		}
 		requests := genRequests(t)

@@ -8,6 +8,7 @@ import (
 // A reach finds out which entries of a matcher can win a request.
 type reach struct {
 	matcher *matcher
+	typ     Type
 	paths   domain
 	space   *space
 	budget  *budget
@@ -17,7 +18,7 @@ type reach struct {
 func (c *checker) reachability(at field, m *matcher, b *budget) {
 	b.nextQuestion()
 	space, err := newSpace(b, nil, m)
-	r := reach{matcher: m, paths: c.typ.paths(), space: space, budget: b}
+	r := reach{matcher: m, typ: c.typ, paths: c.typ.paths(), space: space, budget: b}
 	rules := m.entries[:len(m.entries)-1]
 	var dead []*entry
 	hiders, alive := map[*entry][]string{}, map[*action]bool{}
@@ -65,6 +66,9 @@ func (c *checker) reportUnreachable(dead []*entry, hiders map[*entry][]string, a
 // canWin reports whether e wins some request and, if not, the rules that take its requests.
 func (r *reach) canWin(e *entry) (wins bool, hiders []string, err error) {
 	if sample := e.path.sample(); r.paths.contains(sample) && e.path.matches(sample) {
+		if r.winsPlainly(e, sample) {
+			return true, nil, nil
+		}
 		if wins, hiders, err = r.winsAt(e, sample, nil); wins || err != nil {
 			return wins, nil, err
 		}
@@ -91,6 +95,13 @@ func (r *reach) canWin(e *entry) (wins bool, hiders []string, err error) {
 		}
 	}
 	return wins, hiders, err
+}
+
+// winsPlainly tries a request made for e alone, which settles most rules without a search.
+func (r *reach) winsPlainly(e *entry, path string) bool {
+	settings, found, _ := r.space.find([]*entry{e}, nil)
+	request := parseRequest(newRequest("example.com", path, settings), r.typ)
+	return found && r.budget.spend(r.matcher.cost(&request)) == nil && r.matcher.match(&request) == e
 }
 
 // winsAt reports whether e wins some request for a path that it matches.

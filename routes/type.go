@@ -42,10 +42,11 @@ const (
 
 // Limits of this package, far above those of the API. They keep time and memory linear.
 const (
-	maxInputBytes    = 16 << 20
-	maxPatternLength = 4096
-	maxRegexProgram  = 1 << 20 // instructions, over all the regexes of a map
-	maxHeaderEdits   = 256     // in one headerAction
+	maxInputBytes     = 16 << 20
+	maxPatternLength  = 4096
+	maxRegexProgram   = 1 << 20   // instructions, over all the regexes of a map
+	maxInheritedBytes = 128 << 20 // of header edits and error pages, counted once for each destination
+	maxHeaderEdits    = 256       // in one headerAction
 )
 
 func (t Type) maxBytes() int {

@@ -83,37 +83,84 @@ func witnesses(tests []*predicate, d domain, b *budget) ([]string, error) {
 	if err := b.spend(stepsPerTest * len(tests)); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(tests, func(p *predicate) bool { return !p.isLiteral() }) {
-		return literalWitnesses(tests, d), nil
+	// Only strings under the head of a pattern can match it, so only they need an automaton.
+	heads := patternHeads(tests)
+	found := literalWitnesses(tests, heads, d)
+	if len(heads) == 0 {
+		return found, nil
 	}
-	a, err := newAutomaton(tests, d, b)
+	var near []*predicate
+	for _, p := range tests {
+		if under, above := heads.locate(p.head()); under || above {
+			near = append(near, p)
+		}
+		if !p.isLiteral() { // keeps witnesses under the head, away from the tests left out
+			near = append(near, &predicate{kind: hasPrefix, text: lowerASCII(p.head()), ignoreCase: true})
+		}
+	}
+	a, err := newAutomaton(near, d, b)
 	if err != nil {
 		return nil, err
 	}
-	return a.witnesses()
+	more, err := a.witnesses()
+	seen := make(map[string]bool, len(found))
+	for _, s := range found {
+		seen[s] = true
+	}
+	return append(found, slices.DeleteFunc(more, func(s string) bool { return seen[s] })...), err
+}
+
+// A headList is sorted and in lower case, and no head in it is a prefix of another.
+type headList []string
+
+func patternHeads(tests []*predicate) headList {
+	var all, shortest headList
+	for _, p := range tests {
+		if !p.isLiteral() {
+			all = append(all, lowerASCII(p.head()))
+		}
+	}
+	slices.Sort(all)
+	for _, head := range all {
+		if len(shortest) == 0 || !strings.HasPrefix(head, shortest[len(shortest)-1]) {
+			shortest = append(shortest, head)
+		}
+	}
+	return shortest
+}
+
+// locate reports whether s starts with one of the heads, and whether one starts with s.
+func (h headList) locate(s string) (under, above bool) {
+	s = lowerASCII(s)
+	i, found := slices.BinarySearch(h, s)
+	return found || i > 0 && strings.HasPrefix(s, h[i-1]), i < len(h) && strings.HasPrefix(h[i], s)
 }
 
 func (p *predicate) isLiteral() bool {
 	return p.kind == isAnything || (p.kind == isExactly || p.kind == hasPrefix) && !p.ignoreCase
 }
 
-// literalWitnesses needs no automaton: the tests that a string passes depend only on the
-// exact text that it equals or, failing that, on the longest prefix that it has.
-func literalWitnesses(tests []*predicate, d domain) []string {
+// literalWitnesses covers the strings under none of the heads. The tests that such a string
+// passes depend only on the exact text that it equals or, failing that, on its longest prefix.
+func literalWitnesses(tests []*predicate, heads headList, d domain) []string {
 	type uses struct{ exact, prefix bool }
 	texts := make(map[string]uses, len(tests)+1)
 	texts[d.start] = uses{prefix: true}
 	for _, p := range tests {
-		if p.kind != isAnything && d.contains(p.text) {
+		if p.kind != isAnything && p.isLiteral() && d.contains(p.text) {
 			u := texts[p.text]
 			texts[p.text] = uses{u.exact || p.kind == isExactly, u.prefix || p.kind == hasPrefix}
 		}
 	}
 	found := make([]string, 0, len(texts))
 	for text, u := range texts {
+		if under, _ := heads.locate(text); under {
+			continue
+		}
 		found = append(found, text)
 		for r := 'x'; u.exact && u.prefix; r++ {
-			if longer := text + string(r); d.allows(r) && texts[longer] == (uses{}) {
+			longer := text + string(r)
+			if under, _ := heads.locate(longer); !under && d.allows(r) && texts[longer] == (uses{}) {
 				found = append(found, longer)
 				break
 			}
