@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/safelb/safelb/lbplan"
 )
 
 // badFiles maps a file to the start of its one problem, after the file's name.
@@ -101,23 +99,22 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	}
 }
 
-func TestProblemsThatOnlyFollowAreDropped(t *testing.T) {
-	d := newDecoder("spec.yaml")
-	decodeFile(d, []byte("projct: a\nzones: [3, {name: b}]"), specShape())
-	for path, want := range map[string]bool{"project": true, "zones[0].name": true, "zones[1].name": false, "zones": false, "name": false, "": false} {
-		if got := d.explains(lbplan.Problem{Path: path}); got != want {
-			t.Errorf("explains(%q) = %v, want %v", path, got, want)
-		}
-	}
-}
-
+// The file's problems and the spec's come together, less those that only follow from another.
 func TestProblemsComeTogetherInOrder(t *testing.T) {
-	_, err := decode("x-a: &a {port: many}\ntype: 3\nbackendServices:\n- *a\nbogus: 1\n")
+	_, err := Parse("spec.yaml", []byte(`projct: acme
+x-a: &a {name: web, port: many}
+name: Not a name
+domains:
+  - not a domain
+  - [a]
+backendServices: [*a, 3]
+`))
 	var got []string
 	for _, problem := range problemsOf(t, err) {
 		got = append(got, fmt.Sprint(problem.Line, " ", problem.Path))
 	}
-	if diff := cmp.Diff([]string{"1 backendServices[0].port", "2 type", "5 bogus"}, got); diff != "" {
+	want := []string{"1 projct", "2 backendServices[0].port", "3 name", "5 domains[0]", "6 domains[1]", "7 backendServices[1]"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

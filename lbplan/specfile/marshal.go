@@ -77,11 +77,15 @@ func textNode(s string) *yaml.Node {
 // nameOf returns the name by which a path in Spec.Clear may pick a list's item.
 // Digits are an index there, never a name.
 func nameOf(item *yaml.Node) string {
-	if item.Kind == yaml.MappingNode {
-		for pair := range slices.Chunk(item.Content, 2) {
-			if key := pair[0].Value; (key == "name" || key == "group") && !wholeNumber.MatchString(pair[1].Value) {
-				return pair[1].Value
-			}
+	if item.Kind != yaml.MappingNode {
+		return ""
+	}
+	for pair := range slices.Chunk(item.Content, 2) {
+		switch key, value := pair[0].Value, pair[1]; {
+		case key == "address": // a frontend goes by its address
+			return nameOf(value)
+		case (key == "name" || key == "group") && !wholeNumber.MatchString(value.Value):
+			return value.Value
 		}
 	}
 	return ""

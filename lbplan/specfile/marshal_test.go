@@ -96,13 +96,14 @@ func TestMarshalClears(t *testing.T) {
 	const group = "https://example.com/zones/z/instanceGroups/g"
 	spec := &lbplan.Spec{
 		BackendServices: []*computepb.BackendService{{Name: new("web"), Backends: []*computepb.Backend{{Group: new(group)}}}},
+		Frontends:       []lbplan.Frontend{{Address: &computepb.Address{Name: new("ip")}}},
 		Clear: []string{
-			"sslPolicy", "backendServices[web].cdnPolicy.maxTtl", "backendServices[0].healthChecks",
+			"frontends[ip].https.labels", "sslPolicy", "backendServices[web].cdnPolicy.maxTtl", "backendServices[0].healthChecks",
 			"backendServices[web].backends[" + group + "].maxRate", "backendServices[0].metadatas.a.b",
 		},
 	}
 	want := []string{
-		"sslPolicy", "backendServices[0].backends[0].maxRate", "backendServices[0].cdnPolicy.maxTtl",
+		"sslPolicy", "frontends[0].https.labels", "backendServices[0].backends[0].maxRate", "backendServices[0].cdnPolicy.maxTtl",
 		"backendServices[0].healthChecks", "backendServices[0].metadatas.a.b",
 	}
 	if diff := cmp.Diff(want, mustDecode(t, mustMarshal(t, spec)).Clear); diff != "" {
