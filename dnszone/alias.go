@@ -15,6 +15,24 @@ func (d *draft) leaveChain(host string) {
 	}
 }
 
+// holdOldChain keeps what name's live alias leads to until the changes that reroute name have run.
+func (p *planner) holdOldChain(name string) {
+	var rerouting []int
+	for i, h := range p.live().trace(name, isAlias) {
+		if h.node == nil {
+			return
+		}
+		if i > 0 {
+			p.history.needs[h.node.name] = append(p.history.needs[h.node.name], rerouting...)
+		}
+		for _, w := range slices.Concat(p.history.writes[h.name], p.history.writes[h.node.name]) {
+			if isAddress(w.typ) {
+				rerouting = append(rerouting, w.change)
+			}
+		}
+	}
+}
+
 func (p *planner) endsAtOurs(hops []hop) bool {
 	addresses := filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
 	return len(addresses) > 0 && all(addresses, p.holdsOurs)
@@ -27,7 +45,9 @@ func (p *planner) aliasServes(host string) bool {
 		return false
 	}
 	hops := p.work.trace(host, isAlias)
-	if len(hops) > maxChain {
+	end := hops[len(hops)-1].node
+	endLeaves := end != nil && p.leaving[end.name].Addresses
+	if len(hops) > maxChain || endLeaves && slices.ContainsFunc(hops, func(h hop) bool { return p.listsAlias(h.name) }) {
 		return false
 	}
 	for _, h := range hops[1:] {

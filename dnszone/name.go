@@ -129,7 +129,7 @@ func parseOwner(s, origin string) (string, error) {
 	case err != nil || within(name, origin):
 		return name, err
 	case strings.HasSuffix(s, "."):
-		return "", fmt.Errorf("%s is outside the zone %s.", s, origin)
+		return "", fmt.Errorf("%s is outside the zone %s", s, origin)
 	}
 	return checkLength(join(name, origin))
 }

@@ -8,7 +8,7 @@ type history struct {
 	creator  map[string]int   // the change that creates a node which hides a wildcard
 	children map[string][]int // the changes that create nodes directly beneath a name
 	removals map[string][]int // the changes that delete sets at or beneath a name
-	needs    map[string][]int // the Points of the hosts that resolve through a name until then
+	needs    map[string][]int // the changes until which other names resolve through a name
 }
 
 // write is one change's edit of one type.

@@ -33,6 +33,7 @@ func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
 	p.interest = sync.OnceValue(p.findInterest)
 	p.readSite(site)
 	p.checkListed()
+	p.guardAll()
 	if len(p.problems) == 0 {
 		p.run()
 	}
@@ -73,7 +74,20 @@ type planner struct {
 // can run at once comes first, a wildcard changes after the names that it
 // answered for have their own records, and removals come last.
 func (p *planner) run() {
-	var lateListed []string
+	hosts := slices.Sorted(maps.Keys(p.hosts))
+	lateListed := p.createNames(hosts)
+	p.redirectNames(hosts, lateListed)
+	p.removeNames(hosts)
+	for _, host := range hosts {
+		p.noteAlias(host)
+	}
+	if p.zone.DNSSEC.signed() && has(p.work.at(p.origin), typeALIAS) {
+		p.problems.addf("dnssec", "a zone with DNSSEC takes no ALIAS record, and %s. has one", p.origin)
+	}
+}
+
+// createNames plans what waits for no certificate, and returns the listed names that it puts off.
+func (p *planner) createNames(hosts []string) (lateListed []string) {
 	for _, name := range slices.SortedFunc(maps.Keys(p.listed), shallowFirst) {
 		if p.listedLate(name) {
 			lateListed = append(lateListed, name)
@@ -84,11 +98,13 @@ func (p *planner) run() {
 	for _, name := range slices.Sorted(maps.Keys(p.challenges)) {
 		p.authorize(name)
 	}
-	hosts := slices.Sorted(maps.Keys(p.hosts))
 	for _, host := range hosts {
 		p.pin(host)
 	}
-	p.guardAll()
+	return lateListed
+}
+
+func (p *planner) redirectNames(hosts, lateListed []string) {
 	exactHosts, wildHosts := splitWildcards(hosts)
 	exactListed, wildListed := splitWildcards(lateListed)
 	for _, host := range exactHosts {
@@ -105,18 +121,25 @@ func (p *planner) run() {
 		p.list(name)
 	}
 	p.followMove()
+}
+
+func (p *planner) removeNames(hosts []string) {
+	if len(p.changes) > 0 && (p.zone.Prune || len(p.leaving) > 0) {
+		for _, name := range slices.AppendSeq(slices.Concat(hosts, p.keep), maps.Keys(p.listed)) {
+			p.holdOldChain(name)
+		}
+	}
 	for _, domain := range slices.SortedFunc(maps.Keys(p.leaving), wildcardsFirst) {
 		p.retire(domain)
 	}
-	if p.zone.Prune {
+	if !p.zone.Prune {
+		return
+	}
+	p.prune()
+	// A kept name may have lost its node, and now rests on a wildcard that has to move.
+	pruned := len(p.changes)
+	if p.followMove(); len(p.changes) > pruned {
 		p.prune()
-		p.followMove() // a kept name may have lost its node, and now rests on a wildcard
-	}
-	for _, host := range hosts {
-		p.noteAlias(host)
-	}
-	if p.zone.DNSSEC.signed() && has(p.work.at(p.origin), typeALIAS) {
-		p.problems.addf("dnssec", "a zone with DNSSEC takes no ALIAS record, and %s. has one", p.origin)
 	}
 }
 

@@ -111,6 +111,10 @@ func TestPlanListed(t *testing.T) {
 			want: of("listed a: -a A (routing policy) +a A 192.0.2.9 loses 1"),
 		},
 		{
+			name: "a CNAME's old target is pruned after it", prune: true, owned: true, live: of("app CNAME lb.example.com.", "lb A FOREIGN"), records: of("app A FOREIGN"),
+			want: of("listed app: -app CNAME lb.example.com. +app A FOREIGN", "prune lb: -lb A FOREIGN after [0] loses 1"),
+		},
+		{
 			name: "prune spares what is derived, kept, routed or a challenge", prune: true, owned: true, hosts: of("www", "x.sub"), keep: of("kept"),
 			live: of("www CNAME lb.example.com.", "lb A NEW", "kept A FOREIGN", `kept TXT "x"`, "geo A "+geo, "_acme-challenge_t.z CNAME AUTH",
 				"sub NS ns.example.net.", "gone NS ns.example.net."),

@@ -212,7 +212,10 @@ func (s scenario) promises(name string, states []model) bool {
 		return false
 	case slices.Contains(s.Site.Hosts, strings.TrimSuffix(name, ".")):
 		// A listed record may send an alias anywhere.
-		return !aliased || !slices.ContainsFunc(s.Zone.Records, func(r dnszone.Record) bool { return r.Type == "CNAME" })
+		return !aliased || !slices.ContainsFunc(s.Zone.Records, func(r dnszone.Record) bool {
+			_, displaces := first[[2]string{r.Name, "CNAME"}]
+			return r.Type == "CNAME" || displaces
+		})
 	case aliased || owner[0] == '*' && s.leaves(owner):
 		return false
 	case owner == wildcard && owner == absolute("*"):
