@@ -96,6 +96,9 @@ func (w *write) input(c *call) object {
 	in := maps.Clone(c.body)
 	in.drop(commonOutput...)
 	in.drop(kind.output...)
+	if w.verb != "patch" {
+		maps.DeleteFunc(in, func(key string, value any) bool { return value == "" && kind.links[key] != nil })
+	}
 	if kind.labels {
 		in.drop("labels") // only setLabels writes them
 	}

@@ -150,6 +150,7 @@ func (s *Server) seedResource(of refs.Ref, body object) (*resource, error) {
 	}
 	var keys linkKeys
 	if kind := computeKinds[ref.Kind]; kind != nil {
+		body.fill(object{"creationTimestamp": computeTime(s.start.Add(-day))})
 		s.identify(ref, body)
 		fillDefaults(ref, body)
 		sent := body.with(nil)

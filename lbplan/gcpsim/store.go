@@ -24,7 +24,12 @@ type resource struct {
 	migration migration
 }
 
-func (r *resource) setBody(body object) { r.body, r.encoded = body, [2][]byte{} }
+func (r *resource) forgetJSON() { r.encoded = [2][]byte{} }
+
+func (r *resource) setBody(body object) {
+	r.body = body
+	r.forgetJSON()
+}
 
 type collection struct {
 	items  map[string]*resource
@@ -131,7 +136,13 @@ func (s *Server) release(user refs.Ref, before, now links) {
 
 func (s *Server) usersChanged(ref refs.Ref) {
 	if r := s.get(ref); r != nil {
-		r.setBody(r.body)
+		r.forgetJSON()
+		// These two show the forwarding rules of their proxies.
+		for _, key := range [...]string{"urlMap", "certificateMap"} {
+			if below := s.get(r.links.one(key)); below != nil {
+				below.forgetJSON()
+			}
+		}
 	}
 	s.touch(topic{ref: ref})
 }
@@ -154,6 +165,8 @@ func (s *Server) show(r *resource) object {
 		return s.showBackend(r)
 	case refs.SSLCertificates, refs.Certificates:
 		return s.showCertificate(r)
+	case refs.URLMaps:
+		return s.showURLMap(r)
 	case refs.CertificateMaps:
 		return s.showMap(r)
 	}
@@ -166,8 +179,7 @@ func (s *Server) render(r *resource, numericEnums bool) []byte {
 	if numericEnums {
 		slot = &r.encoded[1]
 	}
-	// A map shows forwarding rules, which are not its direct users.
-	if *slot == nil || r.ref.Kind == refs.CertificateMaps {
+	if *slot == nil {
 		body := s.show(r)
 		if numericEnums {
 			body = withNumericEnums(r.ref.Kind, body)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/safelb/safelb/refs"
@@ -53,6 +54,16 @@ func urlMapDefaults(body object) {
 			}
 		}
 	}
+}
+
+// showURLMap adds the quota usage. Google does not say how it counts units.
+func (s *Server) showURLMap(r *resource) object {
+	rules := 0
+	for proxy := range s.users[r.ref] {
+		rules += len(s.users[proxy])
+	}
+	units := strconv.Itoa(len(destinations(r.body)) + len(r.body.list("hostRules")))
+	return r.body.with(object{"status": object{"quotaUsage": object{"forwardingRules": rules, "units": units}}})
 }
 
 func (w *write) checkURLMap() {

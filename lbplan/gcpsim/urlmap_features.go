@@ -15,7 +15,7 @@ var limitsByType = map[routes.Type]urlMapLimits{
 	routes.Classic:             {bytes: 64 << 10, hostRules: 1000, tests: 10000},
 	routes.GlobalExternal:      {1 << 20, 1000, 100, 100, 1, 1},
 	routes.RegionalExternal:    {1 << 20, 1000, 100, 100, 5, 5 * 1000},
-	routes.RegionalInternal:    {1 << 20, 2000, 0, 100, 5, 5 * 2000},
+	routes.RegionalInternal:    {1 << 20, 2000, 100, 100, 5, 5 * 2000}, // documented as none, but Google accepts tests
 	routes.CrossRegionInternal: {1 << 20, 2000, 0, 100, 5, 5 * 2000},
 }
 
