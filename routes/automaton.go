@@ -252,10 +252,10 @@ func (a *automaton) initial() []uint32 {
 	return threads
 }
 
-// alphabet puts in letters one character of each range that the threads treat alike,
-// the more readable first.
-func (a *automaton) alphabet(letters []rune, threads []uint32) []rune {
-	bounds := append(letters[:0], 0, unicode.MaxRune+1)
+// alphabet returns one character of each range that the threads treat alike, the more
+// readable first. It reuses the memory of bounds.
+func (a *automaton) alphabet(bounds []rune, threads []uint32) []rune {
+	bounds = append(bounds[:0], 0, unicode.MaxRune+1)
 	for _, pc := range threads {
 		inst := &a.program[pc]
 		if len(inst.Rune) != 1 {
@@ -275,7 +275,7 @@ func (a *automaton) alphabet(letters []rune, threads []uint32) []rune {
 	a.budget.charge(2 * len(bounds))
 	slices.Sort(bounds)
 	bounds = slices.Compact(bounds)
-	letters = bounds[:0]
+	letters := bounds[:0]
 	for i := range len(bounds) - 1 {
 		if r, ok := a.domain.pick(bounds[i], bounds[i+1]); ok {
 			letters = append(letters, r)

@@ -13,9 +13,10 @@ func (c *checker) traps(m *matcher, b *budget) {
 		written[e.path.key()] = true
 	}
 	for _, e := range m.entries {
-		if e.action.items == pathItems {
+		switch e.action.items {
+		case pathItems:
 			c.pathRuleTraps(e, written)
-		} else if e.action.items == matchItems {
+		case matchItems:
 			c.matchRuleTraps(e)
 		}
 		c.redirectLoop(m, e, b)
