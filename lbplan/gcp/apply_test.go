@@ -140,7 +140,7 @@ func TestRefusedBatchFailsOnlyTheStepAtFault(t *testing.T) {
 		if len(result.Done) != 6 || len(result.Failed) != 1 || result.Failed[0].Step != "bad" {
 			w.Errorf("got %+v", result)
 		}
-	}, seeded(site))
+	}, site)
 }
 
 func TestForgottenOperationIsSettledByReading(t *testing.T) {
@@ -150,5 +150,5 @@ func TestForgottenOperationIsSettledByReading(t *testing.T) {
 		if len(w.writes("")) != 1 {
 			w.Errorf("sent %v", w.writes(""))
 		}
-	}, seeded(site))
+	}, site)
 }

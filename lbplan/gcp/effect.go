@@ -71,7 +71,8 @@ func aloneExplains(w *lbplan.Write, before, after body.Object) bool {
 	for _, field := range kind.Changed(kind.Writable(before), kind.Writable(after)) {
 		_, isWritten := fields[field]
 		isDropped := w.Method == lbplan.Update && after[field] == nil
-		if !isWritten && !isDropped && !(before[field] == nil && isFilledIn(kind, field)) {
+		isDefault := before[field] == nil && isFilledIn(kind, field)
+		if !isWritten && !isDropped && !isDefault {
 			return false
 		}
 	}
@@ -83,7 +84,7 @@ func aloneExplains(w *lbplan.Write, before, after body.Object) bool {
 func isFilledIn(kind *kinds.Kind, field string) bool {
 	for path := range kind.Defaults {
 		if strings.HasPrefix(path, field+".") {
-			return !slices.Contains(kind.Sets, field)
+			return !slices.Contains(kind.Sets, field) // a list has defaults only inside its elements
 		}
 	}
 	return false

@@ -39,7 +39,7 @@ func TestThousandsOfCreatesUseTheQuotaAndNoMore(t *testing.T) {
 		if len(creates) != 3000 || last > least*1.15 || changes > 20 {
 			w.Fail()
 		}
-	}, seeded(site), gcpsim.WithLatency(50*time.Millisecond))
+	}, site, gcpsim.WithLatency(50*time.Millisecond))
 }
 
 func TestManyDeletesShareTheirReads(t *testing.T) {
@@ -57,7 +57,7 @@ func TestManyDeletesShareTheirReads(t *testing.T) {
 		if requests := len(w.sim.Log()) - before; requests > 130 {
 			w.Errorf("90 deletes took %d requests", requests)
 		}
-	}, seeded(site), gcpsim.WithLatency(50*time.Millisecond))
+	}, site, gcpsim.WithLatency(50*time.Millisecond))
 }
 
 func TestConcurrentCallsShareTheQuota(t *testing.T) {
@@ -76,14 +76,14 @@ func TestConcurrentCallsShareTheQuota(t *testing.T) {
 		}
 		calls.Wait()
 		w.mustNotBeThrottled()
-	}, seeded(site), gcpsim.WithQuota(gcpsim.CertificateManagerRequests, 60))
+	}, site, gcpsim.WithQuota(gcpsim.CertificateManagerRequests, 60))
 }
 
 func TestOperationsAreFollowedWithoutTheirList(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.sim.Inject(gcpsim.Fault{Kind: gcpsim.PermissionDenied, Path: regexp.MustCompile(`/operations\?`), Count: gcpsim.Forever})
 		w.mustComplete(domainsPlan(8))
-	}, seeded(site))
+	}, site)
 }
 
 func TestFaultsAmongManyWritesHitNoOthers(t *testing.T) {
@@ -94,7 +94,7 @@ func TestFaultsAmongManyWritesHitNoOthers(t *testing.T) {
 			if refused := w.refusedWrites(); len(refused) > 0 {
 				w.Errorf("%s: refused %v", kind, refused)
 			}
-		}, seeded(site))
+		}, site)
 	}
 }
 
@@ -112,7 +112,7 @@ func TestRecordsGoInFewChanges(t *testing.T) {
 		if changes := len(w.writes("/changes")) - 2; changes > 2 {
 			w.Errorf("30 CNAMEs took %d changes", changes)
 		}
-	}, seeded(site))
+	}, site)
 }
 
 func TestRunKeepsToItsCriticalPath(t *testing.T) {

@@ -23,8 +23,13 @@ func (c *Client) preflight(ctx context.Context, plan *lbplan.Plan) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	writes, records := firstTouches(plan)
-	for _, inCollection := range writes {
+	locations := map[refs.Ref]bool{}
+	for collection, inCollection := range writes {
 		group.Go(func() error { return c.checkResources(ctx, inCollection) })
+		if location := locationOf(collection); collection.Kind.Service() == refs.CertificateManager && !locations[location] {
+			locations[location] = true
+			group.Go(func() error { return c.awaitEarlier(ctx, location) })
+		}
 	}
 	for zone, expected := range records {
 		group.Go(func() error {

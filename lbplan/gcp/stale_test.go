@@ -71,7 +71,7 @@ func TestEditBeforeApplyStopsEveryWrite(t *testing.T) {
 				conflict.meddle(w)
 				time.Sleep(6 * time.Second)
 				w.mustBeStale(plan, 1)
-			}, seeded(site))
+			}, site)
 		})
 	}
 }
@@ -88,7 +88,7 @@ func TestEditDuringAWaitStopsTheRun(t *testing.T) {
 				if result := w.mustBeStale(plan, 1); len(result.Failed) != 1 || len(result.Waiting) != 1 || len(result.NotStarted) != 1 {
 					w.Errorf("got %+v", result)
 				}
-			}, seeded(site))
+			}, site)
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestFingerprintCatchesAnEditAfterTheCheck(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.onceBefore(isWrite, func() { conflicts["patch"].meddle(w) })
 		w.mustBeStale(planOf(step("work", conflicts["patch"].work(w))), 1)
-	}, seeded(site))
+	}, site)
 }
 
 func TestSecondWriteExpectsOnlyTheFirst(t *testing.T) {
@@ -117,13 +117,13 @@ func TestSecondWriteExpectsOnlyTheFirst(t *testing.T) {
 			step("second", w.change(service, lbplan.Patch, body.Object{"timeoutSec": 50.0}), "first"),
 		)
 	}
-	inWorld(t, func(w *world) { w.mustComplete(twice(w)) }, seeded(site))
+	inWorld(t, func(w *world) { w.mustComplete(twice(w)) }, site)
 	for _, edit := range []body.Object{{"description": "mine"}, {"timeoutSec": 99}} {
 		inWorld(t, func(w *world) {
 			readsBack := func(r gcpsim.Request) bool { return strings.HasSuffix(r.Path, "/web") && len(w.writes("")) > 0 }
 			w.onceBefore(readsBack, func() { w.patch(service, edit) })
 			w.mustBeStale(twice(w), 2)
-		}, seeded(site))
+		}, site)
 	}
 }
 
@@ -133,5 +133,5 @@ func TestDeletingWhatIsGoneSucceeds(t *testing.T) {
 		w.onceBefore(isWrite, func() { w.meddle(http.MethodDelete, "/v1/"+certMap.String(), "") })
 		w.mustComplete(plan)
 		w.mustComplete(plan)
-	}, seeded(site))
+	}, site)
 }

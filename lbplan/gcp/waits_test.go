@@ -30,7 +30,7 @@ func TestUnhealthyGroupNeverPasses(t *testing.T) {
 		if took := w.mustComplete(plan); took > 66*time.Second {
 			w.Errorf("took %s", took)
 		}
-	}, seeded(site))
+	}, site)
 }
 
 func TestSilentGroupGetsTheDuration(t *testing.T) {
@@ -49,7 +49,7 @@ func TestSilentGroupGetsTheDuration(t *testing.T) {
 		if _, err := w.cloud.Apply(w.Context(), plan); !errors.Is(err, gcp.ErrStale) {
 			w.Errorf("with the backend gone, got %v", err)
 		}
-	}, seeded(site))
+	}, site)
 }
 
 func TestIssuanceFailsOnlyForGood(t *testing.T) {
@@ -64,7 +64,7 @@ func TestIssuanceFailsOnlyForGood(t *testing.T) {
 		if _, ok := errors.AsType[*gcp.IssuanceError](err); !ok {
 			w.Errorf("got %v", err)
 		}
-	}, seeded(site))
+	}, site)
 }
 
 type resolverFunc func(host string) ([]netip.Addr, error)
@@ -153,7 +153,7 @@ func TestResume(t *testing.T) {
 				if result := test.passes(w); result.Complete() != test.complete {
 					w.Errorf("got %+v", result)
 				}
-			}, seeded(site))
+			}, site)
 		})
 	}
 }

@@ -49,8 +49,6 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func seeded(snapshot string) gcpsim.Option { return gcpsim.WithSnapshot([]byte(snapshot)) }
-
 // restart replaces the client, as a new process would.
 func (w *world) restart() { w.cloud = must(gcp.NewSimClient(w.Context(), w.sim)) }
 
@@ -62,7 +60,10 @@ func (w *world) live(r refs.Ref) body.Object {
 func (w *world) meddle(method, path, content string) {
 	w.Helper()
 	request := must(http.NewRequestWithContext(w.Context(), method, w.sim.Endpoint()+path, strings.NewReader(content)))
-	response := must(w.sim.APIClient().Do(request))
+	response, err := w.sim.APIClient().Do(request)
+	if err != nil {
+		w.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		var answer any
@@ -160,7 +161,7 @@ var (
 )
 
 // site is a plain HTTP load balancer, a zone and an empty certificate map.
-const site = `{
+var site = gcpsim.WithSnapshot([]byte(`{
 	"_projectNumber": "123456789012",
 	"projects/acme/managedZones": [{"name": "example", "dnsName": "example.com.", "description": "d"}],
 	"projects/acme/locations/global/certificateMaps": [{"name": "projects/acme/locations/global/certificateMaps/edge"}],
@@ -177,7 +178,7 @@ const site = `{
 		"name": "web", "IPAddress": "203.0.113.10", "portRange": "80-80", "loadBalancingScheme": "EXTERNAL_MANAGED",
 		"target": "https://www.googleapis.com/compute/v1/projects/acme/global/targetHttpProxies/web"
 	}]
-}`
+}`))
 
 // domainSteps gives a domain its authorization, CNAME, certificate and entry, and waits for the last two.
 func domainSteps(name string) []lbplan.Step {
