@@ -43,7 +43,8 @@ type StepGroup struct {
 	Entry
 	Effect    Effect
 	Hazardous bool
-	// After holds the indexes of earlier groups. Each step follows only its own part of them.
+	// After holds the indexes of the earlier groups that this one follows, less those
+	// that it follows through others. Each step follows only its own part of them.
 	After []int
 }
 

@@ -2,6 +2,7 @@ package lbplan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,6 +57,9 @@ func (s *summarizer) changeLines(step *Step) (lines []string) {
 }
 
 func (s *summarizer) fieldLines(change FieldChange) []string {
+	if lines := listChangeLines(change); lines != nil {
+		return lines
+	}
 	from, to := change.From, change.To
 	if s.abridges(max(len(from), len(to)), briefValue) {
 		from, to = human.Differing(from, to)
@@ -70,6 +74,33 @@ func (s *summarizer) fieldLines(change FieldChange) []string {
 		return []string{"- " + change.Path + ": " + from, "+ " + change.Path + ": " + to}
 	}
 	return []string{"~ " + change.Path + ": " + from + " -> " + to}
+}
+
+// listChangeLines shows a list of strings by the elements that go and come,
+// unless that would hide a change of order.
+func listChangeLines(change FieldChange) (lines []string) {
+	var from, to []string
+	if json.Unmarshal([]byte(change.From), &from) != nil || json.Unmarshal([]byte(change.To), &to) != nil {
+		return nil
+	}
+	sift := func(sign string, list, other []string) (kept []string) {
+		shared := make(map[string]bool, len(other))
+		for _, element := range other {
+			shared[element] = true
+		}
+		for i, element := range list {
+			if shared[element] {
+				kept = append(kept, element)
+			} else {
+				lines = append(lines, fmt.Sprintf("%s %s[%d]: %q", sign, change.Path, i, element))
+			}
+		}
+		return kept
+	}
+	if !slices.Equal(sift("-", from, to), sift("+", to, from)) {
+		return nil
+	}
+	return lines
 }
 
 func (s *summarizer) recordLine(set dnszone.RecordSet) string {

@@ -31,7 +31,8 @@ func (s *summarizer) steps(steps []Step) (shown []StepGroup) {
 	left := len(steps)
 	for _, group := range groups {
 		if s.abridges(len(shown)+1, briefGroups) {
-			return append(shown, StepGroup{Entry: Entry{Title: "and " + human.Count(left, "more step")}, Effect: Updates})
+			shown = append(shown, StepGroup{Entry: Entry{Title: "and " + human.Count(left, "more step")}, Effect: Updates})
+			break
 		}
 		left -= len(group)
 		var like []*Step
@@ -52,7 +53,23 @@ func (s *summarizer) steps(steps []Step) (shown []StepGroup) {
 			shownAs[i] = standIns
 		}
 	}
+	dropImpliedEdges(shown)
 	return shown
+}
+
+// dropImpliedEdges leaves "after 1" out of "after 1, 2" if 2 follows 1.
+// It looks 64 groups back, which keeps it linear.
+func dropImpliedEdges(groups []StepGroup) {
+	behind := make([]uint64, len(groups)) // bit n: the group follows the one n places before it
+	for i := range groups {
+		var direct, implied uint64
+		for _, earlier := range groups[i].After {
+			direct |= 1 << (i - earlier)
+			implied |= behind[earlier] << (i - earlier)
+		}
+		behind[i] = direct | implied
+		groups[i].After = slices.DeleteFunc(groups[i].After, func(earlier int) bool { return implied>>(i-earlier)&1 == 1 })
+	}
 }
 
 // takesTime is false for a wait that only joins other steps.

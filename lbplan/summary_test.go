@@ -11,6 +11,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/routes"
 )
 
 func shownWrite(id, action, subject string, method lbplan.Method, after ...lbplan.StepID) lbplan.Step {
@@ -34,7 +35,7 @@ func shownRotation() *lbplan.Plan {
 			shownWrite("create", "create certificate", "example.com", lbplan.Insert),
 			attach,
 			shownWait("issued", "wait for certificate", lbplan.Issued, time.Hour, "attach"),
-			shownWait("spread", "wait", lbplan.Elapsed, 30*time.Minute, "issued"),
+			shownWait("spread", "wait", lbplan.Elapsed, 30*time.Minute, "create", "issued"),
 			{ID: "dns", Action: "change records", Subject: "example.com", Records: &lbplan.RecordChange{
 				Delete: []dnszone.RecordSet{{Name: "example.com.", Type: "A", TTL: 300, Data: []string{"192.0.2.1"}}},
 				Add:    []dnszone.RecordSet{{Name: "example.com.", Type: "A", TTL: 300, Data: []string{address}}},
@@ -131,6 +132,31 @@ func TestSummaryShowsWhereLongValuesDiffer(t *testing.T) {
 	step.Write.Changes = []lbplan.FieldChange{{Path: "list", From: same + "old", To: same + "new"}}
 	text := (&lbplan.Plan{Steps: []lbplan.Step{step}}).String()
 	if len(text) > 400 || !strings.Contains(text, ", old") || !strings.Contains(text, ", new") {
+		t.Error(text)
+	}
+}
+
+func TestSummaryShowsListsByElementUnlessReordered(t *testing.T) {
+	for to, want := range map[string][]string{
+		`["b","c"]`:     {`- list[0]: "a"`, `+ list[1]: "c"`},
+		`["b","a","c"]`: {`~ list: ["a","b"] -> ["b","a","c"]`},
+	} {
+		step := shownWrite("a", "update", "shop", lbplan.Patch)
+		step.Write.Changes = []lbplan.FieldChange{{Path: "list", From: `["a","b"]`, To: to}}
+		if got := (&lbplan.Plan{Steps: []lbplan.Step{step}}).Summary(lbplan.Brief).Steps[0].Lines; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestSummaryShowsRoutesAndCountsThoseLeftOut(t *testing.T) {
+	step := shownWrite("a", "update", "shop", lbplan.Update)
+	step.Write.Routes = &routes.Difference{Changes: slices.Repeat([]routes.Change{{Class: "a class"}}, 10)}
+	plan := &lbplan.Plan{Steps: []lbplan.Step{step}}
+	if text := plan.String(); strings.Count(text, "a class") != 6 || !strings.Contains(text, "4 changed") {
+		t.Error(text)
+	}
+	if text := plan.Summary(lbplan.Full).String(); strings.Count(text, "a class") != 10 {
 		t.Error(text)
 	}
 }

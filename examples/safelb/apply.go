@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/specfile"
-	"github.com/safelb/safelb/refs"
 )
 
 // minDigest is how much of a digest a plan prints. Less would be easy to match by search.
@@ -115,7 +113,7 @@ func (a *app) apply(ctx context.Context, f applyFlags) error {
 
 	result, err := f.execute(ctx, c, plan, a.newProgress(plan, c.now, f.format))
 	var notes []lbplan.Note
-	if ctx.Err() == nil && !f.destroy {
+	if ctx.Err() == nil {
 		notes = zoneNotes(ctx, c, file.Spec, plan, result)
 	}
 	if f.format == "json" {
@@ -160,30 +158,11 @@ func (f *applyFlags) savedPlan(spec *lbplan.Spec) (*lbplan.Plan, error) {
 func (f *applyFlags) execute(ctx context.Context, c cloud, plan *lbplan.Plan, p progress) (*gcp.Result, error) {
 	defer p.close()
 	if plan.Empty() {
-		return &gcp.Result{Project: plan.Project, Name: plan.Name}, nil
+		return &gcp.Result{Project: plan.Project, Name: plan.Name, Publish: plan.Publish}, nil
 	}
 	options := []gcp.ApplyOption{gcp.AllowFunc(f.allow.covers), gcp.Timeout(f.timeout), gcp.OnEvent(p.report)}
 	if f.noWait {
 		options = append(options, gcp.NoWait())
 	}
 	return c.Apply(ctx, plan, options...)
-}
-
-// zoneNotes returns what only a new plan can say of a zone that was just written:
-// its name servers and its DS record.
-func zoneNotes(ctx context.Context, c cloud, spec *lbplan.Spec, plan *lbplan.Plan, result *gcp.Result) []lbplan.Note {
-	if !slices.ContainsFunc(plan.Steps, func(s lbplan.Step) bool {
-		return s.Write != nil && s.Write.Resource.Kind == refs.ManagedZones && s.Write.Method != lbplan.Delete && slices.Contains(result.Done, s.ID)
-	}) {
-		return nil
-	}
-	next, err := (&applyFlags{timeout: time.Minute}).plan(ctx, c, spec)
-	if err != nil {
-		return []lbplan.Note{{Warning: true, Message: "Run safelb plan for the zones' name servers and DS records. Reading them failed: " + err.Error()}}
-	}
-	said := map[lbplan.Note]bool{}
-	for _, note := range plan.Notes {
-		said[note] = true
-	}
-	return slices.DeleteFunc(next.Notes, func(note lbplan.Note) bool { return said[note] })
 }

@@ -51,15 +51,20 @@ func (c *console) printError(err error) {
 // stream is an output that remembers its first error, so that a full disk fails the
 // command at its end and does not stop a change half way.
 type stream struct {
-	to       io.Writer
-	terminal bool // it takes cursor movements
-	color    bool
-	err      error
+	to      io.Writer
+	columns func() int // nil unless it is a terminal that takes cursor movements
+	color   bool
+	err     error
 }
 
 func systemStream(f *os.File) *stream {
-	terminal := term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
-	return &stream{to: f, terminal: terminal, color: terminal && os.Getenv("NO_COLOR") == ""}
+	if !term.IsTerminal(int(f.Fd())) || os.Getenv("TERM") == "dumb" {
+		return &stream{to: f}
+	}
+	return &stream{to: f, color: os.Getenv("NO_COLOR") == "", columns: func() int {
+		width, _, _ := term.GetSize(int(f.Fd())) // 0 if it is not known
+		return cmp.Or(width, 80)
+	}}
 }
 
 func (s *stream) Write(p []byte) (int, error) {

@@ -24,7 +24,7 @@ func (a *app) newProgress(plan *lbplan.Plan, now func() time.Time, format string
 		return plain
 	}
 	a.out.text("\n")
-	if a.out.terminal {
+	if a.out.columns != nil {
 		return newLiveProgress(plain, plan, now)
 	}
 	return plain

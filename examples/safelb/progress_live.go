@@ -19,7 +19,7 @@ const (
 	maxLoggedSteps = 60
 
 	eraseLineAbove = "\x1b[A\r\x1b[2K"
-	wrapOff        = "\x1b[?7l" // the terminal cuts long lines, so each takes one row
+	wrapOff        = "\x1b[?7l" // so that a line of wide characters still takes one row
 	wrapOn         = "\x1b[?7h"
 )
 
@@ -85,7 +85,7 @@ func (p *liveProgress) redraw() {
 func (p *liveProgress) show(panel []string) {
 	frame := strings.Repeat(eraseLineAbove, p.rows)
 	for _, line := range panel {
-		frame += wrapOff + human.Escape(line) + wrapOn + "\n"
+		frame += wrapOff + human.Clip(human.Escape(line), p.log.out.columns()) + wrapOn + "\n"
 	}
 	p.log.out.text(frame)
 	p.rows = len(panel)
