@@ -124,7 +124,10 @@ func (n *subject) guessOutside() []outsideRecord {
 				record.denied, moves = append(record.denied, fact{wait, time.Nanosecond}), append(moves, wait)
 			}
 		}
-		all = append(all, record)
+		// With no name to ask public DNS about, a plan can only give such an address up.
+		if len(record.denied) > 0 || n.isSpelled || n.spelled[wildcardOver(n.name)] || n.isListening(address) {
+			all = append(all, record)
+		}
 	}
 	for _, address := range others {
 		if len(moves) > 0 && len(n.routesAt(n.end, address)) > 0 {
@@ -139,6 +142,10 @@ func (n *subject) guessOutside() []outsideRecord {
 	default:
 		return []outsideRecord{{address: nowhere}}
 	}
+}
+
+func (v *survey) isListening(address string) bool {
+	return slices.ContainsFunc(v.listeners[address], func(l *listener) bool { return v.routeOf(v.end, l) != nil })
 }
 
 // seesLeave reports whether a wait ends only once the subject has left an address.

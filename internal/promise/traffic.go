@@ -100,7 +100,7 @@ func (t *traffic) check(r route) error {
 }
 
 func (t *traffic) checkFlow(r route, f flow) error {
-	if !f.now.equal(f.before) && !f.now.equal(f.after) {
+	if !f.now.equal(f.before) && !f.now.equal(f.after) && !t.routesLikeAnEnd(r) {
 		if err := t.misrouted(r, nil, "%s may send %s where neither the old nor the new URL map does", r.urlMap.ref.Short(), f.requests); err != nil {
 			return err
 		}
@@ -114,6 +114,22 @@ func (t *traffic) checkFlow(r route, f flow) error {
 		}
 	}
 	return t.checkGuards(r, f)
+}
+
+// routesLikeAnEnd reports whether r's URL map treats the host as it does for some listener at
+// the start or at the end. Plain HTTP may share the new map, say, before it turns to redirecting.
+func (t *traffic) routesLikeAnEnd(r route) bool {
+	now := t.tableOf(&r, t.host)
+	for _, listeners := range t.listeners {
+		for _, l := range listeners {
+			for _, end := range []*route{t.routeOf(t.start, l), t.routeOf(t.end, l)} {
+				if end != nil && end.urlMap == r.urlMap && now.isLike(t.tableOf(end, t.host)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // isNamed reports whether a hazard's subject is on one of the host's routes, or among others.

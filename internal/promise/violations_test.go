@@ -68,6 +68,11 @@ func TestVerdicts(t *testing.T) {
 			f.remove("forwardingRules/https")
 		}, holds, "", nil},
 		{"plain HTTP is turned off", func(f *fixture) { f.remove("forwardingRules/http") }, holds, "", nil},
+		{"a second frontend with no known names goes", func(f *fixture) {
+			delete(f.Resources, ref("forwardingRules/https"))
+			f.has("forwardingRules/second", "%s", httpRule(newIP))
+			f.remove("forwardingRules/second")
+		}, holds, "", nil},
 		{"records of a load balancer that the plan leaves alone", func(f *fixture) {
 			f.hasRecords(record(www, "A", oldIP)).repoint(www, oldIP, theirIP)
 		}, holds, "", nil},
@@ -76,6 +81,11 @@ func TestVerdicts(t *testing.T) {
 			detour := f.write(Replace, "urlMaps/main", `{'defaultUrlRedirect': {'hostRedirect': 'example.org'}}`)
 			f.write(Replace, "urlMaps/main", `{'defaultService': 'web'}`, detour)
 		}, Routed, www, outage("main")},
+		{"plain HTTP shares the new map before it redirects", func(f *fixture) {
+			f.has("targetHttpProxies/plain", `{'urlMap': 'main'}`)
+			f.write(Replace, "urlMaps/main", `{'defaultUrlRedirect': {'hostRedirect': 'example.org'}}`)
+			f.write(Merge, "targetHttpProxies/plain", `{'urlMap': 'redirect'}`)
+		}, holds, "", nil},
 		{"a cold bucket", func(f *fixture) {
 			f.write(Replace, "urlMaps/main", `{'defaultService': 'global/backendBuckets/b'}`, f.write(Create, "backendBuckets/b", `{}`))
 		}, Routed, www, outage("b")},
