@@ -126,13 +126,15 @@ func (s *Server) seedCertificate(ref refs.Ref, body object) error {
 		}
 	}
 	s.register(c)
-	if managed != nil {
-		if ref.Kind == refs.SSLCertificates {
-			body["type"] = "MANAGED"
-		}
-		c.trouble = seededTrouble(state, managed)
-		s.startIssuer(c)
+	if managed == nil {
+		body.fill(object{"selfManaged": object{}})
+		return nil
 	}
+	if ref.Kind == refs.SSLCertificates {
+		body["type"] = "MANAGED"
+	}
+	c.trouble = seededTrouble(state, managed)
+	s.startIssuer(c)
 	return nil
 }
 
@@ -154,6 +156,9 @@ func (s *Server) showCertificate(r *resource) object {
 	if c := s.certificates[r.ref]; c.issued && !r.body.has(field) {
 		if pair, err := c.keyPair(); err == nil {
 			derived[field] = cmp.Or(r.body.object("selfManaged").text(field), chainPEM(pair))
+			if r.body.text("type") == "SELF_MANAGED" {
+				derived["selfManaged"] = object{field: derived[field]}
+			}
 		}
 	}
 	if r.ref.Kind == refs.Certificates {

@@ -156,7 +156,7 @@ var computeKinds = map[refs.Kind]*computeKind{
 	refs.Networks: {singular: "network", message: (*computepb.Network)(nil), global: methods("")},
 	refs.Subnetworks: {
 		singular: "subnetwork", message: (*computepb.Subnetwork)(nil), aggregated: "subnetworkAggregatedList",
-		regional: methods(""), locking: requiredFingerprint, links: networkLinks,
+		regional: methods(""), locking: requiredFingerprint, links: linkKeys{"network": {refs.Networks}},
 	},
 	refs.SecurityPolicies: {
 		singular: "securityPolicy", message: (*computepb.SecurityPolicy)(nil), aggregated: "securityPoliciesAggregatedList",

@@ -166,11 +166,12 @@ func (w *write) checkRuleNetwork(address *resource) {
 func (w *write) checkSharing(address *resource) {
 	ip := ipOf(w.body)
 	for _, other := range w.server.holding(ip, refs.ForwardingRules) {
-		if schemeOf(w.body) != internalScheme {
-			w.check(address != nil && portOf(other.body) != portOf(w.body), "IPAddress", "Specified IP address is in-use and would result in a conflict.")
-		} else if other.links.one("network") != w.links.one("network") {
+		switch shareable := address != nil && portOf(other.body) != portOf(w.body); {
+		case schemeOf(w.body) != internalScheme:
+			w.check(shareable, "IPAddress", "Specified IP address is in-use and would result in a conflict.")
+		case other.links.one("network") != w.links.one("network"):
 			continue
-		} else if address == nil || address.body.text("purpose") != "SHARED_LOADBALANCER_VIP" || portOf(other.body) == portOf(w.body) {
+		case !shareable || address.body.text("purpose") != "SHARED_LOADBALANCER_VIP":
 			w.fail(ipInUse(ip))
 		}
 		w.check(schemeOf(other.body) == schemeOf(w.body), "loadBalancingScheme", "Rules that share an IP address must have one scheme.")

@@ -21,7 +21,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer sim.Close()
 
 	response, err := sim.HTTPClient().Get("https://www.site.test/")
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,7 +98,7 @@ func TestGooglesClientSeesAFailedOperation(t *testing.T) {
 func TestHookCanEditBeforeARequest(t *testing.T) {
 	c := newSite(t)
 	c.BeforeRequest(func(r gcpsim.Request) {
-		if r.Method == "PATCH" {
+		if r.Method == http.MethodPatch {
 			c.BeforeRequest(nil)
 			c.patch(r.Path, "'description':'theirs'")
 		}

@@ -147,7 +147,7 @@ func TestUploadedKeysStaySecret(t *testing.T) {
 	if secret := strings.Split(key, `\n`)[1][48:]; strings.Contains(seen.String(), secret) || strings.Contains(seen.String(), "PRIVATE KEY") {
 		t.Error("a private key leaked")
 	}
-	c.want(c.get(manager+"certificates/c"), "selfManaged", "", "sanDnsnames.0", www, "pemCertificate", strings.ReplaceAll(certificate, `\n`, "\n"))
+	c.want(c.get(manager+"certificates/c"), "selfManaged", "map[]", "sanDnsnames.0", www, "pemCertificate", strings.ReplaceAll(certificate, `\n`, "\n"))
 }
 
 func TestAnExpiredCertificateIsChosenAllTheSame(t *testing.T) {

@@ -31,14 +31,14 @@ func (w *write) checkManagedKind() {
 func (w *write) checkCertificate() {
 	scope := w.body.text("scope")
 	w.refuseUnless(!w.body.has("scope") || w.ref.IsGlobal() && setOf("EDGE_CACHE", "ALL_REGIONS", "CLIENT_AUTH")[scope], "scope %v is not supported in this location", w.body["scope"])
-	w.refuseUnless(w.body.count("managed", "selfManaged") == 1 || w.old != nil && w.body.count("managed", "selfManaged") == 0, "exactly one of managed and selfManaged must be specified")
+	w.refuseUnless(w.body.count("managed", "selfManaged") == 1, "exactly one of managed and selfManaged must be specified")
 	if upload := w.body.object("selfManaged"); upload != nil && (w.old == nil || !same(upload, w.old["selfManaged"])) {
 		pair := w.checkUpload(upload.text("pemCertificate"), upload.text("pemPrivateKey"), true)
 		if pair == nil {
 			return
 		}
 		w.body = w.body.with(object{
-			"selfManaged": nil, "pemCertificate": upload["pemCertificate"],
+			"selfManaged": object{}, "pemCertificate": upload["pemCertificate"],
 			"sanDnsnames": jsonList(pair.Leaf.DNSNames), "expireTime": managerTime(pair.Leaf.NotAfter),
 		})
 		w.effect = func() { w.server.upload(w.ref, pair) }

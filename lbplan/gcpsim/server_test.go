@@ -37,6 +37,7 @@ var badSnapshots = []string{
 	``, `[]`, `null`, `{"things":[]}`, `{"_observedAt":"today"}`, `{"_projectNumber":"p"}`, `{"_sim":{"externalDNS":{"a.test":["x"]}}}`,
 	`{"projects/p/global/urlMaps":{}}`, `{"projects/p/global/urlMaps":[{}]}`, `{"projects/p/global/urlMaps":[{"name":"a"},{"name":"a"}]}`,
 	`{"projects/p/global/urlMaps":[{"name":"a","defaultService":"?"}]}`, `{"projects/p/managedZones":[{"name":"a"}]}`,
+	`{"projects/p/global/urlMaps":[{"name":"a","defaultService":"global/urlMaps/a"}]}`, `{"projects/p/global/urlMaps":[{"name":"a b"}]}`,
 	`{"projects/p/managedZones/a/rrsets":[{"name":"a.test.","type":"A"}]}`, `{"projects/p/global/sslCertificates":[{"name":"a","expireTime":"soon"}]}`,
 }
 

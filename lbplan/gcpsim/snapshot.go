@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -129,11 +130,10 @@ func seedName(kind refs.Kind, body object) string {
 	case refs.DNSKeys:
 		return numberedName(cmp.Or(body.text("id"), body.text("type")))
 	}
-	if name := body.text("name"); name != "" {
-		return path.Base(name)
-	}
-	return ""
+	return seedNamePattern.FindString(path.Base(body.text("name")))
 }
+
+var seedNamePattern = regexp.MustCompile(`^\w[-\w.]{0,254}$`)
 
 // seedResource stores a resource as it stands. It fills in what the server would have,
 // but applies none of the rules for writes.
@@ -142,7 +142,7 @@ func (s *Server) seedResource(of refs.Ref, body object) (*resource, error) {
 	ref := of.Named(seedName(of.Kind, body))
 	switch {
 	case ref.Name == "":
-		return nil, errors.New("it has no name")
+		return nil, errors.New("it has no valid name")
 	case s.get(ref) != nil:
 		return nil, errors.New("it is listed twice")
 	case of.Parent != "" && s.get(of.Container()) == nil:
@@ -176,6 +176,8 @@ func (s *Server) seedLinks(from refs.Ref, body object, keys linkKeys) (uses link
 	keys.rewrite(body, "", func(key, field, text string) string {
 		ref, parseErr := s.parseLink(text, from)
 		switch {
+		case parseErr == nil && !keys.allows(key, ref.Kind) && (computeKinds[ref.Kind] != nil || ref.Kind.Service() != refs.Compute):
+			err = fmt.Errorf("%s cannot refer to %s", field, ref.Kind)
 		case parseErr == nil:
 			uses.add(key, ref)
 			if from.Kind == refs.URLMaps {
