@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/specfile"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -100,5 +101,32 @@ func TestVerifyRefusesWhatIsNotAGraphOfKnownSteps(t *testing.T) {
 		if err := lbplan.Verify(&lbplan.Plan{Steps: steps}, &lbplan.State{}); !errors.Is(err, lbplan.ErrAltered) {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func BenchmarkVerifyFirstApply(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			file, err := specfile.Parse("spec.yaml", []byte(`{project: acme, name: shop, domains: [example.com], urlMap: {defaultService: files},
+				backendBuckets: [{name: files, bucketName: files}], zones: [{name: example, dnsName: example.com}]}`))
+			if err != nil {
+				b.Fatal(err)
+			}
+			for i := range n - 1 {
+				file.Spec.Domains = append(file.Spec.Domains, fmt.Sprintf("d%d.example.com", i))
+			}
+			live := &lbplan.State{}
+			plan, err := lbplan.New(file.Spec, live)
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := lbplan.Verify(plan, live); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(len(plan.Steps)), "steps")
+		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // scramble gives some steps the operation, resource or body of others, and points some references anywhere.
 func scramble(random *rand.Rand, f *fixture) {
-	resources := slices.SortedFunc(maps.Keys(f.Resources), refs.Compare)
+	resources := append(slices.SortedFunc(maps.Keys(f.Resources), refs.Compare), exampleZone)
 	anyResource := func() refs.Ref { return resources[random.IntN(len(resources))] }
 	for range 1 + random.IntN(3) {
 		step := &f.Steps[random.IntN(len(f.Steps))]

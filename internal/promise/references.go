@@ -145,7 +145,11 @@ func (w *world) checkEdit(s *scene, edit int) (err error) {
 	need := func(r refs.Ref) {
 		s.suppose([]int{edit}, nil, func() {
 			if err == nil {
-				err = w.ifMissing(s, w.history(r), func(int) error {
+				h := w.history(r)
+				err = w.ifMissing(s, h, func(missing int) error {
+					if w.order.follows(h.timeline[missing].step, edit) {
+						return nil // it goes only afterwards
+					}
 					return s.violation(Consistent, r.Short(), "a change of the records in %s needs it while it does not exist", step.Resource.Short())
 				})
 			}

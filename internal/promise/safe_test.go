@@ -116,6 +116,12 @@ var tightPlans = map[string]func() *fixture{
 		f.write(Merge, "targetHttpProxies/plain", `{'urlMap': 'redirect'}`, f.wait(5, f.write(Create, "forwardingRules/https", httpsRule("ip"))))
 		return f
 	},
+	"make a zone, fill it, empty it and delete it": func() *fixture {
+		f, text := emptyProject(), sets(record(www, "TXT", "hello"))
+		filled := f.edit(nil, text, f.write(Create, "managedZones/example", `{'dnsName': 'example.com.'}`))
+		f.remove("managedZones/example", f.edit(text, nil, filled))
+		return f
+	},
 	"destroy": func() *fixture {
 		f := site()
 		f.Drops[www] = true
