@@ -116,16 +116,16 @@ func (t *traffic) checkFlow(r route, f flow) error {
 	return t.checkGuards(r, f)
 }
 
-// routesLikeAnEnd reports whether r's URL map treats the host as it does for some listener at
-// the start or at the end. Plain HTTP may share the new map, say, before it turns to redirecting.
+// routesLikeAnEnd reports whether r has the old or the new routes of a URL map that some listener uses
+// at the start or at the end. Plain HTTP may share the new routes, say, before it turns to redirecting.
 func (t *traffic) routesLikeAnEnd(r route) bool {
 	now := t.tableOf(&r, t.host)
+	isLike := func(version int) bool { return now.isLike(t.tableIn(mapVersion{r.urlMap, version}, t.host)) }
+	usesMap := func(end *route) bool { return end != nil && end.urlMap == r.urlMap }
 	for _, listeners := range t.listeners {
 		for _, l := range listeners {
-			for _, end := range []*route{t.routeOf(t.start, l), t.routeOf(t.end, l)} {
-				if end != nil && end.urlMap == r.urlMap && now.isLike(t.tableOf(end, t.host)) {
-					return true
-				}
+			if usesMap(t.routeOf(t.start, l)) || usesMap(t.routeOf(t.end, l)) {
+				return isLike(0) || isLike(r.urlMap.lastMade())
 			}
 		}
 	}
