@@ -11,6 +11,7 @@ type Wish struct {
 	Pinned    []*Certificate // must be used, whatever their names
 	Attached  []*Certificate // in use now, in order
 	Spare     []*Certificate // not in use, and free to be used
+	Using     Index          // by domain, where that is known: a wildcard certificate that stays goes on serving it
 	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
 }
 
@@ -52,7 +53,7 @@ func Select(w Wish) Selection {
 		s.choose(c)
 	}
 	s.chooseSpares(w.Spare)
-	s.assign(w.Domains)
+	s.assign(w.Domains, w.Using)
 	return s.Selection
 }
 
@@ -98,12 +99,17 @@ func (s *selector) chooseSpares(spares []*Certificate) {
 	}
 }
 
-func (s *selector) assign(domains []string) {
+func (s *selector) assign(domains []string, using Index) {
 	requests := map[string]*Certificate{}
 	for _, domain := range domains {
 		certificates := s.pinned.Covering(domain)
 		if !slices.ContainsFunc(certificates, isNotFailed) {
 			certificates = slices.DeleteFunc(slices.Clone(s.chosen[domain]), (*Certificate).isBad)
+		}
+		if len(certificates) == 0 {
+			certificates = slices.DeleteFunc(slices.Clone(using[domain]), func(c *Certificate) bool {
+				return c.State != Issued || !slices.Contains(s.chosen[Wildcard(domain)], c)
+			})
 		}
 		switch failures := s.bad[domain]; {
 		case len(certificates) > 0:

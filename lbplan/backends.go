@@ -140,6 +140,9 @@ func (p *planner) decideServices() []decision {
 			before, after := p.groupFamily(p.view(live)), p.groupFamily(want)
 			return before == after || before == "" || !after.isProbed() || !p.carriesTraffic(live)
 		}
+		if r := p.bearer(w.logical); p.isOurs(r) && !p.carriesTraffic(r) && !p.suitsScheme(schemeIn(p.raw(r))) && p.Type != "" {
+			w.said["loadBalancingScheme"] = p.serviceScheme() // it was made for another type, and has no traffic to migrate
+		}
 		w.identity = string(p.groupFamily(w.said))
 		decisions[i] = p.decide(w)
 		p.dropWhatGroupsExclude(decisions[i].want, w.said)

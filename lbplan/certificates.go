@@ -14,8 +14,7 @@ import (
 // A certificatePlan is how the names get from the certificates that serve to the final ones.
 type certificatePlan struct {
 	known  map[refs.Ref]*certificate
-	before source // the proxy's, live
-	served source // the same, if any rule leads to the proxy
+	before source // the proxy's, live; it counts as serving even with no rule yet
 	after  *source
 
 	mode      CertificateMode
@@ -31,19 +30,15 @@ type certificatePlan struct {
 	letGo          map[string]*step // the write after which a name has lost a certificate
 }
 
-func (p *planner) readServed() {
-	p.certs.before = p.sourceOf(p.lb.https)
-	if p.hasRules(p.lb.https) {
-		p.certs.served = p.certs.before
-	}
-}
-
 // servedNames returns the names that are known to be served now.
 func (p *planner) servedNames() []string {
-	if p.lb.https.IsZero() && p.certs.served.certMap.IsZero() {
+	if p.lb.https.IsZero() && p.certs.before.certMap.IsZero() {
 		return p.Domains
 	}
-	return filter(p.certs.served.names(), p.certs.served.serves)
+	if !p.lb.https.IsZero() && len(p.lb.rules) == 0 {
+		return nil
+	}
+	return filter(p.certs.before.names(), p.certs.before.serves)
 }
 
 // names returns the names that are meant to be served in the end.
@@ -77,7 +72,6 @@ func (p *planner) planCertificates() {
 	c.mode = mode
 	if p.front.https.IsZero() {
 		c.before = p.mapSource(certMap)
-		c.served = c.before
 	}
 	c.switching = len(c.before.all) > 0 && (certMap != c.before.certMap || c.before.all[0].Ref.Kind != p.certificateKind())
 	w := p.certificateWish()
@@ -98,6 +92,8 @@ func (p *planner) planCertificates() {
 }
 
 func isNotFailed(c *certificate) bool { return c.State != certset.Failed }
+
+func isUploaded(c *certificate) bool { return !c.Managed }
 
 func dropHazard(name string) Hazard {
 	return Hazard{Kind: DropsDomain, Subject: name, Message: name + " is served now, and will not be."}
@@ -217,7 +213,7 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 	case c.State != certset.Pending || !p.isOurs(c.Ref) || c.Ref.Kind != refs.Certificates:
 		return false
 	case p.needsTraffic(c):
-		return spec.Authorization == DNSAuthorization || p.certs.switching && slices.ContainsFunc(c.Names, p.certs.served.serves)
+		return spec.Authorization == DNSAuthorization || p.certs.switching && slices.ContainsFunc(c.Names, p.certs.before.serves)
 	}
 	return spec.Authorization == LoadBalancerAuthorization && !slices.ContainsFunc(c.Names, certset.IsWildcard)
 }
@@ -277,6 +273,41 @@ func (p *planner) giveUpCertificates() {
 			if !p.certs.kept[r] && r != final && (r.Parent == "" || r.Container() != final) && p.isOurs(r) {
 				p.unwanted[r] = true
 			}
+		}
+	}
+}
+
+// letGo notes the write after which names no longer have these certificates.
+func (p *planner) letGo(s *step, certificates ...*certificate) {
+	for _, c := range certificates {
+		for _, name := range c.Names {
+			p.certs.letGo[name] = s
+		}
+	}
+	p.expectUnissued(s, filter(certificates, p.isOfUse)...)
+}
+
+// letGoOfSource notes that the switch takes every name from the source that it has now.
+func (p *planner) letGoOfSource(staying []*certificate) {
+	for _, name := range p.certs.before.names() {
+		p.certs.letGo[name] = p.certs.switched
+	}
+	p.letGo(p.certs.switched, onlyIn(p.certs.before.all, staying)...)
+}
+
+// isOfUse reports whether a certificate that is not issued would, once it is, serve
+// a wanted name that nothing serves now.
+func (p *planner) isOfUse(c *certificate) bool {
+	return c.State == certset.Pending && slices.ContainsFunc(p.certs.wanted, func(name string) bool {
+		return (c.Covers(name) || slices.ContainsFunc(c.Names, (&certificate{Names: []string{name}}).Covers)) && !p.certs.before.serves(name)
+	})
+}
+
+// expectUnissued makes a write stale if a certificate starts to serve before it, which can be hours after the plan.
+func (p *planner) expectUnissued(s *step, certificates ...*certificate) {
+	for _, c := range certificates {
+		if c.State == certset.Pending && p.live.resources[c.Ref] != nil && !slices.Contains(s.Write.Unissued, c.Ref) {
+			s.Write.Unissued = append(s.Write.Unissued, c.Ref)
 		}
 	}
 }

@@ -69,19 +69,11 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 	return s
 }
 
-func (p *planner) letGo(s *step, certificates ...*certificate) {
-	for _, c := range certificates {
-		for _, name := range c.Names {
-			p.certs.letGo[name] = s
-		}
-	}
-}
-
 // switchToList leaves a map, or a list of the other kind, once the new list covers all that is served.
 func (p *planner) switchToList(live, final []*certificate) {
 	c := &p.certs
 	var needed []*certificate
-	for _, name := range filter(c.wanted, c.served.serves) {
+	for _, name := range filter(c.wanted, c.before.serves) {
 		keeper := c.keepers[name]
 		if keeper.State == certset.Failed || !keeper.Works() && p.needsTraffic(keeper) {
 			p.problem(p.domainPath(name), "%s is served now and has no valid certificate for mode: %s. Google issues none while a map is "+
@@ -108,12 +100,5 @@ func (p *planner) switchToList(live, final []*certificate) {
 			c.attached[keeper] = append(c.attached[keeper], c.switched)
 		}
 	}
-	p.letGoOfSource()
-}
-
-// letGoOfSource notes that every name loses the source that it is served from.
-func (p *planner) letGoOfSource() {
-	for _, name := range p.certs.before.names() {
-		p.certs.letGo[name] = p.certs.switched
-	}
+	p.letGoOfSource(final)
 }

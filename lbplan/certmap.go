@@ -77,7 +77,7 @@ func (m *mapPlanner) withEntries(w certset.Wish) certset.Wish {
 			w.Tolerated = append(w.Tolerated, host)
 		}
 	}
-	w.Attached = distinct(w.Attached)
+	w.Attached, w.Using = distinct(w.Attached), m.live.byHost
 	w.Spare = onlyIn(w.Spare, w.Attached)
 	w.Domains = filter(w.Domains, func(name string) bool { return !spared[name] })
 	return w
@@ -193,7 +193,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	have := m.live.byHost[primary]
 	var keepers []*certificate
-	for _, name := range append(filter(m.certs.wanted, m.certs.served.serves), m.certs.wanted...) {
+	for _, name := range append(filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted...) {
 		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
 			keepers = append(keepers, keeper)
 		}
@@ -254,6 +254,7 @@ func (m *mapPlanner) removeEntries() {
 			s.follow(served)
 		}
 		m.certs.letGo[host] = s
+		m.expectUnissued(s, filter(m.live.byHost[host], func(*certificate) bool { return len(m.beneath[host]) > 0 || m.wanted[certset.Wildcard(host)] })...)
 	}
 }
 
@@ -269,7 +270,7 @@ func (m *mapPlanner) attach() {
 	if c.before.certMap != certMap {
 		after := []*step{m.usable[certMap]}
 		after = append(after, c.entered[primary]...)
-		served := filter(c.wanted, c.served.serves)
+		served := filter(c.wanted, c.before.serves)
 		for _, name := range served {
 			keeper, ready := m.ready(name)
 			if keeper == nil || !keeper.Works() && m.needsTraffic(keeper) {
@@ -285,7 +286,7 @@ func (m *mapPlanner) attach() {
 		if c.switched = m.writeProxy(body.Object{"certificateMap": certMap.Link()}, "The map covers every name that is served.", after...); !creating {
 			c.switched.about("attach the certificate map", "")
 		}
-		m.letGoOfSource()
+		m.letGoOfSource(nil)
 		for _, name := range c.wanted {
 			if keeper := c.keepers[name]; keeper != nil && keeper.State == certset.Pending && m.needsTraffic(keeper) {
 				c.attached[keeper] = append(c.attached[keeper], c.switched)

@@ -125,7 +125,7 @@ func (p *planner) awaitDepartures(movedOff map[netip.Addr][]*step) {
 	var probes []string
 	ttl := time.Duration(0)
 	for _, name := range p.names() {
-		if len(p.front.departures) > 0 && len(p.front.rules) > 0 && (p.lb.https.IsZero() || p.certs.served.serves(name)) {
+		if len(p.front.departures) > 0 && len(p.front.rules) > 0 && (p.lb.https.IsZero() || len(p.certs.before.offers(name)) > 0) {
 			ttl = max(ttl, p.ttlOf(name))
 			probes = append(probes, probeOf(name))
 		}

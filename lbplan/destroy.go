@@ -12,7 +12,7 @@ func Destroy(spec *Spec, live *State) (*Plan, error) {
 }
 
 func (p *planner) planDestruction() {
-	p.readServed()
+	p.certs.before = p.sourceOf(p.lb.https)
 	for _, r := range filter(p.byKind[refs.ManagedZones], p.isOurs) {
 		if p.Zones != nil {
 			p.removeZone(r)

@@ -19,7 +19,7 @@ func (p *planner) diagnoseDomains() {
 	finalZones := map[*zonePlan]*dnszone.Index{}
 	for _, name := range p.names() {
 		keeper := p.certs.keepers[name]
-		isNew := keeper != nil && (keeper.State != certset.Issued || !p.certs.served.serves(name))
+		isNew := keeper != nil && (keeper.State != certset.Issued || !p.certs.before.serves(name))
 		if isNew || moves {
 			p.publish = append(p.publish, p.ownerRecords(name, keeper, addresses)...)
 		}

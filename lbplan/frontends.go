@@ -239,7 +239,9 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 	w.defaults = body.Object{"portRange": strconv.Itoa(x.port) + "-" + strconv.Itoa(x.port), "IPProtocol": "TCP", "loadBalancingScheme": schemeOf(p.lb.typ)}
 	w.said["target"], w.said["IPAddress"] = x.proxy.Link(), f.address.Link()
 	for _, rule := range f.rules {
-		w.said["IPAddress"], w.defaults["loadBalancingScheme"] = p.observed(rule)["IPAddress"], schemeIn(p.observed(rule))
+		if w.said["IPAddress"] = p.observed(rule)["IPAddress"]; p.exists(rule) {
+			w.defaults["loadBalancingScheme"] = schemeIn(p.view(rule))
+		}
 		w.defaults = body.Apply(w.defaults, body.Object{"network": p.observed(rule)["network"]})
 	}
 	w.fits = func(live refs.Ref, _ body.Object) bool { return p.linked(live, "target").Kind == x.kind }
@@ -249,7 +251,7 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 			f.address = p.reserve(&frontendPart{path: part.path}, f, f.stem+"-ip")
 		}
 		p.wireRule(d, f, w.said)
-		p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http])
+		p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http]).follow(p.front.groundwork...)
 		return
 	}
 	p.arrive(d)
@@ -257,12 +259,24 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 
 // arrive writes a rule. New rules follow both proxies, so that a proxy with no rule
 // tells the next run what is left to do.
-func (p *planner) arrive(d decision, after ...*step) {
+func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
 	p.front.rules = append(p.front.rules, d.ref)
-	target := p.linked(d.ref, "target")
-	if s := p.realize(d, after...); s != nil && target != p.linked(d.ref, "target") {
-		p.front.arrivals = append(p.front.arrivals, s)
+	before, target := p.linked(d.ref, "target"), parseLink(body.String(d.want, "target"))
+	if before != target && target == p.front.https && target != p.lb.https && p.hasLiveRules(p.lb.https) {
+		after = append(after, p.pause(Step{
+			ID: stepID("load", target), Action: "let certificates spread", Subject: target.Name,
+			Reason: "A new proxy takes this long to serve its certificates everywhere.",
+		}, certificateDelay, p.usable[target]))
 	}
+	if s := p.realize(d, after...); s != nil && before != target {
+		p.front.arrivals = append(p.front.arrivals, s)
+		return cmp.Or(p.byID[stepID("create", d.ref)], s)
+	}
+	return nil
+}
+
+func (p *planner) hasLiveRules(proxy refs.Ref) bool {
+	return slices.ContainsFunc(p.lb.rules, func(rule refs.Ref) bool { return parseLink(body.String(p.observed(rule), "target")) == proxy })
 }
 
 // wireRule fills in what a new rule takes from its address, and checks its network.

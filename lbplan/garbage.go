@@ -111,7 +111,8 @@ func (c *collector) drained(r refs.Ref, name string) []*step {
 	case refs.CertificateMaps:
 		delay, name = certificateDelay, r.Name
 	case refs.Certificates, refs.SSLCertificates:
-		if !c.certificate(r).Managed {
+		// Google's 10 minutes are for a successor that was attached long before.
+		if r.Kind == refs.Certificates || !c.certificate(r).Managed || slices.ContainsFunc(c.finalSource().all, isUploaded) {
 			delay = uploadedDelay
 		}
 	}

@@ -20,7 +20,7 @@ const (
 // authorizationFor returns how the names of a new certificate prove control.
 func (p *planner) authorizationFor(names []string) Authorization {
 	byDNS := func(name string) bool {
-		return certset.IsWildcard(name) || p.publicZone(name) != nil || p.certs.served.serves(name)
+		return certset.IsWildcard(name) || p.publicZone(name) != nil || p.certs.before.serves(name)
 	}
 	switch {
 	case p.certs.mode == ComputeMode:
@@ -41,7 +41,7 @@ func (p *planner) requestCertificate(c *certificate) {
 		refusal{p.certs.mode == ComputeMode && p.lb.region != "", "", c.Names[0] + " needs a managed certificate, and on a regional type only Certificate Manager has them: set certificates.mode: list"},
 		refusal{byTraffic && slices.ContainsFunc(c.Names, certset.IsWildcard), "", "a wildcard needs DNS authorization: use certificates.mode: map, with authorization: dns"},
 		refusal{byTraffic && p.certs.mode == ListMode, "", "on the type " + string(p.lb.typ) + " only authorization: dns works"},
-		refusal{byTraffic && p.certs.switching && p.certs.mode == MapMode && slices.ContainsFunc(c.Names, p.certs.served.serves), "",
+		refusal{byTraffic && p.certs.switching && p.certs.mode == MapMode && slices.ContainsFunc(c.Names, p.certs.before.serves), "",
 			c.Names[0] + " is served now, and the load balancer can authorize its certificate only once the map has taken over, which leaves a gap: use authorization: dns"},
 	)
 	suffix := ""
@@ -50,7 +50,7 @@ func (p *planner) requestCertificate(c *certificate) {
 	}
 	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.certificateScope()
 	c.Ref = p.scoped(p.certificateKind(), deriveName(p.Name+"-"+c.Names[0], identity, suffix))
-	if p.exists(c.Ref) && p.isOurs(c.Ref) {
+	if p.exists(c.Ref) && len(onlyIn(c.Names, p.certificate(c.Ref).Names)) == 0 {
 		c.State = p.certificate(c.Ref).State
 		p.register(c)
 		return
@@ -65,7 +65,7 @@ func (p *planner) requestCertificate(c *certificate) {
 		managed["dnsAuthorizations"] = body.List(mapped(distinct(mapped(c.Names, certset.Base)), p.authorize))
 	}
 	reason := "The name has no certificate yet."
-	if slices.ContainsFunc(c.Names, p.certs.served.serves) || c.Retry {
+	if slices.ContainsFunc(c.Names, p.certs.before.serves) || c.Retry {
 		reason = "The name's certificate has failed, or cannot stay."
 	}
 	p.insertCertificate(c, content, reason)

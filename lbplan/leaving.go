@@ -126,7 +126,7 @@ func (r *recordPlanner) tieRetire(change dnszone.Change, s *step) {
 			deletion.follow(expired)
 		}
 	}
-	served := r.certs.served.serves(change.Domain) || r.lb.https.IsZero() && len(r.lb.rules) > 0
+	served := r.certs.before.serves(change.Domain) || r.lb.https.IsZero() && len(r.lb.rules) > 0
 	covered := len(r.front.rules) > 0 && r.wanted[certset.Wildcard(change.Domain)]
 	if l.Addresses && served && !covered && slices.ContainsFunc(change.Delete, isAddressSet) {
 		s.Hazards = append(s.Hazards, dropHazard(change.Domain))

@@ -19,6 +19,7 @@ type frontPlan struct {
 	https, http refs.Ref  // zero for a protocol that is not served
 	newProxy    *decision // an HTTPS proxy that is created once it has certificates
 
+	groundwork []*step // what the first rules follow: changes that were planned for no traffic
 	rules      []refs.Ref
 	arrivals   []*step // the writes that create rules or point them at a proxy
 	departures []departure
@@ -35,7 +36,11 @@ func (p *planner) planFront() {
 	if len(p.problems) > 0 && !p.exists(p.front.urlMap) {
 		return
 	}
-	p.readServed()
+	if len(p.lb.rules) == 0 {
+		p.front.groundwork = filter(p.steps, func(s *step) bool { return s.Write != nil && s.Write.Resource.Kind != refs.ManagedZones })
+		p.checkBackendsSuit(p.view(p.front.urlMap))
+	}
+	p.certs.before = p.sourceOf(p.lb.https)
 	if https {
 		p.planHTTPSProxy()
 	}

@@ -133,9 +133,17 @@ func (r *recordPlanner) tie(z *zonePlan, change dnszone.Change, s *step) {
 			}
 		}
 	case dnszone.Point:
-		r.tiePoint(z, change.Domain, s)
+		for _, name := range append([]string{change.Domain}, change.Aliases...) {
+			r.tiePoint(z, name, s)
+		}
 	case dnszone.Retire:
 		r.tieRetire(change, s)
+	default:
+		// A name that loses its own address falls to any wildcard of ours above it.
+		resolves := func(set dnszone.RecordSet) bool { return isAddressSet(set) || set.Type == "CNAME" }
+		if r.wanted[certset.Wildcard(change.Domain)] && slices.ContainsFunc(change.Delete, resolves) && !slices.ContainsFunc(change.Add, resolves) {
+			s.follow(r.takesOver(certset.Wildcard(change.Domain), change.Domain)...)
+		}
 	}
 }
 
@@ -152,7 +160,7 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 		s.follow(r.frontendsAnswer())
 	}
 	switch {
-	case here && (!elsewhere || r.certs.served.serves(name)) || !r.wanted[name]:
+	case here && (!elsewhere || r.certs.before.serves(name)) || !r.wanted[name]:
 	case keeper != nil && keeper.State == certset.Pending && r.needsTraffic(keeper):
 		s.follow(r.certs.attached[keeper]...)
 		r.byID[stepID("issued", keeper.Ref)].follow(s)
@@ -161,15 +169,21 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 				"With certificates.mode: map and authorization: dns, it is issued first.", name)
 		}
 	case elsewhere:
-		if !r.front.https.IsZero() {
-			served, _ := r.serves(name)
-			s.follow(served)
-		}
-		s.follow(r.backendsReady(name)...)
+		s.follow(r.takesOver(name, name)...)
 	case keeper != nil:
 		_, ready := r.ready(name)
 		s.follow(ready...)
 	}
+}
+
+// takesOver returns the waits after which the load balancer serves host, as one of its domains.
+func (r *recordPlanner) takesOver(domain, host string) []*step {
+	after := append(r.backendsReady(host), r.frontendsAnswer())
+	if !r.front.https.IsZero() {
+		served, _ := r.serves(domain)
+		after = append(after, served)
+	}
+	return after
 }
 
 // backendsReady returns the waits after which the routes for a name lead to backends that

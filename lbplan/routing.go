@@ -115,7 +115,11 @@ func (p *planner) checkRouting(wanted *computepb.UrlMap, want, said body.Object)
 			p.warn("%s: %s", strings.TrimSuffix("urlMap."+f.Path, "."), message)
 		}
 	}
-	for _, backend := range p.targets(p.front.urlMap, want) {
+	p.checkBackendsSuit(want)
+}
+
+func (p *planner) checkBackendsSuit(urlMap body.Object) {
+	for _, backend := range p.targets(p.front.urlMap, urlMap) {
 		switch scheme := schemeIn(p.raw(backend)); {
 		case backend.Region != p.lb.region:
 			p.problem("urlMap", "%s is not in the URL map's scope, which is %s", backend, cmp.Or(p.lb.region, "global"))

@@ -3,6 +3,7 @@ package refs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -68,10 +69,12 @@ func parse(s string, base Ref) (Ref, error) {
 	return r, nil
 }
 
+var linkStarts = []string{"https://", "http://", "/", "compute/"}
+
 // cutHost drops all that comes before projects/ in a link, and returns the service
 // if the link names one.
 func cutHost(s string) (string, Service) {
-	if !strings.HasPrefix(s, "https://") && !strings.HasPrefix(s, "http://") && !strings.HasPrefix(s, "/") {
+	if !slices.ContainsFunc(linkStarts, func(start string) bool { return strings.HasPrefix(s, start) }) {
 		return s, ""
 	}
 	prefix, rest, ok := strings.Cut(s, "/projects/")
@@ -84,7 +87,7 @@ func cutHost(s string) (string, Service) {
 			return path, service
 		}
 	}
-	if strings.Contains(prefix, "/compute/") {
+	if strings.Contains("/"+prefix, "/compute/") {
 		return path, Compute
 	}
 	return path, ""

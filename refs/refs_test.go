@@ -18,6 +18,7 @@ var spellings = map[string][]string{
 	"projects/acme/global/sslCertificates/a": {
 		"global/sslCertificates/a",
 		"/projects/acme/global/sslCertificates/a",
+		"compute/v1/projects/acme/global/sslCertificates/a",
 		"https://www.googleapis.com/compute/v1/projects/acme/global/sslCertificates/a",
 		"https://compute.googleapis.com/compute/beta/projects/acme/global/sslCertificates/a",
 		"//compute.googleapis.com/projects/acme/global/sslCertificates/a",

@@ -67,6 +67,15 @@ func (w *write) attempt() error {
 
 // check reads the resource, and reports whether the write's work is done already.
 func (w *write) check() (done bool, err error) {
+	for _, r := range w.Unissued {
+		certificate, err := w.client.get(w.ctx, r)
+		if err != nil {
+			return false, err
+		}
+		if certificate != nil && !w.unsure && issued(certificate, w.client.clock.Now()).met {
+			return false, stalef("%s was issued after the plan was made, and may be serving", r)
+		}
+	}
 	if w.Method == lbplan.Insert && !w.unsure {
 		return false, nil // the API refuses a name that is taken
 	}

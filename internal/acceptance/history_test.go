@@ -1,0 +1,247 @@
+package acceptance
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+)
+
+// TestHistories applies random histories of specs, each in a random legal order and often
+// interrupted. It is seeded and short by default; -rapid.checks and -rapid.seed make it long.
+func TestHistories(t *testing.T) {
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	if !given["rapid.checks"] && !given["rapid.seed"] {
+		must(0, errors.Join(flag.Set("rapid.checks", "40"), flag.Set("rapid.seed", "1")))
+	}
+	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, playHistory) })
+}
+
+// A history knows what its specs have allowed to happen so far.
+type history struct {
+	*world
+	t         *rapid.T
+	converged *lbplan.Spec
+	dropped   map[string]bool // names that some spec since the last calm has not had
+	outages   int             // how many were accounted for at that calm
+	foreign   []string        // paths of what something else made
+}
+
+func playHistory(t *rapid.T) {
+	s := drawSite(t)
+	seed := projectSeed
+	if !s.HasZone {
+		seed = seedWithoutZone
+	}
+	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays"))), t: t, dropped: map[string]bool{}}
+	if oneOf(t, "origin", "ours", "ours", "adopted") == "adopted" && h.attempt(s, 0) {
+		h.calm()
+		h.disown()
+		s.Adopt, h.outages, h.foreign = true, 0, h.paths(func(object) bool { return true })
+	}
+	for range rapid.IntRange(1, 3).Draw(t, "specs") {
+		h.attempt(s, oneOf(t, "interrupt at percent", 0, 0, 0, 15, 30, 45, 60, 75, 90))
+		if h.converged != nil && rapid.Bool().Draw(t, "calm") {
+			h.calm()
+		}
+		for range rapid.IntRange(0, 3).Draw(t, "edits") {
+			s.change(t)
+		}
+	}
+	if h.attempt(s, 0) {
+		h.calm()
+		h.wantNoLeak(s)
+		h.finish(s)
+	}
+	h.wantNoOutage()
+	h.writes()
+}
+
+// expectedRefusal matches the refusals that a random spec may earn.
+var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|safelb will not delete`)
+
+// attempt plans a site and applies it, up to a share of its steps. It reports whether all are done.
+func (h *history) attempt(s site, interruptAt int) bool {
+	h.Logf("site: %+v", s)
+	spec := h.siteSpec(s)
+	plan, err := lbplan.New(spec, h.observe(spec))
+	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) {
+		return false
+	} else if err != nil {
+		h.Fatalf("plan: %v", err)
+	}
+	if slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool { return x.Kind == lbplan.Outage }) {
+		return false
+	}
+	h.Logf("%v", lazy(plan.Steps))
+	for _, name := range domainPool {
+		losesHTTPS := s.HTTP == "only" && slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool { return x.Kind == lbplan.WeakensSecurity })
+		if losesHTTPS || !slices.ContainsFunc(spec.Domains, func(d string) bool { return certset.Covers(d, name) }) {
+			h.dropped[name] = true
+		}
+	}
+
+	ctx, interrupt := context.WithCancel(context.Background())
+	defer interrupt()
+	left := 1 + len(plan.Steps)*interruptAt/100
+	h.shuffle(plan)
+	result, err := h.cloud.Apply(ctx, plan, allowAll, gcp.Timeout(48*time.Hour), gcp.OnEvent(func(e gcp.Event) {
+		if e.Kind == gcp.StepDone && e.Action != "dawdle" {
+			h.Logf("%s done: %s", e.At.Format(time.TimeOnly), e.Step)
+			if left--; left == 0 && interruptAt > 0 {
+				interrupt()
+			}
+		}
+	}))
+	if h.converged = nil; errors.Is(err, gcp.ErrStale) && strings.Contains(err.Error(), "was issued after") {
+		time.Sleep(10 * time.Second)
+		return h.attempt(s, interruptAt)
+	}
+	if ctx.Err() != nil {
+		time.Sleep(10 * time.Second) // operations under way run to their end
+		return false
+	}
+	if err != nil || !result.Complete() {
+		h.Fatalf("apply: %v; waiting: %+v", err, result.Waiting)
+	}
+	h.converged = spec
+	return true
+}
+
+// lazy prints steps only if a failure is reported.
+type lazy []lbplan.Step
+
+func (steps lazy) String() string {
+	var b strings.Builder
+	for _, s := range steps {
+		fmt.Fprintf(&b, "\n    %s %v  <- %q", s.ID, s.Hazards, s.After)
+	}
+	return b.String()
+}
+
+// shuffle delays some steps at random, which gives another of the orders that the graph allows.
+func (h *history) shuffle(plan *lbplan.Plan) {
+	seed := rapid.Uint64().Draw(h.t, "order")
+	random := rand.New(rand.NewPCG(seed, 0))
+	var steps []lbplan.Step
+	for _, s := range plan.Steps {
+		if seed != 0 && s.Wait == nil && random.IntN(3) == 0 {
+			delay := []time.Duration{10 * time.Second, time.Minute, 7 * time.Minute, 2 * time.Hour}[random.IntN(4)]
+			steps = append(steps, lbplan.Step{ID: "before " + s.ID, Action: "dawdle", After: s.After, Wait: &lbplan.Wait{Until: lbplan.Elapsed, Duration: delay}})
+			s.After = append(slices.Clone(s.After), "before "+s.ID)
+		}
+		steps = append(steps, s)
+	}
+	plan.Steps = steps
+	must(0, plan.Seal())
+}
+
+// calm checks that the next plan is empty, and lets all spread. From then on each of the spec's names must stay up.
+func (h *history) calm() {
+	h.wantEmpty(h.converged)
+	time.Sleep(2 * time.Hour)
+	h.wantNoOutage()
+	h.outages, h.dropped = len(h.sim.Outages()), map[string]bool{}
+}
+
+func (h *history) wantNoOutage() {
+	for _, outage := range h.sim.Outages()[h.outages:] {
+		if !h.dropped[outage.Host] {
+			h.Fatalf("outage at %v: %+v", time.Duration(outage.From*float64(time.Second)), outage)
+		}
+	}
+}
+
+func (w *world) paths(keep func(object) bool) (paths []string) {
+	for collection, items := range w.state() {
+		for _, item := range items {
+			if name, _ := item["name"].(string); name != "" && !strings.HasSuffix(collection, "/rrsets") && keep(item) {
+				paths = append(paths, collection+"/"+path.Base(name))
+			}
+		}
+	}
+	return paths
+}
+
+func isMarked(o object) bool { return anyMark.MatchString(fmt.Sprint(o["description"])) }
+
+// wantNoLeak checks that something refers to each marked resource, and that nothing foreign is gone.
+func (h *history) wantNoLeak(s site) {
+	snapshot := h.state()
+	for _, items := range snapshot {
+		for _, item := range items {
+			delete(item, "selfLink")
+			delete(item, "name")
+		}
+	}
+	all := string(must(json.Marshal(snapshot)))
+	for _, p := range h.paths(func(o object) bool { return isMarked(o) && o["status"] != "IN_USE" }) {
+		if !strings.Contains(all, p+`"`) && !regexp.MustCompile(`forwardingRules/|Entries/|healthChecks/check$`).MatchString(p) {
+			h.Fatalf("%s has leaked", p)
+		}
+	}
+	if strings.Contains(all, ".invalid") {
+		h.Fatalf("a warm-up route has leaked")
+	}
+	existing := h.paths(func(o object) bool { return !isMarked(o) })
+	for _, p := range h.foreign {
+		if !slices.Contains(existing, p) {
+			h.Fatalf("%s was made by something else, and is gone or marked", p)
+		}
+	}
+	if records := h.dump("managedZones/example/rrsets"); !s.Adopt {
+		for _, name := range []string{"www", "a", "blog"} {
+			if name += ".example.com"; !slices.Contains(s.domains(), name) && strings.Contains(records, `"_acme-challenge.`+name) {
+				h.Fatalf("the challenge of %s has leaked: %s", name, records)
+			}
+		}
+	}
+}
+
+// finish sometimes imports the result, checks the planner's purity, or destroys it all.
+func (h *history) finish(s site) {
+	switch oneOf(h.t, "ending", "none", "import", "purity", "destroy") {
+	case "import":
+		rules := h.paths(func(o object) bool { return strings.Contains(fmt.Sprint(o["target"]), "Proxies") })
+		h.wantImportable("projects/acme/" + slices.Min(rules))
+	case "purity":
+		s.change(h.t)
+		h.wantPure(h.siteSpec(s))
+	case "destroy":
+		h.wantNoOutage()
+		h.destroy(h.converged)
+		h.outages = len(h.sim.Outages())
+		records := h.dump("managedZones/example/rrsets")
+		if left := h.paths(isMarked); !s.Adopt && (len(left) > 0 || strings.Contains(records, "_acme") || strings.Contains(records, "www.") || s.HasZone && !strings.Contains(records, "MX")) {
+			h.Fatalf("destroy left %v and the records %s", left, records)
+		}
+	}
+}
+
+// wantPure plans twice, and checks that the results are equal and the arguments as they were.
+func (w *world) wantPure(spec *lbplan.Spec) {
+	live := w.observe(spec)
+	encode := func(v ...any) string { return string(must(json.Marshal(v))) }
+	arguments := encode(spec, live)
+	first, firstErr := lbplan.New(spec, live)
+	second, secondErr := lbplan.New(spec, live)
+	if encode(first, fmt.Sprint(firstErr)) != encode(second, fmt.Sprint(secondErr)) || encode(spec, live) != arguments {
+		w.Fatalf("planning is not pure:\n%v\n%v", first, second)
+	}
+}
