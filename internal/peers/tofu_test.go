@@ -1,0 +1,93 @@
+//go:build peers && linux
+
+package peers_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"testing"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/peers"
+	"github.com/safelb/safelb/lbplan/specfile"
+)
+
+func TestOpenTofuCreatesChangesAndDestroys(t *testing.T) {
+	l := newLab(t)
+	l.check(l.WriteSite(peers.Site{Domains: 2}))
+	l.tofuApply()
+	l.wantStatus(peers.Domain(0)+"/old/page", http.StatusOK)
+	l.safelbImport("site-https")
+
+	l.check(l.WriteSite(peers.Site{Domains: 3}))
+	l.addTestdata("revised_override.tf")
+	l.tofuApply()
+	l.wantStatus(peers.Domain(0)+"/old/page", http.StatusMovedPermanently)
+	l.wantStatus(peers.Domain(2), http.StatusOK)
+	l.wantChanges(importedFile, true)
+	l.safelbImport("site-https")
+	l.tofuDestroy()
+}
+
+func TestOpenTofuMakesARegionalLoadBalancer(t *testing.T) {
+	l := newLab(t)
+	l.addTestdata("regional.tf")
+	l.tofuApply()
+	l.safelbImport("app")
+	l.tofuDestroy()
+}
+
+func TestOnlyOpenTofuDropsRequestsToAddADomain(t *testing.T) {
+	l := newLab(t)
+	l.check(l.WriteSite(peers.Site{Domains: 1, OneCertificate: true}))
+	l.tofuApply()
+	l.wantOutages(0)
+
+	l.check(l.WriteSite(peers.Site{Domains: 2, OneCertificate: true}))
+	l.tofuApply()
+	l.wantOutages(1)
+	outage := l.Sim.Outages()[0]
+	if outage.Host != peers.Domain(0) || outage.To == nil {
+		t.Fatalf("got %+v, want an outage of the first domain that has ended", outage)
+	}
+	t.Logf("OpenTofu took %s down for %.0f minutes: %s", outage.Host, (*outage.To-outage.From)/60, outage.Reason)
+
+	l.safelbAddsDomain(2)
+	l.wantOutages(1)
+}
+
+func TestSafelbAddsADomainToOpenTofusMap(t *testing.T) {
+	l := newLab(t)
+	l.check(l.WriteSite(peers.Site{Domains: 2}))
+	l.tofuApply()
+	l.safelbAddsDomain(2)
+	l.wantOutages(0)
+	l.run(l.Tofu, "plan -detailed-exitcode")
+}
+
+// safelbAddsDomain imports the site and adds its ith domain, in its zone. All must then serve.
+func (l lab) safelbAddsDomain(i int) {
+	l.Helper()
+	l.safelbImport("site-https")
+	file, err := specfile.Read(filepath.Join(l.Dir, importedFile))
+	l.check(err)
+	file.Spec.Domains = append(file.Spec.Domains, peers.Domain(i))
+	file.Spec.Zones = []dnszone.Zone{{Name: "example", DNSName: "example.com"}}
+	edited, err := specfile.Marshal(file.Spec)
+	l.check(err)
+	l.check(l.Write(importedFile, string(edited)))
+
+	l.run(l.Safelb, "apply --yes --timeout 6h -f "+importedFile)
+	l.wantChanges(importedFile, false)
+	l.settle()
+	for served := range i + 1 {
+		l.wantStatus(peers.Domain(served), http.StatusOK)
+	}
+}
+
+func (l lab) wantOutages(n int) {
+	l.Helper()
+	if outages := l.Sim.Outages(); len(outages) != n {
+		l.Fatalf("got the outages %+v, want %d", outages, n)
+	}
+}
