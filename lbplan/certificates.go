@@ -18,8 +18,9 @@ type certificatePlan struct {
 	after  *source
 
 	mode      CertificateMode
-	switching bool     // from a source that serves to another
-	wanted    []string // the spec's domains, or else the names that there are certificates for
+	switching bool            // from a source that serves to another
+	wanted    []string        // the spec's domains, or else the names that there are certificates for
+	inherits  map[string]bool // wildcards that cover a name which is served now, and is no longer listed
 	keepers   map[string]*certificate
 	kept      map[refs.Ref]bool // certificates and authorizations that stay
 
@@ -74,6 +75,9 @@ func (p *planner) planCertificates() {
 		c.before = p.mapSource(certMap)
 	}
 	c.switching = len(c.before.all) > 0 && (certMap != c.before.certMap || c.before.all[0].Ref.Kind != p.certificateKind())
+	if p.Domains != nil {
+		c.inherits = setOf(mapped(filter(onlyIn(c.before.names(), p.Domains), c.before.serves), certset.Wildcard))
+	}
 	w := p.certificateWish()
 	if len(p.problems) > found {
 		return
@@ -89,6 +93,11 @@ func (p *planner) planCertificates() {
 		}
 	}
 	p.giveUpCertificates()
+}
+
+// hasTraffic reports whether a domain is served now, or covers a name that is.
+func (c *certificatePlan) hasTraffic(domain string) bool {
+	return c.before.serves(domain) || c.inherits[domain]
 }
 
 func isNotFailed(c *certificate) bool { return c.State != certset.Failed }

@@ -73,7 +73,7 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 func (p *planner) switchToList(live, final []*certificate) {
 	c := &p.certs
 	var needed []*certificate
-	for _, name := range filter(c.wanted, c.before.serves) {
+	for _, name := range filter(c.wanted, c.hasTraffic) {
 		keeper := c.keepers[name]
 		if keeper.State == certset.Failed || !keeper.Works() && p.needsTraffic(keeper) {
 			p.problem(p.domainPath(name), "%s is served now and has no valid certificate for mode: %s. Google issues none while a map is "+

@@ -270,7 +270,7 @@ func (m *mapPlanner) attach() {
 	if c.before.certMap != certMap {
 		after := []*step{m.usable[certMap]}
 		after = append(after, c.entered[primary]...)
-		served := filter(c.wanted, c.before.serves)
+		served := filter(c.wanted, c.hasTraffic)
 		for _, name := range served {
 			keeper, ready := m.ready(name)
 			if keeper == nil || !keeper.Works() && m.needsTraffic(keeper) {

@@ -111,7 +111,7 @@ func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref
 	case len(alike) == 0:
 		p.warn("Plain HTTP is served now, and will not be once %s is deleted.", rule.Short())
 		if len(p.front.rules) > 0 {
-			removal.follow(p.httpsServesNames()...)
+			p.awaitHTTPS(removal)
 		}
 	case isMain && (port == 443 || port == 80) && !slices.ContainsFunc(alike, func(r refs.Ref) bool { return p.portOf(r) == port }):
 		removal.risk(Outage, rule.Name, "Clients use port %d unless told otherwise, and nothing would answer there. Keep a frontend on it.", port)
@@ -124,14 +124,14 @@ func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref
 func (p *planner) awaitDepartures(movedOff map[netip.Addr][]*step) {
 	var probes []string
 	ttl := time.Duration(0)
-	for _, name := range p.names() {
-		if len(p.front.departures) > 0 && len(p.front.rules) > 0 && (p.lb.https.IsZero() || len(p.certs.before.offers(name)) > 0) {
-			ttl = max(ttl, p.ttlOf(name))
-			probes = append(probes, probeOf(name))
+	if len(p.front.departures) > 0 && len(p.front.rules) > 0 {
+		stillOffered := func(name string) bool { return len(p.finalSource().offers(name)) > 0 }
+		for _, name := range distinct(append(filter(p.certs.before.names(), stillOffered), p.names()...)) {
+			ttl, probes = max(ttl, p.ttlOf(name)), append(probes, probeOf(name))
 		}
-	}
-	if len(probes) == 0 && len(p.front.rules) > 0 {
-		ttl = unknownTTL
+		if len(probes) == 0 {
+			ttl = unknownTTL
+		}
 	}
 	for _, d := range p.front.departures {
 		after, longest := movedOff[d.ip], ttl

@@ -28,8 +28,11 @@ func (p *planner) planDestruction() {
 		}
 	}
 	p.front.rules = onlyIn(p.lb.rules, filter(p.lb.rules, p.isOurs))
+	if !p.lb.https.IsZero() {
+		p.Domains = nil // what is served counts, not what was asked for
+	}
 	p.retireRules()
-	p.Domains, p.certs.letGo = []string{}, map[string]*step{}
+	p.Domains, p.certs.letGo, p.certs.after = []string{}, map[string]*step{}, nil
 	if !p.isOurs(p.lb.https) || p.hasRules(p.lb.https) {
 		p.front.https = p.lb.https
 	}

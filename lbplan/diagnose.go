@@ -19,9 +19,10 @@ func (p *planner) diagnoseDomains() {
 	finalZones := map[*zonePlan]*dnszone.Index{}
 	for _, name := range p.names() {
 		keeper := p.certs.keepers[name]
-		isNew := keeper != nil && (keeper.State != certset.Issued || !p.certs.before.serves(name))
-		if isNew || moves {
+		if moves || keeper != nil && !p.certs.before.serves(name) {
 			p.publish = append(p.publish, p.ownerRecords(name, keeper, addresses)...)
+		} else if keeper != nil && keeper.State != certset.Issued {
+			p.publish = append(p.publish, p.ownerRecords(name, keeper, nil)...)
 		}
 		if z := p.publicZone(name); z != nil && keeper != nil && keeper.Managed && keeper.State != certset.Issued {
 			if finalZones[z] == nil {

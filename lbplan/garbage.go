@@ -65,9 +65,8 @@ func (c *collector) sweep(r refs.Ref) (gone bool) {
 		}
 		return false
 	}
-	name := c.subjectOf(r)
-	after := c.drained(subject, name)
-	s := c.remove(r, "The spec no longer wants it, and nothing refers to it.").follow(after...).about("", name)
+	after := c.drained(subject)
+	s := c.remove(r, "The spec no longer wants it, and nothing refers to it.").follow(after...)
 	if c.swept[s] = true; subject == r {
 		s.follow(c.released[r]...)
 	}
@@ -85,21 +84,9 @@ func (c *collector) proxiesOf(certMap refs.Ref) []refs.Ref {
 	return c.mapUsers[certMap]
 }
 
-func (c *collector) subjectOf(r refs.Ref) string {
-	switch o := c.raw(r); r.Kind {
-	case refs.Certificates, refs.SSLCertificates:
-		return subjectOf(c.certificate(r))
-	case refs.DNSAuthorizations, refs.CertificateMapEntries:
-		if name := body.String(o, "domain") + body.String(o, "hostname"); name != "" {
-			return name
-		}
-	}
-	return r.Name
-}
-
 // drained returns what must be done before no front end uses r any more. With no write
 // that lets it go, an interrupted run may have done so a moment ago.
-func (c *collector) drained(r refs.Ref, name string) []*step {
+func (c *collector) drained(r refs.Ref) []*step {
 	if after, known := c.drains[r]; known {
 		return after
 	}
@@ -108,8 +95,9 @@ func (c *collector) drained(r refs.Ref, name string) []*step {
 	switch r.Kind {
 	case refs.Addresses, refs.DNSAuthorizations:
 		return nil
-	case refs.CertificateMaps:
-		delay, name = certificateDelay, r.Name
+	case refs.CertificateMaps, refs.SSLPolicies, refs.URLMaps:
+		// A write to a proxy can be held up behind certificates that are still spreading.
+		delay = certificateDelay
 	case refs.Certificates, refs.SSLCertificates:
 		// Google's 10 minutes are for a successor that was attached long before.
 		if r.Kind == refs.Certificates || !c.certificate(r).Managed || slices.ContainsFunc(c.finalSource().all, isUploaded) {
@@ -120,7 +108,7 @@ func (c *collector) drained(r refs.Ref, name string) []*step {
 		return !c.swept[s] && s.Write.Resource.Kind != refs.ForwardingRules || s.Write.Method != Delete
 	}
 	if len(after) == 0 || slices.ContainsFunc(after, mayBeInUse) {
-		wait := Step{ID: stepID("drain", r), Action: "let traffic drain", Subject: name, Reason: "Some front ends use it for a while after it is let go."}
+		wait := Step{ID: stepID("drain", r), Action: "let traffic drain", Subject: r.Name, Reason: "Some front ends use it for a while after it is let go."}
 		after = []*step{c.pause(wait, delay, after...)}
 	}
 	c.drains[r] = after

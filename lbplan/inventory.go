@@ -53,7 +53,8 @@ func stateOf(o body.Object, now time.Time) certset.State {
 	switch status := body.String(o, "managed.status") + body.String(o, "managed.state"); {
 	case o == nil || issued && !expires.After(now) || status == "PROVISIONING_FAILED_PERMANENTLY" || status == "FAILED" && !issued:
 		return certset.Failed
-	case status == "RENEWAL_FAILED" || status == "FAILED":
+	case status == "RENEWAL_FAILED" || status == "FAILED" || issued && o["type"] == nil && len(reasonsOf(o, "")) > 0:
+		// Certificate Manager has no state for a renewal that fails, only its reasons.
 		return certset.RenewalFailed
 	case issued || status == "ACTIVE" || o["managed"] == nil:
 		return certset.Issued

@@ -64,9 +64,14 @@ func (p *planner) requestCertificate(c *certificate) {
 	} else if !byTraffic {
 		managed["dnsAuthorizations"] = body.List(mapped(distinct(mapped(c.Names, certset.Base)), p.authorize))
 	}
-	reason := "The name has no certificate yet."
-	if slices.ContainsFunc(c.Names, p.certs.before.serves) || c.Retry {
-		reason = "The name's certificate has failed, or cannot stay."
+	reason := "The name has no certificate of its own yet."
+	switch {
+	case c.Retry:
+		reason = "It replaces, once, a certificate that has failed or cannot renew."
+	case p.certs.switching:
+		reason = "The name needs a certificate for mode: " + string(p.certs.mode) + "."
+	case len(p.certs.before.byHost[c.Names[0]]) > 0:
+		reason = "It replaces a certificate that cannot stay, such as one that also has a name which is no longer wanted."
 	}
 	p.insertCertificate(c, content, reason)
 }

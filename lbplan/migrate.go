@@ -62,7 +62,7 @@ func (p *planner) migrate(r refs.Ref, fieldPrefix string, after ...*step) *step 
 			state = "TEST_ALL_TRAFFIC"
 		}
 		if state == externalScheme {
-			patch["loadBalancingScheme"] = state
+			patch["loadBalancingScheme"], patch[stateField] = state, nil
 		} else {
 			patch[stateField] = state
 		}

@@ -238,27 +238,24 @@ func (p *planner) redirectMap() refs.Ref {
 // switchHTTP starts to redirect only once HTTPS serves every name.
 func (p *planner) switchHTTP(http Listener) {
 	live := p.linked(p.front.http, "urlMap")
-	to, after := p.front.urlMap, p.front.routed
+	point := func(to refs.Ref) *step {
+		return p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": to.Link()}), "The spec says http: "+string(http)+".")
+	}
 	switch redirects := redirectsToHTTPS(p.view(live)); {
 	case http == Redirect && !redirects:
-		if to = p.redirectMap(); p.hasRules(p.front.http) {
-			after = p.httpsServesNames()
-		}
-	case http != Serve || !redirects || live == to:
-		return
+		p.awaitHTTPS(point(p.redirectMap()))
+	case http == Serve && redirects:
+		point(p.front.urlMap).follow(p.front.routed...)
 	}
-	p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": to.Link()}), "The spec says http: "+string(http)+".", after...)
 }
 
-// httpsServesNames returns the waits after which no name depends on plain HTTP.
-func (p *planner) httpsServesNames() []*step {
-	after := []*step{p.frontendsAnswer()}
+// awaitHTTPS holds a step back until no name depends on plain HTTP.
+func (p *planner) awaitHTTPS(s *step) {
+	s.follow(p.frontendsAnswer())
 	for _, name := range p.names() {
 		served, ok := p.serves(name)
-		if !ok {
-			p.problem(p.domainPath(name), "%s has no certificate that can serve, so it would go down with plain HTTP", name)
+		if s.follow(served); !ok {
+			s.risk(Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name)
 		}
-		after = append(after, served)
 	}
-	return after
 }

@@ -156,7 +156,7 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	here, elsewhere := foreign < len(answer.Addresses), foreign > 0 || answer.Outside != ""
 	keeper := r.certs.keepers[name]
 	s.follow(r.front.arrivals...)
-	if here || elsewhere {
+	if here || elsewhere || r.certs.before.serves(name) {
 		s.follow(r.frontendsAnswer())
 	}
 	switch {
@@ -200,6 +200,9 @@ func (r *recordPlanner) backendsReady(name string) []*step {
 	routed := r.pause(Step{
 		ID: stepID("route", urlMap), Action: "let a change spread", Subject: urlMap.Name, Reason: "The routes must be in force everywhere before a name moves here.",
 	}, configDelay, slices.Concat(r.front.routed, r.front.arrivals)...)
+	if r.HTTP == Serve {
+		routed.follow(r.last[r.front.http])
+	}
 	after := []*step{routed}
 	for _, backend := range mapped(r.router.Backends(probeOf(name)), parseLink) {
 		if service := r.view(backend); r.groupFamily(service).isProbed() {

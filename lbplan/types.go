@@ -95,11 +95,19 @@ func (p *planner) checkType() {
 	for _, part := range p.allParts() {
 		said := kinds.Of(part.kind).Normal(part.said)
 		for _, field := range body.Keys(said) {
-			if types, limited := features[part.kind][field]; limited && t != "" && !slices.Contains(types, t) {
+			if types, limited := features[part.kind][field]; limited && t != "" && !slices.Contains(types, t) && !p.isLive(part, field) {
 				p.problem(part.path+"."+field, "the type %s does not have this field; %s", t, whoCan(types))
 			}
 		}
 	}
+}
+
+// isLive reports whether a part only restates a field that Google has accepted already.
+func (p *planner) isLive(part *part, field string) bool {
+	return slices.ContainsFunc(p.byKind[part.kind], func(r refs.Ref) bool {
+		return p.lb.members[r] && p.logical(r).Name == part.name && p.wantedType() == p.lb.typ &&
+			!slices.Contains(kinds.Of(r.Kind).Changed(p.view(r), p.merged(r, p.view(r), body.Object{field: part.said[field]})), field)
+	})
 }
 
 func whoCan(types []routes.Type) string {

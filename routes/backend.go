@@ -2,7 +2,6 @@ package routes
 
 import (
 	"cmp"
-	"strings"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 
@@ -17,9 +16,6 @@ const (
 
 // parseBackend reads any spelling of a backend. What it omits is unknownProject or unknownKind.
 func parseBackend(spelling string) (refs.Ref, error) {
-	if strings.HasPrefix(spelling, "compute/") {
-		spelling = "/" + spelling
-	}
 	return refs.Resolve(spelling, refs.Ref{Project: unknownProject, Kind: unknownKind})
 }
 

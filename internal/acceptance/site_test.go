@@ -20,7 +20,7 @@ type site struct {
 	HasZone   bool
 	Mode      lbplan.CertificateMode
 	Domains   []string
-	Upload    int // one of uploads, counted from 1
+	Upload    int    // one of uploads, counted from 1
 	HTTP      string // or "only", for no HTTPS
 	Policy    string
 	Proxy     int // a setting that needs a new proxy
@@ -157,7 +157,9 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 	}
 	if s.HTTP == "only" {
 		doc["http"], doc["https"] = "serve", "none"
-		maps.DeleteFunc(doc, func(key string, _ any) bool { return key == "certificates" || key == "sslPolicy" || key == "httpsProxy" })
+		maps.DeleteFunc(doc, func(key string, _ any) bool {
+			return key == "certificates" || key == "sslPolicy" || key == "httpsProxy"
+		})
 	}
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(doc)) {

@@ -126,7 +126,8 @@ func (w *world) applySpec(spec *lbplan.Spec, hazards ...lbplan.HazardKind) []str
 	w.wantEmpty(spec)
 	for _, outage := range w.sim.Outages()[outages:] {
 		if !slices.ContainsFunc(plan.Hazards(), func(h lbplan.Hazard) bool {
-			return h.Kind == lbplan.Outage || h.Kind == lbplan.DropsDomain && h.Subject == outage.Host
+			pruned := h.Kind == lbplan.OverwritesRecord && strings.Contains(outage.Reason, "no address in DNS")
+			return h.Kind == lbplan.Outage || h.Kind == lbplan.DeletesZone || (h.Kind == lbplan.DropsDomain || pruned) && h.Subject == outage.Host
 		}) {
 			w.Fatalf("outage: %+v\n%s", outage, plan)
 		}

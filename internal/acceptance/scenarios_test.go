@@ -1,0 +1,146 @@
+package acceptance
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/lbplan/specfile"
+)
+
+// An expectation is a scenario's expect.json.
+type expectation struct {
+	Allow, Refused, Says, Never, Dropped []string
+	Waiting                              bool
+	MaxWrites                            *int
+	Order                                [][]any // patterns, with the least seconds between them
+	Count                                map[string]int
+	Holds                                map[string][]any
+}
+
+// TestScenarios applies each folder's spec.yaml to its current.json.
+func TestScenarios(t *testing.T) {
+	folders := must(filepath.Glob("../../lbplan/testdata/scenarios/*"))
+	if len(folders) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, folder := range folders {
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			t.Parallel()
+			synctest.Test(t, func(t *testing.T) { playScenario(t, folder) })
+		})
+	}
+}
+
+func playScenario(t *testing.T, folder string) {
+	var want expectation
+	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expect.json"))), &want))
+	w := newWorld(t, must(os.ReadFile(filepath.Join(folder, "current.json"))))
+	file := must(specfile.Read(filepath.Join(folder, "spec.yaml")))
+
+	plan, err := lbplan.New(file.Spec, w.observe(file.Spec))
+	var result *gcp.Result
+	if err == nil {
+		result, err = w.cloud.Apply(context.Background(), plan, gcp.Timeout(5*time.Hour), gcp.AllowFunc(func(h lbplan.Hazard) bool {
+			return slices.Contains(want.Allow, string(h.Kind)) || slices.Contains(want.Allow, string(h.Kind)+"="+h.Subject)
+		}))
+	}
+	switch {
+	case want.Refused != nil && err != nil:
+		w.wantText(err.Error(), want.Refused...)
+		want.MaxWrites = new(0)
+	case want.Refused != nil || err != nil || result.Complete() == want.Waiting:
+		t.Fatalf("got %v, %+v\n%v", err, result, plan)
+	default:
+		w.wantText(plan.String(), want.Says...)
+	}
+	if writes := w.writes(); want.MaxWrites != nil && len(writes) > *want.MaxWrites {
+		t.Errorf("want at most %d writes, got:\n%s", *want.MaxWrites, strings.Join(writes, "\n"))
+	}
+	checkLog(t, want, w.sim.Log())
+	checkState(t, want, w.state())
+	for _, outage := range w.sim.Outages() {
+		if !slices.Contains(want.Dropped, outage.Host) {
+			t.Errorf("outage: %+v", outage)
+		}
+	}
+	if want.Refused == nil && !want.Waiting {
+		w.wantEmpty(file.Spec)
+	}
+}
+
+func checkLog(t *testing.T, want expectation, log []gcpsim.Request) {
+	for _, pattern := range want.Never {
+		// Go has no look-ahead. The one that scenarios use exempts the reads that go by POST.
+		pattern, _, writesOnly := strings.Cut(pattern, "(?!")
+		for _, r := range log {
+			if regexp.MustCompile(pattern).MatchString(line(r)) && (!writesOnly || isWrite(r)) {
+				t.Errorf("sent %s", line(r))
+			}
+		}
+	}
+	for _, chain := range want.Order {
+		rest := slices.DeleteFunc(slices.Clone(log), func(r gcpsim.Request) bool { return !isWrite(r) })
+		var at, hold float64
+		for _, item := range chain {
+			if seconds, ok := item.(float64); ok {
+				hold = seconds
+				continue
+			}
+			i := slices.IndexFunc(rest, func(r gcpsim.Request) bool { return regexp.MustCompile(item.(string)).MatchString(line(r)) })
+			if i < 0 || rest[i].At-at < hold {
+				t.Fatalf("no write matches %q in its place, %v s after the one before", item, hold)
+			}
+			at, hold, rest = rest[i].At, 0, rest[i+1:]
+		}
+	}
+}
+
+func checkState(t *testing.T, want expectation, state map[string][]object) {
+	for collection, n := range want.Count {
+		if got := len(state[strings.TrimPrefix(collection, "projects/acme/")]); got != n {
+			t.Errorf("%s holds %d, want %d", collection, got, n)
+		}
+	}
+	for collection, likes := range want.Holds {
+		items := state[strings.TrimPrefix(collection, "projects/acme/")]
+		for _, like := range likes {
+			if !slices.ContainsFunc(items, func(item object) bool { return isLike(like, item) }) {
+				t.Errorf("nothing in %s is like %v: %v", collection, like, items)
+			}
+		}
+	}
+}
+
+// isLike matches objects as subsets, lists element by element, "~..." as a pattern, and null as absent.
+func isLike(want, got any) bool {
+	switch want := want.(type) {
+	case nil:
+		return slices.Contains([]string{"null", `""`, "[]", "{}"}, string(must(json.Marshal(got))))
+	case object:
+		got, ok := got.(object)
+		for key, value := range want {
+			ok = ok && isLike(value, got[key])
+		}
+		return ok
+	case []any:
+		got, ok := got.([]any)
+		return ok && slices.EqualFunc(want, got, isLike)
+	case string:
+		if pattern, isPattern := strings.CutPrefix(want, "~"); isPattern {
+			text, ok := got.(string)
+			return ok && regexp.MustCompile(pattern).MatchString(text)
+		}
+	}
+	return want == got
+}

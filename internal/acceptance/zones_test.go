@@ -1,0 +1,90 @@
+package acceptance
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/safelb/safelb/lbplan"
+)
+
+func TestEveryCommonRecordType(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.wantWrites(w.apply(`zones:
+  - name: org
+    dnsName: example.org
+    records:
+      - {name: "@", type: A, rrdatas: [192.0.2.1]}
+      - {name: "@", type: AAAA, ttl: 0, rrdatas: ["2001:0DB8::0001"]}
+      - {name: "@", type: MX, rrdatas: ["10 Mail.Example.org"]}
+      - {name: "@", type: TXT, rrdatas: ['v=spf1 -all', '"two" "strings"', 'say "hi"; bye']}
+      - {name: "@", type: CAA, rrdatas: ['0 issue "pki.goog"']}
+      - {name: www, type: CNAME, rrdatas: [example.org.]}
+      - {name: _sip._tcp, type: SRV, rrdatas: ["1 2 5060 sip.example.org."]}
+      - {name: sub, type: NS, rrdatas: [ns1.example.net.]}
+      - {name: sub, type: DS, rrdatas: ["1 13 2 `+strings.Repeat("aB", 32)+`"]}
+      - {name: svc, type: HTTPS, rrdatas: ['1 . alpn="h2"']}
+`), `^POST \S*/managedZones\?.*"state":"off"`, `^POST \S*/changes`)
+	})
+}
+
+func TestPrivateZoneHoldsInternalAddresses(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("type: regional-internal\nregion: europe-west1\nfrontends: [{address: {subnetwork: " + subnet + "}}]\n" + www + cloudRun +
+			"zones: [{name: example}, {name: inside, dnsName: example.com, visibility: private, networks: [main]}]\n")
+		w.wantText(w.dump("managedZones/inside/rrsets"), `"www.example.com.".*"10\.0\.0\.`)
+		if public := w.dump(records); strings.Contains(public, `"10.0.0.`) || !strings.Contains(public, "_acme-challenge_") {
+			w.Fatalf("%s", public)
+		}
+		w.wantServed("https://www.example.com/")
+	})
+}
+
+func TestDNSSECOnTransferOff(t *testing.T) {
+	inProject(t, func(w *world) {
+		withState := func(state string) string {
+			return "zones: [{name: org, dnsName: example.org, dnssec: " + state + "}]\n"
+		}
+		w.apply(withState("on"))
+		w.wantText(fmt.Sprint(w.plan(w.spec(withState("on"))).Notes), `example.org. DS \d+ \d+ \d+ [0-9A-Fa-f]+`)
+		w.wantWrites(w.apply(withState("transfer")), `"defaultKeySpecs".*"state":"transfer"`)
+		w.wantWrites(w.apply(withState("off"), lbplan.DNSSECOff), `"defaultKeySpecs".*"state":"off"`)
+	})
+}
+
+func TestPruneSparesDerivedRecords(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone)
+		w.apply("zones: [{name: example, prune: true}]\n", lbplan.OverwritesRecord)
+		if n := len(w.state()[records]); n != 4 { // NS, SOA, the address and the challenge
+			w.Fatalf("%s", w.dump(records))
+		}
+		w.wantServed("https://www.example.com/")
+	})
+}
+
+func TestPruneUnderAWildcardIsATakeOver(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: ['*.example.com']\nzones: [{name: example, prune: true}]\n"+cloudRun, lbplan.OverwritesRecord)
+		w.wantServed("https://blog.example.com/")
+	})
+}
+
+func TestRoutingPolicyRecordsStayIntact(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.edit(func(s string) string {
+			return strings.Replace(s, `"rrdatas":["198.51.100.7"]`, `"routingPolicy":{"wrr":{"items":[{"weight":1,"rrdatas":["198.51.100.7"]}]}}`, 1)
+		})
+		w.apply("zones: [{name: example, records: [{name: blog, type: TXT, rrdatas: [hello]}]}]\n")
+		w.wantText(w.dump(records), `"wrr".*198.51.100.7`, "hello")
+	})
+}
+
+func TestLargeZoneIsBatchedAndDeleted(t *testing.T) {
+	inProject(t, func(w *world) {
+		writes := w.apply("zones: [{name: org, dnsName: example.org, records: [" + numbered(1500, "{name: r%d, type: A, rrdatas: [192.0.2.1]}") + "]}]\n")
+		w.wantWrites(writes, "managedZones", "changes", "changes")
+		w.wantWrites(w.apply("zones: []\n", lbplan.DeletesZone), "deletions", "deletions", `^DELETE \S*/org\b`)
+		w.wantText(w.dump("managedZones"), "Made by hand")
+	})
+}
