@@ -9,11 +9,14 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-func serviceDefaults(body object) {
+func serviceDefaults(ref refs.Ref, body object) {
 	body.fill(object{
 		"loadBalancingScheme": classicScheme, "protocol": "HTTP", "timeoutSec": 30, "port": 80, "portName": "http",
-		"sessionAffinity": "NONE", "affinityCookieTtlSec": 0, "enableCDN": false, "description": "", "connectionDraining": object{},
+		"sessionAffinity": "NONE", "affinityCookieTtlSec": 0, "description": "", "connectionDraining": object{},
 	})
+	if ref.IsGlobal() {
+		body.fill(object{"enableCDN": false})
+	}
 	body.object("connectionDraining").fill(object{"drainingTimeoutSec": 0})
 	if log := body.object("logConfig"); log.flag("enable") {
 		log.fill(object{"sampleRate": 1, "optionalMode": "EXCLUDE_ALL_OPTIONAL"})

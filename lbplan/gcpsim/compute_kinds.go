@@ -198,11 +198,14 @@ func fillDefaults(ref refs.Ref, body object) {
 	case refs.ForwardingRules:
 		ruleDefaults(body)
 	case refs.TargetHTTPSProxies:
-		body.fill(object{"quicOverride": "NONE", "tlsEarlyData": "DISABLED"})
+		body.fill(object{"tlsEarlyData": "DISABLED"})
+		if ref.IsGlobal() {
+			body.fill(object{"quicOverride": "NONE"})
+		}
 	case refs.URLMaps:
 		urlMapDefaults(body)
 	case refs.BackendServices:
-		serviceDefaults(body)
+		serviceDefaults(ref, body)
 	case refs.BackendBuckets:
 		bucketDefaults(body)
 	case refs.HealthChecks:

@@ -194,14 +194,31 @@ func stamp(of refs.Kind, body object) {
 }
 
 func (w *write) checkUnused() {
+	spell := refs.Ref.String
+	if w.ref.Kind == refs.HealthChecks {
+		spell = w.server.internalName
+	}
 	if users := sortedRefs(w.server.users[w.ref]); len(users) > 0 {
 		w.fail(failure(http.StatusBadRequest, "resourceInUseByAnotherResource", "The %s resource '%s' is already being used by '%s'",
-			snakeCase(computeKinds[w.ref.Kind].singular), w.ref, users[0]))
+			snakeCase(computeKinds[w.ref.Kind].singular), spell(w.ref), spell(users[0])))
 	}
+}
+
+// internalName is how Compute names resources when a health check is in use.
+func (s *Server) internalName(ref refs.Ref) string {
+	scope := "GLOBAL:global"
+	if ref.Region != "" {
+		scope = "REGION:" + ref.Region
+	}
+	kind := strings.ToUpper(snakeCase(computeKinds[ref.Kind].singular))
+	return scope + "/PROJECT:" + s.projectNumber(ref.Project) + "/" + kind + ":" + ref.Name
 }
 
 func (w *write) checkBody() {
 	kind := computeKinds[w.ref.Kind]
+	if w.ref.Kind == refs.URLMaps {
+		defer keepTestServices(w.body)()
+	}
 	w.resolveLinks(kind.links)
 	fillDefaults(w.ref, w.body)
 	for _, field := range w.body.keys() {

@@ -228,8 +228,11 @@ func record(name, kind, data string) string {
 
 // selfSigned returns a certificate and its key as PEM, escaped for a JSON string.
 func selfSigned(curve elliptic.Curve, notAfter time.Time, names ...string) (certificate, key string) {
+	return sign(curve, &x509.Certificate{DNSNames: names, NotAfter: notAfter})
+}
+
+func sign(curve elliptic.Curve, template *x509.Certificate) (certificate, key string) {
 	private := must(ecdsa.GenerateKey(curve, rand.Reader))
-	template := &x509.Certificate{DNSNames: names, NotAfter: notAfter}
 	escape := func(kind string, der []byte) string {
 		return strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})), "\n", `\n`)
 	}

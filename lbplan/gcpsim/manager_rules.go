@@ -37,9 +37,13 @@ func (w *write) checkCertificate() {
 		if pair == nil {
 			return
 		}
+		names := pair.Leaf.DNSNames
+		if commonName := pair.Leaf.Subject.CommonName; len(names) == 0 && isHostname(commonName) {
+			names = []string{commonName}
+		}
 		w.body = w.body.with(object{
 			"selfManaged": object{}, "pemCertificate": upload["pemCertificate"],
-			"sanDnsnames": jsonList(pair.Leaf.DNSNames), "expireTime": managerTime(pair.Leaf.NotAfter),
+			"sanDnsnames": jsonList(names), "expireTime": managerTime(pair.Leaf.NotAfter),
 		})
 		w.effect = func() { w.server.upload(w.ref, pair) }
 	} else if w.old == nil && w.err == nil {

@@ -55,6 +55,9 @@ type change struct {
 // resource is busy, a deleted one still exists, and old references are still held.
 func (s *Server) begin(c *call, ch change, done func(failed bool)) moment {
 	end := s.operationEnd(ch.ref.Name)
+	if ch.verb == "setLabels" && ch.ref.IsGlobal() {
+		end = s.now // Google's first answer is DONE
+	}
 	finish := func() { done(true) }
 	if c.fault.Kind != FailedOperation {
 		settle := s.accept(ch)
@@ -156,11 +159,24 @@ func (s *Server) computeOperation(ref refs.Ref, ch change) object {
 	now := computeTime(s.date())
 	op := object{
 		"kind": "compute#operation", "id": s.newID(), "name": ref.Name, "selfLink": ref.Link(),
-		"operationType": ch.verb, "targetLink": ch.ref.Link(), "targetId": target["id"],
+		"operationType": operationType(ch), "targetLink": ch.ref.Link(), "targetId": target["id"],
 		"status": "RUNNING", "progress": 0, "user": operationUser, "insertTime": now, "startTime": now,
 	}
 	op.fill(placeFields(ref))
 	return op
+}
+
+// operationType is usually the method's name. The exceptions are those seen in Google's answers.
+func operationType(ch change) string {
+	switch kind := ch.ref.Kind; {
+	case ch.verb == "setUrlMap", ch.verb == "setTarget":
+		return capitalize(ch.verb)
+	case ch.verb == "setQuicOverride", ch.verb == "patch" && kind == refs.SSLPolicies && ch.ref.IsGlobal():
+		return "compute." + string(kind) + "." + ch.verb
+	case kind == refs.NetworkEndpointGroups && ch.ref.Region != "" && standardMethods[ch.verb]:
+		return "compute.regionNetworkEndpointGroups." + ch.verb
+	}
+	return ch.verb
 }
 
 func (s *Server) endCompute(op *resource, failed bool) {
@@ -190,7 +206,7 @@ func (s *Server) startManager(c *call, ch change) []byte {
 	ref := refs.Ref{Project: ch.ref.Project, Region: ch.ref.Region, Kind: managerOperations, Name: s.newOperationName()}
 	location := strings.Join(strings.Split(ch.ref.String(), "/")[:4], "/")
 	metadata := object{
-		"@type": managerTypePrefix + "OperationMetadata", "apiVersion": "v1",
+		"@type": managerTypePrefix + "OperationMetadata", "apiVersion": "v1", "requestedCancellation": false,
 		"createTime": managerTime(s.date()), "target": ch.ref.String(), "verb": ch.verb,
 	}
 	op := s.put(ref, object{"name": location + "/operations/" + ref.Name, "metadata": metadata, "done": false}, links{})
@@ -203,7 +219,11 @@ func (s *Server) startManager(c *call, ch change) []byte {
 			body["response"] = object{"@type": "type.googleapis.com/google.protobuf.Empty"}
 		default:
 			name := string(managerKinds[ch.ref.Kind].message.ProtoReflect().Descriptor().Name())
-			body["response"] = s.body(ch.ref).with(object{"@type": managerTypePrefix + name, "labels": nil})
+			response := s.body(ch.ref).with(object{"@type": managerTypePrefix + name})
+			if ch.ref.Kind != refs.Certificates {
+				response.drop("labels") // as Google does
+			}
+			body["response"] = response
 		}
 		op.setBody(body)
 	})

@@ -46,12 +46,21 @@ func urlMapDefaults(body object) {
 	for _, d := range destinations(body) {
 		d.redirect().fill(object{"redirectResponseCode": "MOVED_PERMANENTLY_DEFAULT"})
 		d.action().object("retryPolicy").fill(object{"numRetries": 1})
-		for _, owner := range append(d.action().objects("weightedBackendServices"), d.body) {
-			for _, list := range [...]string{"requestHeadersToAdd", "responseHeadersToAdd"} {
-				for _, header := range owner.object("headerAction").objects(list) {
-					header.fill(object{"replace": !strings.Contains(header.text("headerValue"), "{")})
-				}
-			}
+		d.action().object("retryPolicy").object("perTryTimeout").fill(object{"nanos": 0})
+	}
+	for _, test := range body.objects("tests") {
+		test.fill(object{"description": ""})
+	}
+}
+
+// keepTestServices returns a function that undoes the respelling of the services in a
+// URL map's tests. Unlike every other reference, they read back as they were sent.
+func keepTestServices(body object) (restore func()) {
+	tests := body.objects("tests")
+	sent := mapSlice(tests, object.copy)
+	return func() {
+		for i, test := range tests {
+			test.inherit(sent[i], "service")
 		}
 	}
 }
