@@ -27,9 +27,9 @@ type lab struct {
 }
 
 // newLab has every delay and quota of the simulator, at ten minutes a second.
-func newLab(t *testing.T, options ...gcpsim.Option) lab {
+func newLab(t *testing.T) lab {
 	t.Parallel()
-	inner, err := peers.NewLab(append([]gcpsim.Option{gcpsim.WithSpeed(600)}, options...)...)
+	inner, err := peers.NewLab(gcpsim.WithSpeed(600))
 	if err != nil {
 		t.Fatal(err)
 	}
