@@ -18,7 +18,7 @@ func (p *planner) authorize(name string) {
 	d := p.begin(Authorize, c.Domain)
 	d.shelter(name)
 	d.set(name, want)
-	d.commit("the certificate for %s needs its authorization's CNAME", c.Domain)
+	d.commit("The certificate for %s needs its authorization's CNAME", c.Domain)
 }
 
 // listsAlias reports whether name is listed with a CNAME or ALIAS, which stands for both families.

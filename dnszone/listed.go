@@ -53,7 +53,7 @@ func (p *planner) list(name string) {
 	if slices.ContainsFunc(p.listed[name], record.removes) && len(d.edits) > 0 {
 		d.tidy(name)
 	}
-	d.commit("the records of %s differ from those listed", name)
+	d.commit("The records of %s differ from those listed", name)
 }
 
 // listedWithPoint reports whether a host's listing takes away what it resolves

@@ -20,8 +20,8 @@ const (
 
 var (
 	zoneName   = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
 // Validate returns all that is wrong with z, as far as it shows without the live zone.
@@ -147,7 +147,7 @@ func checkLabels(labels map[string]string, ps *Problems) {
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) || max(utf8.RuneCountInString(key), utf8.RuneCountInString(labels[key])) > 63 {
 			ps.addf("labels."+key, "a key and a value each take up to 63 lower-case letters, digits, dashes and underscores, and a key starts with a letter")
 		}
 	}

@@ -117,8 +117,8 @@ func (p *planner) discoverProxies() {
 			p.problem("frontends", "%s does not lead to an HTTP or HTTPS proxy", rule)
 		}
 	}
-	if len(proxies) == 0 {
-		proxies = p.proxiesByInference()
+	if len(p.rulesOf(proxies...)) == 0 {
+		proxies = append(proxies, p.proxiesByInference(proxies)...)
 	}
 	proxies = p.withCounterpart(proxies)
 	for _, proxy := range proxies {
@@ -129,15 +129,17 @@ func (p *planner) discoverProxies() {
 	p.lb.rules = p.rulesOf(p.lb.proxies...)
 }
 
-// proxiesByInference returns the first proxy that uses an anchored URL map or the named certificate map.
-func (p *planner) proxiesByInference() []refs.Ref {
+// proxiesByInference returns the first proxy, of a kind not found yet, that uses an anchored
+// URL map or the named certificate map.
+func (p *planner) proxiesByInference(found []refs.Ref) []refs.Ref {
+	urlMaps := append(p.anchors(refs.URLMaps, p.urlMap), mapped(found, func(r refs.Ref) refs.Ref { return p.linked(r, "urlMap") })...)
 	var users []refs.Ref
-	for _, kind := range []refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies} {
-		for _, urlMap := range p.anchors(refs.URLMaps, p.urlMap) {
+	for _, kind := range onlyIn([]refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies}, mapped(found, func(r refs.Ref) refs.Kind { return r.Kind })) {
+		for _, urlMap := range urlMaps {
 			users = append(users, p.usersOf(urlMap, kind)...)
 		}
 	}
-	if len(users) == 0 && p.Certificates.Map != "" && !p.describesBalancer() {
+	if len(users)+len(found) == 0 && p.Certificates.Map != "" && !p.describesBalancer() {
 		users = p.usersOf(p.live.resolve(refs.Ref{Project: p.Project}, refs.CertificateMaps, p.Certificates.Map), refs.TargetHTTPSProxies)
 	}
 	users = distinct(append(filter(users, p.hasRules), users...))

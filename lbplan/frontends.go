@@ -21,19 +21,23 @@ type frontend struct {
 
 // A protocol is one of the two sides of a frontend.
 type protocol struct {
-	key      string
-	port     int
-	kind     refs.Kind
-	proxy    refs.Ref
-	explicit bool // the spec asks for it by name
-	part     func(*frontendPart) *part
+	key    string
+	port   int
+	kind   refs.Kind
+	proxy  refs.Ref
+	wanted bool // on every frontend: the spec asks for it by name, or its proxy has no rule yet
+	part   func(*frontendPart) *part
 }
 
 func (p *planner) protocols() []protocol {
-	return filter([]protocol{
+	all := filter([]protocol{
 		{"https", 443, refs.TargetHTTPSProxies, p.front.https, p.HTTPS != "", func(f *frontendPart) *part { return f.https }},
 		{"http", 80, refs.TargetHTTPProxies, p.front.http, p.HTTP != "", func(f *frontendPart) *part { return f.http }},
 	}, func(x protocol) bool { return !x.proxy.IsZero() })
+	for i, x := range all {
+		all[i].wanted = x.wanted || p.isOurs(x.proxy) && !slices.ContainsFunc(p.lb.rules, p.speaks(x))
+	}
+	return all
 }
 
 // liveFrontends groups the rules by address, the likeliest first one first.
@@ -71,7 +75,7 @@ func (p *planner) planFrontends(creating bool) {
 		isOwn := f.ip != current.ip || len(current.rules) == 0 || slices.ContainsFunc(current.rules, p.isOurs)
 		for _, x := range p.protocols() {
 			rule := p.currentRule(x, x.part(part), current)
-			if x.part(part) != nil || !rule.IsZero() || !namesOneRule && (isOwn || x.explicit) {
+			if x.part(part) != nil || !rule.IsZero() || !namesOneRule && (isOwn || x.wanted) {
 				p.planRule(x, part, f, rule)
 			}
 		}
@@ -82,14 +86,12 @@ func (p *planner) planFrontends(creating bool) {
 // keepFrontends points the live rules at the proxies, and adds those that are missing.
 func (p *planner) keepFrontends(live []*frontend) {
 	for _, x := range p.protocols() {
-		// A proxy of ours with no rule at all is the trace of an interrupted run.
-		wanted := x.explicit || p.isOurs(x.proxy) && !slices.ContainsFunc(p.lb.rules, p.speaks(x))
 		for i, f := range live {
 			rules := filter(f.rules, p.speaks(x))
 			for _, rule := range rules {
 				p.arrive(decision{ref: rule, want: body.Apply(p.view(rule), body.Object{"target": x.proxy.Link()})})
 			}
-			if f.stem = p.stemOf(f, i == 0); len(rules) == 0 && wanted {
+			if f.stem = p.stemOf(f, i == 0); len(rules) == 0 && x.wanted {
 				p.planRule(x, &frontendPart{path: x.key}, f, refs.Ref{})
 			}
 		}

@@ -75,7 +75,11 @@ type Write struct {
 	// Expect is the digest of the resource's content as observed. Apart from this plan's
 	// earlier writes, the step must find it unchanged. It is empty if the plan creates
 	// the resource; an Insert expects to find nothing.
-	Expect  string             `json:"expect,omitempty"`
+	Expect string `json:"expect,omitempty"`
+	// Unissued are certificates that the write lets go because they do not serve yet.
+	// The step must find them still unissued.
+	Unissued []refs.Ref `json:"unissued,omitempty"`
+
 	Changes []FieldChange      `json:"changes,omitempty"`
 	Routes  *routes.Difference `json:"routes,omitempty"` // the requests that a URL map write moves
 }

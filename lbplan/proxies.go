@@ -123,7 +123,7 @@ func (p *planner) roleWish(from *part, place, current refs.Ref, path, defaultNam
 	} else if w.logical.Name == "" {
 		w.logical.Name = defaultName
 		if r := w.logical; p.exists(r) && !p.isOurs(r) && !p.lb.members[r] && len(p.usersOf(r)) > 0 {
-			p.problem(path, "the default name %s is that of a %s which %s uses: give another name", r.Name, kinds.Of(r.Kind).Noun, p.usersOf(r)[0].Short())
+			p.problem(path, "the default name %s is that of the %s which %s uses: give another name", r.Name, kinds.Of(r.Kind).Noun, p.usersOf(r)[0].Short())
 		}
 	}
 	return w

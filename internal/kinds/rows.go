@@ -98,7 +98,7 @@ func healthCheckExclusions() []Exclusion {
 		field := Probes[probe]
 		exclusions = append(exclusions,
 			Exclusion{When: "type", Is: []any{probe}, Fields: without(fields, field)},
-			Exclusion{When: field + ".portSpecification", Is: []any{"USE_SERVING_PORT"}, Fields: []string{"port", "portName"}},
+			Exclusion{When: field + ".portSpecification", Is: []any{"USE_SERVING_PORT"}, Fields: []string{"port"}},
 			Exclusion{When: field + ".port", Fields: []string{"portSpecification"}},
 		)
 	}

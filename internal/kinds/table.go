@@ -39,7 +39,7 @@ var table = map[refs.Kind]*Kind{
 			"ipVersion", "externalManagedBackendBucketMigrationState", "externalManagedBackendBucketMigrationTestingPercentage",
 		},
 		Wiring: []string{
-			"target", "backendService", "IPAddress", "IPAddresses", "ipVersion", "loadBalancingScheme",
+			"target", "backendService", "IPAddress", "ipVersion", "loadBalancingScheme",
 			"externalManagedBackendBucketMigrationState", "externalManagedBackendBucketMigrationTestingPercentage",
 		},
 		Setters:        map[string]string{"labels": "setLabels", "target": "setTarget"},

@@ -93,6 +93,9 @@ func (n *subject) check() error {
 	}
 	n.after = n.serviceAt(n.end)
 	if n.isDropped() {
+		if n.Drops[wildcardOver(n.name)] {
+			return nil // a certificate spells it, but it was served as one of the wildcard's names
+		}
 		return &Violation{Served, n.name, n.everyStep(), "it is served before the plan but not after, and no hazard says so"}
 	}
 	for _, r := range n.after.routes {

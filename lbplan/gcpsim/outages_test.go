@@ -282,7 +282,8 @@ func TestNameOutsideTheZonesFollowsItsFrontend(t *testing.T) {
 	ip := c.addFrontend()
 	c.wantAddresses(host, "203.0.113.1")
 	c.Advance(5 * time.Minute)
-	c.wantAddresses(host, ip)
+	c.wantAddresses(host) // either would do, so neither is known
+	c.wantPage("https://"+host, "web")
 
 	// Its new zone takes over only once it has the record.
 	c.post(zones, "{'name':'other','dnsName':'other.test.','description':'d'}")

@@ -221,7 +221,15 @@ func (s *Server) publicAddresses(host string) []netip.Addr {
 	s.lock()
 	defer s.unlock()
 	l := s.lookAt(s.now)
-	return slices.Clone(l.addressesOf(host, l.resolve(host, false)))
+	a := l.resolve(host, false)
+	if a.assumed != "" {
+		// Its owner may have chosen any frontend that serves it, so only a sole one is known.
+		idle := func(ip netip.Addr) bool { v := l.visit(ip, host, nil); return !v.secure.serves() && !v.plain.serves() }
+		if len(slices.DeleteFunc(slices.Clone(l.frontendsFor(a.assumed)), idle)) > 1 {
+			return nil
+		}
+	}
+	return slices.Clone(l.addressesOf(host, a))
 }
 
 // LookupNetIP resolves host in public DNS, as a resolver with an empty cache would.

@@ -1,0 +1,69 @@
+package acceptance
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+)
+
+// benchmarkPlans times the pure planner, Verify included, for a first apply, no change and a small change.
+func benchmarkPlans(b *testing.B, w *world, text, changed string) {
+	spec := w.spec(text)
+	measure := func(name string, spec *lbplan.Spec, live *lbplan.State) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				must(lbplan.New(spec, live))
+			}
+		})
+	}
+	measure("first", spec, w.observe(spec))
+	must(w.cloud.Apply(context.Background(), w.plan(spec)))
+	// The simulator's heap would slow the collector, so only the state stays.
+	live, next := must(lbplan.ReadSnapshot(bytes.NewReader(w.sim.Snapshot()))), w.spec(changed)
+	*w = world{}
+	measure("unchanged", spec, live)
+	measure("changed", next, live)
+}
+
+func BenchmarkPlanDomains(b *testing.B) {
+	for _, n := range []int{10, 100, 1000, 10000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			text := func(n int) string { return "domains: [" + numbered(n, "t%d.example.com") + "]\n" + cloudRun + zone }
+			benchmarkPlans(b, newWorld(b, projectSeed, gcpsim.Instant()), text(n), text(n+1))
+		})
+	}
+}
+
+func BenchmarkPlanZoneOf10000Records(b *testing.B) {
+	text := func(n int) string {
+		return "zones: [{name: org, dnsName: example.org, records: [" + numbered(n, "{name: r%d, type: A, rrdatas: [192.0.2.1]}") + "]}]\n"
+	}
+	benchmarkPlans(b, newWorld(b, projectSeed, gcpsim.Instant()), text(9999), text(10000))
+}
+
+func BenchmarkPlanURLMapOf1000Hosts(b *testing.B) {
+	text := func(path string) string {
+		rules := numbered(4, "{paths: [/p%d/*], service: web}")
+		return www + "backendServices: [{name: web, backends: [{group: g1}], healthChecks: [c]}]\nhealthChecks: [{name: c, type: HTTP}]\n" +
+			"urlMap: {defaultService: web, hostRules: [" + numbered(999, "{hosts: [h%[1]d.example.com], pathMatcher: m%[1]d}") + "], pathMatchers: [" +
+			"{name: m998, defaultUrlRedirect: {pathRedirect: " + path + "}}, " + numbered(998, "{name: m%d, defaultService: web, pathRules: ["+rules+"]}") + "]}\n"
+	}
+	benchmarkPlans(b, newWorld(b, projectSeed, gcpsim.Instant()), text("/a"), text("/b"))
+}
+
+func BenchmarkPlanBeside500Others(b *testing.B) {
+	w := newWorld(b, projectSeed, gcpsim.Instant())
+	for i := range 500 {
+		other := &lbplan.Spec{Project: "acme", Name: fmt.Sprint("other", i), Domains: []string{fmt.Sprintf("o%d.example.net", i)}}
+		other.AddCloudRun(other.Name, "web", region)
+		other.RouteAllTo(other.Name)
+		plan := must(lbplan.New(other, &lbplan.State{ObservedAt: w.sim.Now()}))
+		must(w.cloud.Apply(context.Background(), plan))
+	}
+	benchmarkPlans(b, w, www+cloudRun+zone, "domains: [www.example.com, a.example.com]\n"+cloudRun+zone)
+}
