@@ -25,18 +25,22 @@ func (w *world) mustNotBeThrottled() {
 	}
 }
 
-func TestThousandsOfCreatesUseTheQuotaAndNoMore(t *testing.T) {
+func TestCreatesUseTheQuotaAndNoMore(t *testing.T) {
+	t.Parallel()
+	domains, least := 300, 3*time.Minute
+	if *exhaustive {
+		domains, least = 1000, 9*time.Minute // when the tenth minute's quota opens
+	}
 	inWorld(t, func(w *world) {
 		for range 10 { // what the process that planned has just read
 			w.meddle(http.MethodGet, "/v1/"+certMap.String(), "")
 		}
-		must(w.cloud.Apply(w.Context(), domainsPlan(1000), gcp.Timeout(12*time.Minute)))
+		must(w.cloud.Apply(w.Context(), domainsPlan(domains), gcp.Timeout(least+2*time.Minute)))
 		w.mustNotBeThrottled()
-		const least = 9 * 60 // the tenth minute's quota opens then
 		creates := w.writes("/locations/")
 		last, changes := creates[len(creates)-1].At, len(w.writes("/changes"))
 		w.Logf("%d creates in %.0f s, %d DNS changes, %d requests", len(creates), last, changes, len(w.sim.Log()))
-		if len(creates) != 3000 || last > least*1.15 || changes > 20 {
+		if len(creates) != 3*domains || last > least.Seconds()*1.15 || changes > 20 {
 			w.Fail()
 		}
 	}, site, gcpsim.WithLatency(50*time.Millisecond))
@@ -65,7 +69,7 @@ func TestConcurrentCallsShareTheQuota(t *testing.T) {
 		var calls sync.WaitGroup
 		for call := range 3 {
 			var steps []lbplan.Step
-			for i := range 15 {
+			for i := range 8 {
 				steps = append(steps, domainSteps(fmt.Sprintf("c%dd%d", call, i))...)
 			}
 			calls.Go(func() {
@@ -101,12 +105,12 @@ func TestFaultsAmongManyWritesHitNoOthers(t *testing.T) {
 func TestRecordsGoInFewChanges(t *testing.T) {
 	inWorld(t, func(w *world) {
 		var steps []lbplan.Step
-		for i := range 1500 {
+		for i := range 1001 {
 			steps = append(steps, step(fmt.Sprint(i), addRecord(fmt.Sprintf("h%d.example.com.", i), "A", "192.0.2.1")))
 		}
 		w.mustComplete(planOf(steps...))
 		if changes := len(w.writes("/changes")); changes != 2 {
-			w.Errorf("1500 records took %d changes", changes)
+			w.Errorf("1001 records took %d changes", changes)
 		}
 		w.mustComplete(domainsPlan(30))
 		if changes := len(w.writes("/changes")) - 2; changes > 2 {

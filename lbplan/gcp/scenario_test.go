@@ -23,7 +23,7 @@ import (
 	"github.com/safelb/safelb/lbplan/specfile"
 )
 
-var exhaustive = flag.Bool("exhaustive", false, "disturb every request of every scenario, not a sample")
+var exhaustive = flag.Bool("exhaustive", false, "disturb every request of every scenario, not a sample, and pace 1,000 domains")
 
 // scenario is a change that ends well when nothing disturbs it.
 type scenario struct {
@@ -151,7 +151,7 @@ func TestTransientFaultsAreRiddenOut(t *testing.T) {
 			gcpsim.TooManyRequests, gcpsim.RateLimited, gcpsim.ServerError, gcpsim.NotReady,
 			gcpsim.LostReply, gcpsim.FailedOperation, gcpsim.FailedPoll, gcpsim.PartialList,
 		} {
-			for _, nth := range s.moments(32, 4*i) {
+			for _, nth := range s.moments(64, 8*i) {
 				inWorld(t, func(w *world) {
 					disturbance := fmt.Sprintf("%s at request %d", kind, nth)
 					w.sim.Inject(gcpsim.Fault{Kind: kind, Nth: nth})
@@ -187,7 +187,7 @@ func TestLastingFaultsAreNamed(t *testing.T) {
 				return errors.Is(err, gcp.ErrIncomplete) || isA[*gcp.APIError](err) || errors.Is(err, errUnfinished)
 			}},
 		} {
-			for _, nth := range s.moments(32, 8*i) {
+			for _, nth := range s.moments(64, 16*i) {
 				inWorld(t, func(w *world) {
 					disturbance := fmt.Sprintf("%s from request %d on", fault.kind, nth)
 					w.sim.Inject(gcpsim.Fault{Kind: fault.kind, Nth: nth, Count: gcpsim.Forever})
@@ -206,7 +206,7 @@ func TestLastingFaultsAreNamed(t *testing.T) {
 // An interrupted run does nothing on its way out, so this also stands for a killed process.
 func TestNextRunFinishesAnInterruptedOne(t *testing.T) {
 	eachScenario(t, func(t *testing.T, s *scenario) {
-		for _, nth := range s.moments(12, 0) {
+		for _, nth := range s.moments(16, 0) {
 			inWorld(t, func(w *world) {
 				ctx, cancel := context.WithCancel(w.Context())
 				defer cancel()

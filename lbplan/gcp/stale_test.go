@@ -12,6 +12,7 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/refs"
 )
 
 // conflicts holds work of each sort, with another writer's edit that makes it stale.
@@ -133,5 +134,14 @@ func TestDeletingWhatIsGoneSucceeds(t *testing.T) {
 		w.onceBefore(isWrite, func() { w.meddle(http.MethodDelete, "/v1/"+certMap.String(), "") })
 		w.mustComplete(plan)
 		w.mustComplete(plan)
+	}, site)
+}
+
+func TestCertificateIssuedMeanwhileIsNotLetGo(t *testing.T) {
+	inWorld(t, func(w *world) {
+		must(w.cloud.Apply(w.Context(), domainsPlan(1), gcp.NeverBlock()))
+		remove := w.change(gcp.Ref("locations/global/certificateMaps/edge/certificateMapEntries/d0"), lbplan.Delete, nil)
+		remove.Unissued = []refs.Ref{gcp.Ref("locations/global/certificates/d0")}
+		w.mustBeStale(planOf(step("pause", pause(2*time.Hour)), step("remove", remove, "pause")), len(w.writes("")))
 	}, site)
 }

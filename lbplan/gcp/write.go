@@ -67,17 +67,8 @@ func (w *write) attempt() error {
 
 // check reads the resource, and reports whether the write's work is done already.
 func (w *write) check() (done bool, err error) {
-	for _, r := range w.Unissued {
-		certificate, err := w.client.get(w.ctx, r)
-		if err != nil {
-			return false, err
-		}
-		if certificate != nil && !w.unsure && issued(certificate, w.client.clock.Now()).met {
-			return false, stalef("%s was issued after the plan was made, and may be serving", r)
-		}
-	}
 	if w.Method == lbplan.Insert && !w.unsure {
-		return false, nil // the API refuses a name that is taken
+		return false, w.checkUnissued() // the API refuses a name that is taken
 	}
 	live, err := w.get()
 	if err != nil {
@@ -88,7 +79,26 @@ func (w *write) check() (done bool, err error) {
 		return true, nil
 	}
 	w.before = live
-	return false, checkExpected(w.Write, w.digest, live)
+	if err := checkExpected(w.Write, w.digest, live); err != nil {
+		return false, err
+	}
+	return false, w.checkUnissued()
+}
+
+// checkUnissued returns ErrStale if a certificate that the write takes to be idle has been issued.
+func (w *write) checkUnissued() (err error) {
+	for _, r := range w.Unissued {
+		certificate := w.before
+		if r != w.Resource {
+			if certificate, err = w.client.get(w.ctx, r); err != nil {
+				return err
+			}
+		}
+		if certificate != nil && issued(certificate, w.client.clock.Now()).met {
+			return stalef("%s was issued after the plan was made, and may be serving", r)
+		}
+	}
+	return nil
 }
 
 func (w *write) get() (body.Object, error) {
