@@ -98,7 +98,11 @@ func planList(w Wish, slots int) (ListPlan, error) {
 // retire detaches first those that wait for least, so that a stuck one holds back no other.
 func (p *listPlanner) retire(retirements []retirement) error {
 	pending := func(r retirement) int {
-		return len(slices.DeleteFunc(slices.Clone(r.successors), (*Certificate).Works))
+		n := len(slices.DeleteFunc(slices.Clone(r.successors), (*Certificate).Works))
+		if r.old.State == RenewalFailed {
+			n *= maxNames // what kept it from renewing may well keep its successors from being issued
+		}
+		return n
 	}
 	slices.SortStableFunc(retirements, func(a, b retirement) int { return cmp.Compare(pending(a), pending(b)) })
 	for _, r := range retirements {

@@ -28,7 +28,7 @@ func (p *listPlanner) pack(domains []string) error {
 			leaving++
 		}
 	}
-	room := p.slots - 1 - staying
+	room := max(p.slots-1, len(p.list)) - staying // a list that is full already may stay so
 	proven, err := p.fit(proven, min(room-min(len(unproven), 1), p.slots-staying-leaving))
 	if err != nil {
 		return err

@@ -12,20 +12,19 @@ import (
 
 // A backendPlan is what the planning of backends hands to the planning of routes.
 type backendPlan struct {
-	groupsByName map[refs.Ref][]refs.Ref // kind and name to the groups that the spec defines
-	endpoints    map[refs.Ref][]body.Object
-	serving      map[refs.Ref]bool        // backends that the live URL map sends traffic to
-	probing      map[refs.Ref]body.Object // health checks whose new content must be tried first
-	warming      []warmUp
-	weakening    []decision // what is left to write once the routes have changed
-	hardened     map[refs.Ref]bool
+	endpoints map[refs.Ref][]body.Object
+	serving   map[refs.Ref]bool        // backends that the live URL map sends traffic to
+	probing   map[refs.Ref]body.Object // health checks whose new content must be tried first
+	warming   []warmUp
+	weakening []decision // what is left to write once the routes have changed
+	hardened  map[refs.Ref]bool
 }
 
 // planBackends plans health checks, groups, buckets and services, each before what refers to it.
 func (p *planner) planBackends() {
 	p.backends = backendPlan{
-		groupsByName: map[refs.Ref][]refs.Ref{}, endpoints: map[refs.Ref][]body.Object{},
-		probing: map[refs.Ref]body.Object{}, hardened: map[refs.Ref]bool{},
+		endpoints: map[refs.Ref][]body.Object{},
+		probing:   map[refs.Ref]body.Object{}, hardened: map[refs.Ref]bool{},
 	}
 	if p.takesTraffic(p.lb.urlMap) {
 		p.backends.serving = setOf(servingBackends(p.view(p.lb.urlMap)))
@@ -114,6 +113,7 @@ func (p *planner) planBucket(part *part) {
 	if body.String(d.want, "bucketName") == "" {
 		p.problem(d.path, "a backend bucket needs its bucketName")
 	}
+	p.resetCDN(d)
 	p.checkCDN(d)
 	p.stageProtection(d)
 }
@@ -129,7 +129,7 @@ func (p *planner) decideServices() []decision {
 	}
 	isAffected := func(target refs.Ref) bool { return !p.replaced[target].IsZero() || p.backends.probing[target] != nil }
 	for _, r := range p.byKind[refs.BackendServices] {
-		if logical := p.logical(r); p.lb.members[r] && !listed[logical] && !listed[r] && slices.ContainsFunc(p.targets(r, p.raw(r)), isAffected) {
+		if logical := p.logical(r); (p.lb.members[r] || p.isOurs(r) && p.lists[r.Kind] == nil && p.bearer(logical) == r && !isScratch(p.raw(r))) && !listed[logical] && !listed[r] && slices.ContainsFunc(p.targets(r, p.raw(r)), isAffected) {
 			wishes, listed[logical] = append(wishes, wish{logical: logical, said: body.Object{}}), true
 		}
 	}
@@ -145,7 +145,8 @@ func (p *planner) decideServices() []decision {
 		}
 		w.identity = string(p.groupFamily(w.said))
 		decisions[i] = p.decide(w)
-		p.dropWhatGroupsExclude(decisions[i].want, w.said)
+		p.resetCDN(decisions[i])
+		p.dropExcluded(decisions[i], w.said)
 		p.checkService(decisions[i])
 	}
 	return decisions
@@ -159,20 +160,46 @@ func (p *planner) serviceScheme() string {
 	return schemeOf(p.lb.typ)
 }
 
-// dropWhatGroupsExclude clears the inherited settings that the service's kind of group refuses.
-func (p *planner) dropWhatGroupsExclude(want, said body.Object) {
-	var excluded []string
-	switch p.groupFamily(want) {
-	case serverlessFamily:
-		excluded = []string{"healthChecks", "timeoutSec", "portName"}
-	case pscFamily:
-		excluded = []string{"healthChecks"}
-	case internetFamily:
-		if p.lb.region == "" {
-			excluded = []string{"healthChecks"}
-		}
+// resetCDN takes a cleared policy to mean its defaults while the CDN stays on, as the server then fills it in again.
+func (p *planner) resetCDN(d decision) {
+	live := p.view(d.ref)
+	if d.want["cdnPolicy"] != nil || live["cdnPolicy"] == nil || d.want["enableCDN"] != true && d.want["enableCdn"] != true {
+		return
 	}
-	body.Delete(want, filter(excluded, func(field string) bool { return said[field] == nil })...)
+	cleared := body.Object{}
+	for field := range body.As[body.Object](live, "cdnPolicy") {
+		cleared[field] = nil
+	}
+	d.want["cdnPolicy"] = kinds.Of(d.ref.Kind).Merge(live, body.Object{"cdnPolicy": cleared})["cdnPolicy"]
+}
+
+// dropExcluded clears the inherited settings that the rest of a service rules out, where
+// that takes more than one field to tell.
+func (p *planner) dropExcluded(d decision, said body.Object) {
+	if !p.differs(d) {
+		return
+	}
+	var excluded []string
+	switch f := p.groupFamily(d.want); {
+	case f == serverlessFamily:
+		excluded = []string{"healthChecks", "timeoutSec", "portName"}
+	case f == pscFamily || f == internetFamily && p.lb.region == "":
+		excluded = []string{"healthChecks"}
+	}
+	policy := body.String(d.want, "localityLbPolicy")
+	if policy == "" && cmp.Or(body.String(d.want, "sessionAffinity"), "NONE") != "NONE" {
+		policy = "MAGLEV"
+	}
+	if policy != "MAGLEV" && policy != "RING_HASH" && d.want["localityLbPolicies"] == nil {
+		excluded = append(excluded, "consistentHash")
+	}
+	if body.As[bool](said, "iap.enabled") {
+		excluded = append(excluded, "enableCDN")
+	}
+	if said["enableCDN"] == true && body.Get(said, "iap.enabled") == nil && body.As[bool](d.want, "iap.enabled") {
+		body.As[body.Object](d.want, "iap")["enabled"] = false
+	}
+	body.Delete(d.want, filter(excluded, func(field string) bool { return said[field] == nil })...)
 }
 
 // carriesTraffic reports whether any load balancer may be sending requests to a backend.

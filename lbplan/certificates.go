@@ -198,14 +198,19 @@ func (p *planner) certificateWish() certset.Wish {
 		withdrawn := setOf(w.Withdrawn)
 		pinned := certset.NewIndex(w.Pinned...)
 		w.Domains = filter(p.certs.before.names(), func(name string) bool {
-			return len(pinned.Covering(name)) > 0 || slices.ContainsFunc(p.certs.before.offers(name), func(c *certificate) bool {
+			return slices.ContainsFunc(pinned.Covering(name), isNotFailed) || slices.ContainsFunc(p.certs.before.offers(name), func(c *certificate) bool {
 				return c.Managed || c.Works() && !withdrawn[c]
 			})
 		})
-		for _, c := range w.Pinned {
+		for _, c := range filter(w.Pinned, isNotFailed) {
 			w.Domains = append(w.Domains, c.Names...)
 		}
 		w.Domains = distinct(w.Domains)
+		for _, c := range onlyIn(p.certs.before.all, w.Pinned) {
+			if c.Managed && p.Certificates.Existing != nil && !p.isOurs(c.Ref) {
+				p.note("%s is not listed, and stays while its names are needed: with no domains in the spec, they are all kept.", c.Ref.Short())
+			}
+		}
 	}
 	p.certs.wanted = w.Domains
 	return w
@@ -219,12 +224,27 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 		return spec.SelfManaged != nil
 	case !c.Managed:
 		return spec.Existing != nil && p.Domains == nil
-	case c.State != certset.Pending || !p.isOurs(c.Ref) || c.Ref.Kind != refs.Certificates:
+	case c.State != certset.Pending || !p.isOurs(c.Ref):
+		return false
+	case p.isHeldUp(c):
+		return true
+	case c.Ref.Kind != refs.Certificates:
 		return false
 	case p.needsTraffic(c):
-		return spec.Authorization == DNSAuthorization || p.certs.switching && slices.ContainsFunc(c.Names, p.certs.before.serves)
+		return spec.Authorization == DNSAuthorization || p.certs.switching && slices.ContainsFunc(c.Names, p.certs.before.serves) ||
+			spec.Authorization == "" && slices.ContainsFunc(c.Names, p.isServedElsewhere)
 	}
 	return spec.Authorization == LoadBalancerAuthorization && !slices.ContainsFunc(c.Names, certset.IsWildcard)
+}
+
+// isHeldUp reports whether one name that fails keeps a certificate's other names from
+// being issued, and there is room to give each its own.
+func (p *planner) isHeldUp(c *certificate) bool {
+	if len(distinct(mapped(c.Names, certset.Base))) < 2 || p.certs.mode != MapMode && len(p.certs.before.all)+max(len(p.Domains), len(c.Names)) >= certset.ComputeSlots {
+		return false
+	}
+	failing := filter(c.Names, func(name string) bool { return len(reasonsOf(p.raw(c.Ref), name)) > 0 })
+	return len(failing) > 0 && len(failing) < len(c.Names) && !c.RateLimited
 }
 
 func (p *planner) existingCertificates() (pinned []*certificate) {
@@ -328,7 +348,16 @@ func (p *planner) writeProxy(fields body.Object, reason string, after ...*step) 
 		p.checkKeepAlive(*d)
 		return p.realize(*d, after...)
 	}
-	return p.patch(p.front.https, fields, reason).follow(after...).follow(p.front.arrivals...)
+	// Another frontend's proxy with the same certificates goes on having the same.
+	after = slices.Concat(after, p.front.arrivals)
+	var twins []*step
+	for _, other := range p.lb.others {
+		same := func(field string) bool { return body.Equal(p.view(other)[field], p.view(p.front.https)[field]) }
+		if other.Kind == refs.TargetHTTPSProxies && same("sslCertificates") && same("certificateMap") && p.hasRules(other) {
+			twins = append(twins, p.patch(other, fields, reason).follow(after...))
+		}
+	}
+	return p.patch(p.front.https, fields, reason).follow(after...).follow(twins...)
 }
 
 // issued returns a wait until a certificate is issued, or nil if it has been.

@@ -21,6 +21,7 @@ type mapPlanner struct {
 	live    source
 	inUse   bool // a proxy has the map, so each write to it must be safe by itself
 	wanted  map[string]bool
+	managed []*certificate      // those in the entries that the spec may write
 	beneath map[string][]string // wanted exact names, by the wildcard that covers them
 }
 
@@ -72,12 +73,15 @@ func (m *mapPlanner) withEntries(w certset.Wish) certset.Wish {
 		case m.wanted[host]:
 			spared[host], m.certs.keepers[host] = true, bestOf(certificates)
 			m.checkSpared(host, w.Pinned)
+		case m.mayChange(entry) && !m.isOurs(entry) && m.Domains != nil:
+			m.note("%s is not among the domains, but is still served: something else made its entry, so that is left behind.", host)
 		}
 		if !m.isOurs(entry) {
 			w.Tolerated = append(w.Tolerated, host)
 		}
 	}
 	w.Attached, w.Using = distinct(w.Attached), m.live.byHost
+	m.managed = w.Attached
 	w.Spare = onlyIn(w.Spare, w.Attached)
 	w.Domains = filter(w.Domains, func(name string) bool { return !spared[name] })
 	return w
@@ -188,19 +192,29 @@ func (p *planner) entryActive(name string) *step {
 // and keeps the spec's own on a certificate that stays.
 func (m *mapPlanner) planPrimary() {
 	entry, exists := m.live.entries[primary]
-	if exists && !m.isOurs(entry) || !exists && (m.inUse || m.front.https.IsZero()) {
+	have := m.live.byHost[primary]
+	if !exists && (m.inUse || m.front.https.IsZero()) {
 		return
 	}
-	have := m.live.byHost[primary]
+	// Another's entry follows only a certificate that the spec replaces.
+	if exists && !m.isOurs(entry) {
+		if len(have) == 0 || m.certs.kept[have[0].Ref] || !slices.Contains(m.managed, have[0]) {
+			return
+		}
+		if !m.mayChange(entry) {
+			m.warn("The PRIMARY entry stays on %s, which is being replaced, unless the spec adopts %s.", have[0].Ref.Short(), entry)
+			return
+		}
+	}
 	var keepers []*certificate
-	for _, name := range append(filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted...) {
+	for _, name := range slices.Concat(filter(m.certs.before.names(), m.certs.before.serves), filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted) {
 		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
 			keepers = append(keepers, keeper)
 		}
 	}
 	best := bestOf(keepers)
 	stays := len(have) > 0 && m.certs.kept[have[0].Ref] && (have[0].Works() || best == nil || !best.Works())
-	if stays || best == nil && !exists {
+	if stays || best == nil && !m.isOurs(entry) {
 		return
 	}
 	var after []*step
@@ -293,7 +307,7 @@ func (m *mapPlanner) attach() {
 			}
 		}
 	}
-	if len(m.listOf(m.front.https)) > 0 && (c.switched != nil || m.Certificates.Mode == MapMode) {
+	if len(m.listOf(m.front.https)) > 0 && (c.switched != nil || m.Certificates.Mode == MapMode || m.Certificates.Map != "" && m.isOurs(m.front.https)) {
 		wait := Step{ID: stepID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name, Reason: "Some front ends serve from the list until then."}
 		m.writeProxy(body.Object{"sslCertificates": nil}, "The map serves alone.", m.pause(wait, certificateDelay, c.switched)).about("empty the certificate list", "")
 	} else {

@@ -63,6 +63,10 @@ func (p *planner) converge(r refs.Ref, want body.Object, reason string, after ..
 func (p *planner) writeFields(r refs.Ref, method Method, fields []string, want body.Object, reason string) *step {
 	before := p.view(r)
 	result := body.Clone(before)
+	if method == Update {
+		// An object that holds only defaults shows as no change, but its presence can matter.
+		fields = filter(body.Keys(before, want), func(field string) bool { return kinds.Method(r, field) == string(Update) })
+	}
 	for _, field := range fields {
 		if result[field] = want[field]; want[field] == nil {
 			delete(result, field)

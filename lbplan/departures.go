@@ -97,6 +97,10 @@ func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref
 	switch {
 	case len(staying) == 0 || len(alike) == 0 && target.Kind == refs.TargetHTTPSProxies:
 		names := p.servedNames()
+		if slices.Contains(p.lb.others, target) {
+			own := p.sourceOf(target)
+			names = filter(own.names(), own.serves)
+		}
 		if len(names) == 0 && len(staying) == 0 {
 			removal.risk(Outage, rule.Name, "%s would be deleted, and nothing would answer in its place.", rule.Short())
 		}

@@ -24,13 +24,19 @@ func (p *planner) diagnoseDomains() {
 		} else if keeper != nil && keeper.State != certset.Issued {
 			p.publish = append(p.publish, p.ownerRecords(name, keeper, nil)...)
 		}
-		if z := p.publicZone(name); z != nil && keeper != nil && keeper.Managed && keeper.State != certset.Issued {
-			if finalZones[z] == nil {
-				finalZones[z] = z.afterChanges()
-			}
-			for _, obstacle := range p.obstacles(name, keeper, finalZones[z], ours) {
-				p.warn("The certificate of %s will be stuck: %s", name, obstacle)
-			}
+		z := p.publicZone(name)
+		if z == nil || keeper == nil || keeper.State == certset.Issued && len(z.changes) == 0 {
+			continue
+		}
+		if finalZones[z] == nil {
+			finalZones[z] = z.afterChanges()
+		}
+		obstacles := p.obstacles(name, keeper, finalZones[z], ours)
+		for _, obstacle := range obstacles {
+			p.warn("The certificate of %s will be stuck: %s", name, obstacle)
+		}
+		if astray := whyAstray(finalZones[z].Resolve(name), ours); astray != "" && len(obstacles) == 0 && len(addresses) > 0 {
+			p.warn("%s may not reach the load balancer: %s", name, astray)
 		}
 	}
 	seen := map[string]bool{}
@@ -60,6 +66,9 @@ func (p *planner) ownerRecords(name string, c *certificate, addresses []address)
 }
 
 func (z *zonePlan) afterChanges() *dnszone.Index {
+	if len(z.changes) == 0 {
+		return z.index
+	}
 	type key struct{ name, kind string }
 	sets := make(map[key]dnszone.RecordSet, len(z.sets))
 	put := func(list []dnszone.RecordSet) {
@@ -83,6 +92,9 @@ func (z *zonePlan) afterChanges() *dnszone.Index {
 
 // obstacles returns what a zone shows that keeps a name from being validated.
 func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ours []netip.Addr) (found []string) {
+	if !c.Managed {
+		return nil
+	}
 	// Only Google's own authority takes per-project authorizations, and only the other takes international names.
 	issuers := []string{"pki.goog", "letsencrypt.org"}
 	if !c.Ref.IsGlobal() {
@@ -93,21 +105,32 @@ func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ou
 	if !zone.AllowsCA(name, issuers...) {
 		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
 	}
-	if !p.needsTraffic(c) {
-		return found
+	if astray := whyAstray(zone.Resolve(name), ours); astray != "" && p.needsTraffic(c) {
+		found = append(found, astray)
 	}
-	answer := zone.Resolve(name)
-	stray := onlyIn(answer.Addresses, ours)
-	slices.SortFunc(stray, netip.Addr.Compare)
-	switch {
-	case answer.Outside != "":
-		found = append(found, "it points elsewhere, to "+answer.Outside+", which must lead to the load balancer and nothing else.")
-	case len(stray) > 0 && len(stray) < len(answer.Addresses) && stray[0].Is6():
-		found = append(found, "it has a stray AAAA record, "+stray[0].String()+". Remove it.")
-	case len(stray) > 0:
-		found = append(found, "it points elsewhere, to "+stray[0].String()+". Its A and AAAA records must hold only the load balancer's addresses.")
+	for _, challenge := range mapped(filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
+		isRight := func(set dnszone.RecordSet) bool {
+			return set.Type == "CNAME" && slices.Contains(mapped(set.Data, hostName), hostName(challenge.Target))
+		}
+		if challenge.Domain == certset.Base(name) && !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight) {
+			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
+		}
 	}
 	return found
+}
+
+// whyAstray says how an answer leads somewhere other than the load balancer, or returns "".
+func whyAstray(answer dnszone.Answer, ours []netip.Addr) string {
+	stray := onlyIn(slices.SortedFunc(slices.Values(answer.Addresses), netip.Addr.Compare), ours)
+	switch {
+	case answer.Outside != "":
+		return "it points elsewhere, to " + answer.Outside + ", which must lead to the load balancer and nothing else."
+	case len(stray) == 0:
+		return ""
+	case len(stray) < len(answer.Addresses) && stray[0].Is6():
+		return "it has a stray AAAA record, " + stray[0].String() + ". Remove it."
+	}
+	return "it points elsewhere, to " + stray[0].String() + ". Its A and AAAA records must hold only the load balancer's addresses."
 }
 
 // defaultQuotas are Certificate Manager's, for a project: globally and in each region.

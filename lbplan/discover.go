@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -20,6 +21,7 @@ type balancer struct {
 	urlMap      refs.Ref
 	https, http refs.Ref   // the proxies that hold these roles
 	proxies     []refs.Ref // those two, and their predecessors and stand-ins
+	others      []refs.Ref // those of proxies that serve frontends of their own, and keep them
 	rules       []refs.Ref
 	siblings    []refs.Ref        // other HTTPS proxies that the same anchors lead to
 	members     map[refs.Ref]bool // all that requests can reach
@@ -125,7 +127,7 @@ func (p *planner) discoverProxies() {
 		proxies = append(proxies, p.incarnations(p.logical(proxy))...)
 	}
 	p.lb.proxies = filter(distinct(proxies), p.exists)
-	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies), p.holder(refs.TargetHTTPProxies)
+	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies, p.httpsProxy), p.holder(refs.TargetHTTPProxies, p.httpProxy)
 	p.lb.rules = p.rulesOf(p.lb.proxies...)
 }
 
@@ -170,15 +172,22 @@ func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
 }
 
 // holder returns the proxy of a kind that serves, or else the likeliest to.
-func (p *planner) holder(kind refs.Kind) refs.Ref {
+func (p *planner) holder(kind refs.Kind, named *part) refs.Ref {
 	proxies := filter(p.lb.proxies, func(r refs.Ref) bool { return r.Kind == kind })
 	serving := filter(proxies, p.hasRules)
+	holder := cmp.Or(append(serving, proxies...)...)
 	for _, other := range serving {
-		if first := serving[0]; p.logical(other) != p.logical(first) && p.linked(other, "urlMap") != p.linked(first, "urlMap") {
-			p.problem("", "the spec leads to two load balancers, with the proxies %s and %s; one spec holds one", first, other)
+		differences := onlyIn(kinds.Of(kind).Changed(p.view(holder), p.view(other)), []string{"name", "description"})
+		switch {
+		case p.logical(other) == p.logical(holder):
+		case p.isOurs(other) && len(differences) == 0 && p.logical(holder).Name == named.given(): // a rename under way
+		case kind == refs.TargetHTTPSProxies && slices.Contains(differences, "urlMap"):
+			p.problem("", "the spec leads to two load balancers, with the proxies %s and %s; one spec holds one", holder, other)
+		default:
+			p.lb.others = append(p.lb.others, other)
 		}
 	}
-	return cmp.Or(append(serving, proxies...)...)
+	return holder
 }
 
 func (p *planner) discoverURLMap() {
@@ -191,7 +200,9 @@ func (p *planner) discoverURLMap() {
 	}
 }
 
-func (p *planner) isOwnRedirect(urlMap refs.Ref) bool { return urlMap.Name == p.Name+"-redirect" }
+func (p *planner) isOwnRedirect(urlMap refs.Ref) bool {
+	return urlMap.Name == p.Name+"-redirect" || urlMap.Name == deriveName(p.Name+"-redirect", "", "")
+}
 
 // discoverType takes the type from what is live, since the spec's may be one to migrate to.
 func (p *planner) discoverType() {

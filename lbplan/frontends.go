@@ -17,6 +17,8 @@ type frontend struct {
 	address refs.Ref   // zero for an ephemeral one
 	rules   []refs.Ref // the live ones
 	stem    string     // of its parts' default names
+
+	elsewhere []refs.Ref // rules that stay on other frontends, with their names
 }
 
 // A protocol is one of the two sides of a frontend.
@@ -71,10 +73,17 @@ func (p *planner) planFrontends(creating bool) {
 	for i, part := range parts {
 		current := cmp.Or(matches[i], &frontend{})
 		f := p.planAddress(part, current, i == 0)
+		for _, other := range live {
+			if other.ip == f.ip {
+				f.rules = other.rules
+			} else if other != current && slices.Contains(matches, other) {
+				f.elsewhere = append(f.elsewhere, other.rules...)
+			}
+		}
 		namesOneRule := i > 0 && (part.https.given() != "" || part.http.given() != "")
 		isOwn := f.ip != current.ip || len(current.rules) == 0 || slices.ContainsFunc(current.rules, p.isOurs)
 		for _, x := range p.protocols() {
-			rule := p.currentRule(x, x.part(part), current)
+			rule := cmp.Or(p.currentRule(x, x.part(part), f), p.currentRule(x, x.part(part), current))
 			if x.part(part) != nil || !rule.IsZero() || !namesOneRule && (isOwn || x.wanted) {
 				p.planRule(x, part, f, rule)
 			}
@@ -89,13 +98,22 @@ func (p *planner) keepFrontends(live []*frontend) {
 		for i, f := range live {
 			rules := filter(f.rules, p.speaks(x))
 			for _, rule := range rules {
-				p.arrive(decision{ref: rule, want: body.Apply(p.view(rule), body.Object{"target": x.proxy.Link()})})
+				p.arrive(decision{ref: rule, want: body.Apply(p.view(rule), body.Object{"target": p.proxyFor(x, rule).Link()})})
 			}
-			if f.stem = p.stemOf(f, i == 0); len(rules) == 0 && x.wanted {
+			f.stem, f.elsewhere = p.stemOf(f, i == 0), onlyIn(p.lb.rules, f.rules)
+			if len(rules) == 0 && x.wanted {
 				p.planRule(x, &frontendPart{path: x.key}, f, refs.Ref{})
 			}
 		}
 	}
+}
+
+// proxyFor leaves a rule on a proxy of its own where it has one.
+func (p *planner) proxyFor(x protocol, rule refs.Ref) refs.Ref {
+	if own := p.linked(rule, "target"); slices.Contains(p.lb.others, own) {
+		return own
+	}
+	return x.proxy
 }
 
 func (p *planner) speaks(x protocol) func(refs.Ref) bool {
@@ -163,9 +181,7 @@ func (p *planner) planAddress(part *frontendPart, current *frontend, first bool)
 		f.ip = parseIP(body.String(p.raw(f.address), "address"))
 		p.checkAddress(part.path+".address", f.address)
 	}
-	if f.stem = p.stemOf(f, first); f.ip == current.ip {
-		f.rules = current.rules
-	}
+	f.stem = p.stemOf(f, first)
 	return f
 }
 
@@ -237,9 +253,14 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 	} else if p.lb.typ == routes.CrossRegionInternal {
 		place.Region = ""
 	}
-	w := p.roleWish(x.part(part), place, current, part.path+"."+x.key, f.stem+"-"+x.key)
+	name := f.stem + "-" + x.key
+	if slices.ContainsFunc(slices.Concat(f.elsewhere, p.front.rules), func(r refs.Ref) bool { return p.logical(r).Name == name }) ||
+		slices.ContainsFunc(p.frontends, func(other *frontendPart) bool { return x.part(other).given() == name }) {
+		name = deriveName(name, cmp.Or(f.address.Name, f.ip.String()), "")
+	}
+	w := p.roleWish(x.part(part), place, current, part.path+"."+x.key, name)
 	w.defaults = body.Object{"portRange": strconv.Itoa(x.port) + "-" + strconv.Itoa(x.port), "IPProtocol": "TCP", "loadBalancingScheme": schemeOf(p.lb.typ)}
-	w.said["target"], w.said["IPAddress"] = x.proxy.Link(), f.address.Link()
+	w.said["target"], w.said["IPAddress"] = p.proxyFor(x, current).Link(), f.address.Link()
 	for _, rule := range f.rules {
 		if w.said["IPAddress"] = p.observed(rule)["IPAddress"]; p.exists(rule) {
 			w.defaults["loadBalancingScheme"] = schemeIn(p.view(rule))

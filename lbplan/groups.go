@@ -92,9 +92,6 @@ func (p *planner) planEndpointGroup(part *part) {
 		}
 	}
 	d := p.decide(w)
-	key := refs.Ref{Kind: part.kind, Name: part.name}
-	p.backends.groupsByName[key] = append(p.backends.groupsByName[key], w.logical)
-
 	endpoints := part.endpoints
 	if endpoints == nil {
 		endpoints = p.liveEndpoints(cmp.Or(d.from, d.ref))

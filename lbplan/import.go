@@ -32,6 +32,12 @@ func Import(project, rule string, live *State) (*Spec, error) {
 	if anchor.httpProxy = (&part{name: proxy.Name}); proxy.Kind == refs.TargetHTTPSProxies {
 		anchor.httpsProxy, anchor.httpProxy = anchor.httpProxy, nil
 	}
+	// The console gives each frontend a proxy of its own.
+	for _, other := range probe.rulesOf(probe.usersOf(probe.linked(proxy, "urlMap"))...) {
+		if owner := markOf(probe.raw(other)).owner; (owner == "" || owner == spec.Name) && len(probe.named(refs.ForwardingRules, other.Name)) == 1 {
+			anchor.frontends = append(anchor.frontends, &frontendPart{https: &part{name: other.Name}})
+		}
+	}
 	im := importer{planner: plannerFor(anchor, live), spec: spec, listed: map[refs.Ref]bool{}}
 	spec.Type = im.lb.typ
 	im.importBackends()

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/refs"
@@ -260,12 +259,6 @@ func (in *intent) statesPolicy() bool {
 func (in *intent) statesWiring() bool {
 	return in.statesPolicy() || in.httpsProxy != nil || in.httpProxy != nil ||
 		in.HTTP != "" || in.HTTPS != "" || in.Frontends != nil
-}
-
-// isZonesOnly reports whether the load balancer is of no concern. To prune a zone it is,
-// since its records must be spared.
-func (in *intent) isZonesOnly() bool {
-	return in.statesOnlyZones() && !slices.ContainsFunc(in.Zones, func(z dnszone.Zone) bool { return z.Prune })
 }
 
 func (in *intent) statesOnlyZones() bool {

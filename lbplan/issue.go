@@ -152,18 +152,27 @@ func (p *planner) upload(u upload) *certificate {
 		refusal{!now.IsZero() && u.chain.NotBefore.After(now), "", "it is not valid until " + u.chain.NotBefore.Format(time.RFC3339)},
 		refusal{!slices.Contains(keys, u.chain.Key), "", "its key is " + u.chain.Key + ", and here Google takes " + strings.Join(keys, ", ")},
 	)
+	key := secretPlaceholder(string(u.PrivateKey))
+	content := body.Object{"selfManaged": body.Object{"pemCertificate": u.chain.PEM, "pemPrivateKey": key}}
+	reason := "No live certificate has this chain. It is valid until " + u.chain.NotAfter.Format(time.DateOnly) + "."
+	// Certificate Manager renews a certificate in place, wherever it is used.
+	if r := p.bearer(p.scoped(p.certificateKind(), u.Name)); r.Kind == refs.Certificates && p.mayChange(r) && p.last[r] == nil {
+		if c := p.certificate(r); !c.Managed && p.fits(c) && len(onlyIn(c.Names, u.chain.Names))+len(onlyIn(u.chain.Names, c.Names)) == 0 {
+			s := p.write(r, Patch, content, p.view(r), reason).about("renew certificate", subjectOf(c))
+			c.State, p.usable[r] = certset.Issued, s
+			return c
+		}
+	}
 	c := &certificate{Ref: p.scoped(p.certificateKind(), u.Name), Names: u.chain.Names, State: certset.Issued}
 	m := p.ownMark()
 	if p.exists(c.Ref) {
 		c.Ref.Name, m.logical = deriveName(u.Name, u.chain.ID, ""), u.Name
 	}
 	p.register(c)
-	key := secretPlaceholder(string(u.PrivateKey))
-	content := body.Object{"selfManaged": body.Object{"pemCertificate": u.chain.PEM, "pemPrivateKey": key}}
 	if c.Ref.Kind == refs.SSLCertificates {
 		content = body.Object{"type": "SELF_MANAGED", "selfManaged": body.Object{"certificate": u.chain.PEM, "privateKey": key}}
 	}
 	content["description"] = m.describe("")
-	p.insertCertificate(c, content, "No live certificate has this chain. It is valid until "+u.chain.NotAfter.Format(time.DateOnly)+".")
+	p.insertCertificate(c, content, reason)
 	return c
 }

@@ -39,6 +39,16 @@ func (r *recordPlanner) findLeavers() {
 			}
 		}
 	}
+	for _, z := range r.zones {
+		// A name that a listed CNAME leads to keeps its address.
+		for _, record := range z.spec.Records {
+			for _, target := range mapped(record.Data, hostName) {
+				if l := r.leaving[target]; l != nil && strings.EqualFold(record.Type, "CNAME") && !noneLeft {
+					l.Addresses, z.site.Keep = false, append(z.site.Keep, target)
+				}
+			}
+		}
+	}
 	for _, domain := range slices.Sorted(maps.Keys(r.leaving)) {
 		for _, z := range append(r.zonesOf(domain, false), r.zonesOf(domain, true)...) {
 			z.site.Leaving = append(z.site.Leaving, r.leaving[domain].Leaving)
@@ -118,13 +128,8 @@ func (r *recordPlanner) tieRetire(change dnszone.Change, s *step) {
 	if len(r.front.rules) > 0 && !r.front.https.IsZero() || len(r.lb.rules) == 0 {
 		s.follow(l.after...)
 	}
-	if len(l.before) > 0 {
-		expired := r.pause(Step{
-			ID: "expire " + s.ID, Action: "let cached records expire", Subject: change.Domain, Reason: "Resolvers keep the records for their TTL.",
-		}, longestTTL(change.Delete), s)
-		for _, deletion := range l.before {
-			deletion.follow(expired)
-		}
+	for _, deletion := range l.before {
+		deletion.follow(r.expired(s))
 	}
 	served := r.certs.before.serves(change.Domain) || r.lb.https.IsZero() && len(r.lb.rules) > 0
 	covered := len(r.front.rules) > 0 && r.wanted[certset.Wildcard(change.Domain)]

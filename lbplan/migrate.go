@@ -12,13 +12,18 @@ func (p *planner) planMigration() {
 	if p.lb.typ != routes.Classic || p.wantedType() != routes.GlobalExternal {
 		return
 	}
-	var services, rules []*step
+	var backends []refs.Ref
 	for _, proxy := range p.lb.proxies {
 		urlMap := p.linked(proxy, "urlMap")
-		for _, service := range p.targets(urlMap, p.raw(urlMap)) {
-			if service.Kind == refs.BackendServices && p.exists(service) {
-				services = append(services, p.migrate(service, "externalManagedMigration"))
-			}
+		backends = append(backends, p.targets(urlMap, p.raw(urlMap))...)
+	}
+	if p.urlMap != nil {
+		backends = append(backends, mapped(p.targets(p.lb.urlMap, p.urlMap.said), p.bearer)...)
+	}
+	var services, rules []*step
+	for _, service := range distinct(backends) {
+		if service.Kind == refs.BackendServices && p.exists(service) {
+			services = append(services, p.migrate(service, "externalManagedMigration"))
 		}
 	}
 	for _, rule := range p.lb.rules {

@@ -20,9 +20,10 @@ type planner struct {
 	zones       []*zonePlan
 	zonesByName map[string][]*zonePlan
 
-	paths    map[refs.Ref]string   // where the spec speaks of a resource
-	chosen   map[refs.Ref]refs.Ref // logical name to the resource that will bear it
-	replaced map[refs.Ref]refs.Ref // old resource to the one that takes its place
+	paths    map[refs.Ref]string     // where the spec speaks of a resource
+	defined  map[refs.Ref][]refs.Ref // kind and name to the logical resources that the spec defines, in any place
+	chosen   map[refs.Ref]refs.Ref   // logical name to the resource that will bear it
+	replaced map[refs.Ref]refs.Ref   // old resource to the one that takes its place
 	unwanted map[refs.Ref]bool
 	notes    []Note
 	publish  []OwnerRecord
@@ -54,6 +55,9 @@ func (p *planner) planTraffic() {
 func (p *planner) planRemovals() {
 	p.collectGarbage()
 	p.planRecords()
+	for _, zone := range p.unlistedZones() {
+		p.removeZone(zone)
+	}
 	p.diagnoseDomains()
 	p.warnOfQuotas()
 }
@@ -72,7 +76,7 @@ func plannerFor(in *intent, live *State) *planner {
 	}
 	p := &planner{
 		intent: in, world: newWorld(live, in.Name), schedule: newSchedule(),
-		paths: map[refs.Ref]string{}, chosen: map[refs.Ref]refs.Ref{},
+		paths: map[refs.Ref]string{}, defined: map[refs.Ref][]refs.Ref{}, chosen: map[refs.Ref]refs.Ref{},
 		replaced: map[refs.Ref]refs.Ref{}, unwanted: map[refs.Ref]bool{}, zonesByName: map[string][]*zonePlan{},
 	}
 	p.discover()

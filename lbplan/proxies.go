@@ -68,7 +68,12 @@ func (p *planner) planFront() {
 	for _, proxy := range onlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
 		p.unwanted[proxy] = true
 	}
-	if p.HTTP != "" {
+	for _, other := range filter(p.lb.others, p.hasRules) {
+		if delete(p.unwanted, other); p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
+			p.warn("%s serves a frontend of its own, and does not get the changes to %s.", other.Short(), p.front.https.Name)
+		}
+	}
+	if p.HTTP != "" || p.urlMap.given() != "" {
 		for _, urlMap := range filter(p.byKind[refs.URLMaps], p.isOurs) {
 			p.unwanted[urlMap] = urlMap != p.front.urlMap && urlMap != p.linked(p.front.http, "urlMap")
 		}
@@ -195,7 +200,8 @@ func (p *planner) planSSLPolicy() any {
 	w.defaults = body.Object{"profile": "MODERN", "minTlsVersion": "TLS_1_2"}
 	// A policy that another proxy uses is never edited: the spec gets one of its own.
 	w.fits = func(live refs.Ref, want body.Object) bool {
-		return len(onlyIn(p.usersOf(live), p.lb.proxies)) == 0 || len(onlyIn(kinds.Of(live.Kind).Changed(p.view(live), want), []string{"description"})) == 0
+		owner := markOf(p.raw(live)).owner
+		return len(onlyIn(p.usersOf(live), p.lb.proxies)) == 0 && (owner == "" || owner == p.Name) || len(onlyIn(kinds.Of(live.Kind).Changed(p.view(live), want), []string{"description"})) == 0
 	}
 	if p.sslPolicy.given() == "" && p.exists(current) && !p.isOurs(current) && !p.canBear(current, w) {
 		w.logical.Name = p.Name + "-tls"
@@ -228,6 +234,9 @@ func (p *planner) planHTTPProxy(http Listener) {
 
 func (p *planner) redirectMap() refs.Ref {
 	r := p.scoped(refs.URLMaps, p.Name+"-redirect")
+	if p.exists(r) && (!redirectsToHTTPS(p.view(r)) || !p.mayChange(r)) {
+		r.Name = deriveName(r.Name, "", "")
+	}
 	if !redirectsToHTTPS(p.view(r)) {
 		redirect := body.Object{"httpsRedirect": true, "redirectResponseCode": "MOVED_PERMANENTLY_DEFAULT", "stripQuery": false}
 		p.insert(r, body.Object{"defaultUrlRedirect": redirect}, "It redirects HTTP to HTTPS.")
@@ -244,7 +253,7 @@ func (p *planner) switchHTTP(http Listener) {
 	switch redirects := redirectsToHTTPS(p.view(live)); {
 	case http == Redirect && !redirects:
 		p.awaitHTTPS(point(p.redirectMap()))
-	case http == Serve && redirects:
+	case http == Serve:
 		point(p.front.urlMap).follow(p.front.routed...)
 	}
 }

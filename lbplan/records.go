@@ -3,6 +3,7 @@ package lbplan
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
@@ -40,12 +41,56 @@ func (p *planner) planRecords() {
 		for i, change := range z.changes {
 			steps[i] = p.changeRecords(z.ref, recordActions[change.Role], change)
 			for _, earlier := range change.After {
-				steps[i].follow(steps[earlier])
+				steps[i].follow(r.afterChange(steps[earlier], change))
 			}
 			r.tie(z, change, steps[i])
 		}
+		r.riskDiversions(z, steps)
 	}
 	p.awaitDepartures(r.movedOff)
+}
+
+// riskDiversions flags listed records that send a name which is served here somewhere else.
+func (r *recordPlanner) riskDiversions(z *zonePlan, steps []*step) {
+	listed := map[string]*step{}
+	for i, change := range z.changes {
+		if change.Role == dnszone.Listed {
+			listed[change.Domain] = steps[i]
+		}
+	}
+	if len(listed) == 0 || len(r.lb.rules) == 0 {
+		return
+	}
+	final := z.afterChanges()
+	for _, name := range r.servedNames() {
+		if !pointsAt(z.index.Resolve(name), r.ours) || !leadsElsewhere(final.Resolve(name), r.ours) {
+			continue
+		}
+		for owner := name; owner != ""; _, owner, _ = strings.Cut(owner, ".") {
+			if s := listed[owner]; s != nil {
+				s.Hazards = append(s.Hazards, dropHazard(name))
+				break
+			}
+		}
+	}
+}
+
+// afterChange returns what a change follows, given one that dnszone puts before it.
+// A name's address outlives any cached CNAME that led to it.
+func (r *recordPlanner) afterChange(earlier *step, change dnszone.Change) *step {
+	leadsHere := func(set dnszone.RecordSet) bool {
+		return set.Type == "CNAME" && slices.Contains(mapped(set.Data, hostName), change.Domain)
+	}
+	if change.Role == dnszone.Point || !slices.ContainsFunc(earlier.Records.Delete, leadsHere) {
+		return earlier
+	}
+	return r.expired(earlier)
+}
+
+// expired returns a wait until resolvers no longer hold the records that a step deletes.
+func (r *recordPlanner) expired(s *step) *step {
+	wait := Step{ID: "expire " + s.ID, Action: "let cached records expire", Subject: s.Subject, Reason: "Resolvers keep the records for their TTL."}
+	return r.pause(wait, longestTTL(s.Records.Delete), s)
 }
 
 // fillSites tells each zone what the load balancer needs of it.
@@ -61,7 +106,7 @@ func (r *recordPlanner) fillSites() {
 			}
 		}
 		if z.spec.Prune && r.Domains == nil {
-			z.site.Keep = r.namesAtOurAddresses(z)
+			z.site.Keep = append(r.namesAtOurAddresses(z), r.servedNames()...)
 		} else if z.spec.Prune {
 			z.site.Keep = r.finalSource().names()
 		}

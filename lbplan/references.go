@@ -106,7 +106,7 @@ func (p *planner) lookUpName(name string, allowed []refs.Kind) (refs.Ref, error)
 func (p *planner) placesOf(kind refs.Kind, name string) []refs.Ref {
 	switch kind {
 	case refs.NetworkEndpointGroups, refs.InstanceGroups, refs.Subnetworks, refs.Addresses:
-		return slices.Concat(p.named(kind, name), p.backends.groupsByName[refs.Ref{Kind: kind, Name: name}])
+		return slices.Concat(p.named(kind, name), p.defined[refs.Ref{Kind: kind, Name: name}])
 	}
 	return []refs.Ref{p.scoped(kind, name)}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 	"google.golang.org/protobuf/proto"
@@ -46,12 +47,17 @@ func (p *planner) planRouting() {
 	}
 
 	ready := p.awaitBackends(want)
+	plain := p.linked(p.lb.http, "urlMap")
+	plainWant := p.followReplacements(plain)
 	p.writeWarming(from)
 	for _, w := range p.backends.warming {
 		ready = append(ready, w.waits...)
 	}
 	s := p.writeRouting(to, want, changes).follow(ready...)
 	p.front.routed = append(ready, s)
+	if plainWant != nil {
+		p.writeRouting(plain, plainWant, true).follow(ready...)
+	}
 	if p.exists(from) && (changes || from != to) {
 		p.explainRouting(s, p.typed(withoutWarming(p.observed(from))), wanted)
 	}
@@ -104,11 +110,20 @@ func (p *planner) inNormalForm(want body.Object, wanted *computepb.UrlMap) body.
 }
 
 func (p *planner) checkRouting(wanted *computepb.UrlMap, want, said body.Object) {
-	for _, f := range routes.Check(wanted, p.lb.typ) {
-		message := shortLinks(strings.TrimSpace(f.Message + " " + f.Fix))
+	findings := map[routes.Type]func() []routes.Finding{}
+	for _, t := range routes.Types() {
+		findings[t] = sync.OnceValue(func() []routes.Finding { return routes.Check(wanted, t) })
+	}
+	for _, f := range findings[p.lb.typ]() {
+		if f.Code == routes.CodeUnsupported {
+			f.Fix += "; " + whoCan(filter(routes.Types(), func(t routes.Type) bool {
+				return !slices.ContainsFunc(findings[t](), func(other routes.Finding) bool { return other.Code == f.Code && other.Path == f.Path })
+			}))
+		}
+		message := shortLinks(f.Message + "; " + f.Fix)
 		switch {
 		case f.Severity == routes.Error && strings.HasPrefix(f.Path, "tests") && said["tests"] == nil:
-			p.problem("urlMap.tests", "the live map's %s: %s State the tests in the spec, or clear them with null.", f.Path, message)
+			p.problem("urlMap.tests", "the live map's %s: %s; or state the tests in the spec, or clear them with null", f.Path, message)
 		case f.Severity == routes.Error:
 			p.problem(strings.TrimSuffix("urlMap."+f.Path, "."), "%s", message)
 		case f.Code != routes.CodePriorityOrder:
@@ -144,6 +159,24 @@ func (p *planner) awaitBackends(want body.Object) (ready []*step) {
 		}
 	}
 	return ready
+}
+
+// followReplacements returns the HTTP proxy's own URL map with its replaced backends
+// swapped, and warms their successors. It returns nil if there is nothing to swap.
+func (p *planner) followReplacements(urlMap refs.Ref) body.Object {
+	if urlMap == p.lb.urlMap || !p.exists(urlMap) || !p.mayChange(urlMap) || p.HTTP == Serve || p.HTTP == None {
+		return nil
+	}
+	want := p.repointed(refs.URLMaps, p.view(urlMap))
+	if body.Equal(want, p.view(urlMap)) {
+		return nil
+	}
+	for _, backend := range onlyIn(servingBackends(want), servingBackends(p.view(urlMap))) {
+		if p.backends.serving != nil && !p.backends.serving[backend] && p.byID[stepID("warm", backend)] == nil {
+			p.warmUp(backend, "It must be ready before it takes traffic.")
+		}
+	}
+	return want
 }
 
 // writeRouting returns nil if the map needs no write.

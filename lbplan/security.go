@@ -85,9 +85,10 @@ func loosening(before, after, live body.Object) string {
 	return ""
 }
 
-// redirectsToHTTPS reports whether a URL map sends every request to HTTPS.
+// redirectsToHTTPS reports whether a URL map sends requests to HTTPS, but for paths that it lists.
 func redirectsToHTTPS(urlMap body.Object) bool {
-	return body.As[bool](urlMap, "defaultUrlRedirect.httpsRedirect") && len(servingBackends(urlMap)) == 0
+	serves := func(o body.Object) bool { return !body.As[bool](o, "defaultUrlRedirect.httpsRedirect") }
+	return !serves(urlMap) && !slices.ContainsFunc(body.Elements[body.Object](urlMap, "pathMatchers"), serves)
 }
 
 // riskRouting flags the requests that the new routes leave with less protection, or with no backend.

@@ -95,14 +95,14 @@ func (r *reporter) report(name string) DomainStatus {
 		for _, reason := range distinct(reasonsOf(live, name)) {
 			status.Problems = append(status.Problems, "Google reports "+reason+": "+cmp.Or(hints[reason], "the name could not be validated")+".")
 		}
-		if z := r.publicZone(name); z != nil && c.Managed {
-			status.Problems = append(status.Problems, r.obstacles(name, c, z.index, r.ours)...)
-		}
 		if c.Works() && !slices.Contains(offered, c) {
 			status.State = Provisioning
 		}
 	case r.lb.https.IsZero() && len(r.lb.rules) > 0:
 		status.State = Live
+	}
+	if z := r.publicZone(name); z != nil && (c != nil || status.State == Missing) {
+		status.Problems = append(status.Problems, r.obstacles(name, cmp.Or(c, &certificate{Managed: true}), z.index, r.ours)...)
 	}
 	status.Next = r.next(status, c)
 	return status
@@ -124,6 +124,8 @@ func (r *reporter) next(status DomainStatus, c *certificate) string {
 		return "Fix its DNS, delete the failed certificate, and run apply."
 	case c.State == certset.Failed || c.State == certset.RenewalFailed:
 		return "Fix its DNS, then run apply, which replaces the certificate once."
+	case r.needsTraffic(c) && c.State == certset.Pending && !slices.Contains(r.source.offers(status.Domain), c):
+		return "Run apply, to attach its certificate."
 	case c.State == certset.Pending && len(status.Publish) > 0:
 		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
 	case len(status.Problems) > 0:

@@ -69,6 +69,8 @@ func (p *planner) decide(w wish) decision {
 		}
 	}
 	p.chosen[w.logical], p.paths[d.ref] = d.ref, w.path
+	key := refs.Ref{Kind: d.ref.Kind, Name: w.logical.Name}
+	p.defined[key] = append(p.defined[key], w.logical)
 	return d
 }
 

@@ -112,7 +112,7 @@ func (p *planner) isLive(part *part, field string) bool {
 
 func whoCan(types []routes.Type) string {
 	if len(types) == 0 {
-		return "it is for network load balancers"
+		return "no Application Load Balancer does"
 	}
 	names := make([]string, len(types))
 	for i, t := range types {

@@ -89,6 +89,13 @@ func (in *intent) checkParts() {
 		}
 		seen[r] = path
 	}
+	for i, f := range in.frontends {
+		// An address that is only named again is a second port on the same one.
+		if name := f.address.given(); name != "" && len(f.address.said) == 0 &&
+			slices.ContainsFunc(in.frontends[:i], func(earlier *frontendPart) bool { return earlier.address.given() == name }) {
+			f.address, f.addressRef = nil, name
+		}
+	}
 	for _, p := range in.allParts() {
 		if p.name != "" || listKeys[p.kind] != "" {
 			in.checkName(p.path+".name", p.name)

@@ -80,7 +80,7 @@ func (w *world) raw(r refs.Ref) body.Object {
 
 func (w *world) exists(r refs.Ref) bool { return w.raw(r) != nil }
 
-// view is like raw, but holds only writable fields, with references in one spelling.
+// view is like raw, but holds only writable fields, with references and addresses in one spelling.
 func (w *world) view(r refs.Ref) body.Object {
 	if o, ok := w.planned[r]; ok {
 		return o
@@ -99,6 +99,11 @@ func (w *world) observed(r refs.Ref) body.Object {
 			}
 			return spelling
 		})
+		for _, field := range []string{"address", "IPAddress"} {
+			if ip := parseIP(body.String(o, field)); ip.IsValid() {
+				o[field] = ip.String()
+			}
+		}
 		w.views[r] = o
 	}
 	return w.views[r]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -28,23 +29,26 @@ type zonePlan struct {
 	changes []dnszone.Change
 }
 
-// planZones plans the settings of the spec's zones, and the deletion of those it no longer has.
+// planZones plans the settings of the spec's zones.
 func (p *planner) planZones() {
-	if p.Zones == nil {
-		return
-	}
-	listed := map[refs.Ref]bool{}
 	for i, zone := range p.Zones {
 		z := p.readZone(i, zone)
-		listed[z.ref] = true
 		p.planSettings(z, p.zoneClear[i])
 		p.useZone(z)
 	}
-	for _, r := range p.byKind[refs.ManagedZones] {
-		if p.isOurs(r) && !listed[r] {
-			p.removeZone(r)
-		}
-	}
+}
+
+// isZonesOnly reports whether the load balancer is of no concern. To prune or delete
+// a zone it is, since its names are in there.
+func (p *planner) isZonesOnly() bool {
+	return p.statesOnlyZones() && len(p.unlistedZones()) == 0 && !slices.ContainsFunc(p.Zones, func(z dnszone.Zone) bool { return z.Prune })
+}
+
+// unlistedZones returns the spec's own live zones that it no longer has.
+func (p *planner) unlistedZones() []refs.Ref {
+	return filter(p.byKind[refs.ManagedZones], func(r refs.Ref) bool {
+		return p.Zones != nil && markOf(p.live.resources[r]).owner == p.Name && !slices.ContainsFunc(p.Zones, func(z dnszone.Zone) bool { return z.Name == r.Name })
+	})
 }
 
 func (p *planner) readZone(i int, zone dnszone.Zone) *zonePlan {
@@ -130,17 +134,34 @@ func (p *planner) zoneProblems(z *zonePlan, err error) {
 	}
 }
 
-// removeZone empties a zone, as the API demands, and deletes it.
+// removeZone empties a zone, as the API demands, and deletes it. That waits for any zone that takes its place.
 func (p *planner) removeZone(r refs.Ref) {
-	origin := hostName(body.String(p.raw(r), "dnsName"))
+	zone, sets := p.raw(r), p.recordSets(r)
+	origin := hostName(body.String(zone, "dnsName"))
+	successors := setOf(mapped(p.zonesByName[origin], func(z *zonePlan) refs.Ref { return z.ref }))
+	var filled *step
+	if writes := filter(p.steps, func(s *step) bool { return s.Records != nil && successors[s.Records.Zone] }); len(writes) > 0 {
+		filled = p.pause(Step{ID: stepID("succeed", r), Action: "fill the new zone", Subject: origin, Reason: "It must hold its records before the old one loses them."}, 0, writes...)
+	}
 	var after []*step
-	for _, set := range p.recordSets(r) {
+	for _, set := range sets {
 		if name := hostName(set.Name); name != origin || set.Type != "NS" && set.Type != "SOA" {
-			after = append(after, p.changeRecords(r, "delete records", dnszone.Change{Domain: name, Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}))
+			change := dnszone.Change{Domain: name, Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
+			after = append(after, p.changeRecords(r, "delete records", change).follow(filled))
 		}
 	}
-	p.remove(r, "The spec no longer has it.").follow(after...).
-		risk(DeletesZone, r.Name, "The zone %s (%s) would be deleted with its %d record sets. Made again, it may get other name servers.", r.Name, origin, len(after))
+	advice := "Made again, it may get other name servers."
+	if dnszone.Signed(zone) {
+		advice += " It is signed: remove its DS record at the parent first."
+	}
+	s := p.remove(r, "The spec no longer has it.").follow(after...)
+	s.risk(DeletesZone, r.Name, "The zone %s (%s) would be deleted with its %d record sets. %s", r.Name, origin, len(after), advice)
+	index := dnszone.NewIndex(origin, sets)
+	for _, name := range p.servedNames() {
+		if len(p.lb.rules) > 0 && len(index.Resolve(name).Addresses) > 0 {
+			s.Hazards = append(s.Hazards, dropHazard(name))
+		}
+	}
 }
 
 func (p *planner) changeRecords(zone refs.Ref, action string, change dnszone.Change) *step {
@@ -174,6 +195,16 @@ func (p *planner) addressZones(name string) []*zonePlan {
 		return private
 	}
 	return append(p.zonesOf(name, false), private...)
+}
+
+// isServedElsewhere reports whether the spec's public zone sends a name to others alone.
+func (p *planner) isServedElsewhere(name string) bool {
+	z := p.publicZone(name)
+	return z != nil && leadsElsewhere(z.index.Resolve(name), p.ownIPs())
+}
+
+func leadsElsewhere(answer dnszone.Answer, ours []netip.Addr) bool {
+	return answer.Outside != "" || len(answer.Addresses) > 0 && len(onlyIn(answer.Addresses, ours)) == len(answer.Addresses)
 }
 
 // ttlOf returns how long resolvers may keep a name's address.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -22,7 +24,7 @@ func benchmarkPlans(b *testing.B, w *world, text, changed string) {
 		})
 	}
 	measure("first", spec, w.observe(spec))
-	must(w.cloud.Apply(context.Background(), w.plan(spec)))
+	must(w.cloud.Apply(context.Background(), w.plan(spec), gcp.Timeout(time.Minute)))
 	// The simulator's heap would slow the collector, so only the state stays.
 	live, next := must(lbplan.ReadSnapshot(bytes.NewReader(w.sim.Snapshot()))), w.spec(changed)
 	*w = world{}
@@ -49,7 +51,7 @@ func BenchmarkPlanZoneOf10000Records(b *testing.B) {
 func BenchmarkPlanURLMapOf1000Hosts(b *testing.B) {
 	text := func(path string) string {
 		rules := numbered(4, "{paths: [/p%d/*], service: web}")
-		return www + "backendServices: [{name: web, backends: [{group: g1}], healthChecks: [c]}]\nhealthChecks: [{name: c, type: HTTP}]\n" +
+		return www + zone + "backendServices: [{name: web, backends: [{group: g1}], healthChecks: [c]}]\nhealthChecks: [{name: c, type: HTTP}]\n" +
 			"urlMap: {defaultService: web, hostRules: [" + numbered(999, "{hosts: [h%[1]d.example.com], pathMatcher: m%[1]d}") + "], pathMatchers: [" +
 			"{name: m998, defaultUrlRedirect: {pathRedirect: " + path + "}}, " + numbered(998, "{name: m%d, defaultService: web, pathRules: ["+rules+"]}") + "]}\n"
 	}
@@ -63,7 +65,7 @@ func BenchmarkPlanBeside500Others(b *testing.B) {
 		other.AddCloudRun(other.Name, "web", region)
 		other.RouteAllTo(other.Name)
 		plan := must(lbplan.New(other, &lbplan.State{ObservedAt: w.sim.Now()}))
-		must(w.cloud.Apply(context.Background(), plan))
+		must(w.cloud.Apply(context.Background(), plan, gcp.Timeout(time.Minute)))
 	}
 	benchmarkPlans(b, w, www+cloudRun+zone, "domains: [www.example.com, a.example.com]\n"+cloudRun+zone)
 }

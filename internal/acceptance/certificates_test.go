@@ -124,7 +124,11 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 
 				spec.Certificates.SelfManaged = []lbplan.SelfManaged{second}
 				plan := w.plan(spec)
-				w.wantOrder(w.applySpec(spec), "^POST .*(?i:certificates)", "^PATCH", `^DELETE \S*/bought\b`)
+				if writes := w.applySpec(spec); strings.Contains(name, "compute") {
+					w.wantWrites(writes, `^POST \S*/sslCertificates`, "^PATCH", `^DELETE \S*/bought\b`)
+				} else {
+					w.wantWrites(writes, `^PATCH \S*/certificates/bought\b`)
+				}
 				secret := strings.Split(string(second.PrivateKey), "\n")[1]
 				shown := fmt.Sprintf("%v %+v %#v %+v", plan, *plan, *plan, spec) + string(must(json.Marshal([]any{plan, spec, w.observe(spec), w.sim.Log()})))
 				if strings.Contains(shown, secret) {

@@ -29,7 +29,7 @@ func TestMerge(t *testing.T) {
 			`{'backends':[{'group':'a','maxRate':1,'new':1},{'group':'b'}]}`, `{'backends':[{'group':'c'},{'group':'a','maxRatePerInstance':2}]}`,
 			`{'backends':[{'group':'c'},{'group':'a','maxRatePerInstance':2,'new':1}]}`,
 		},
-		{`{'consistentHash':{'minimumRingSize':'4'}}`, `{'localityLbPolicy':'RANDOM'}`, `{'localityLbPolicy':'RANDOM'}`},
+		{`{'logConfig':{'enable':true,'sampleRate':0.5}}`, `{'logConfig':{'enable':null}}`, `{'logConfig':{}}`},
 	} {
 		live := object(t, c.live)
 		got := Of(refs.BackendServices).Merge(live, object(t, c.said))

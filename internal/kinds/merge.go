@@ -15,7 +15,9 @@ func (k *Kind) merge(live, said body.Object, path string) body.Object {
 	out := body.Clone(live)
 	for _, exclusion := range k.Exclusive {
 		for field, v := range said {
-			if v != nil && exclusion.When == body.Join(path, field) && (len(exclusion.Is) == 0 || slices.Contains(exclusion.Is, v)) {
+			// A switch that is cleared is off.
+			holds := v != nil && len(exclusion.Is) == 0 || slices.Contains(exclusion.Is, v) || v == nil && slices.Contains(exclusion.Is, any(false)) && k.Defaults[exclusion.When] != true
+			if holds && exclusion.When == body.Join(path, field) {
 				body.Delete(out, exclusion.Fields...)
 			}
 		}

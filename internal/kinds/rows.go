@@ -72,7 +72,6 @@ func backendExclusions() []Exclusion {
 			{When: "backends.balancingMode", Is: []any{"IN_FLIGHT"}, Fields: slices.Concat(utilization, rate, connections)},
 			{When: "logConfig.enable", Is: []any{false}, Fields: []string{"sampleRate", "optionalMode", "optionalFields"}},
 			{When: "logConfig.optionalMode", Is: []any{"EXCLUDE_ALL_OPTIONAL", "INCLUDE_ALL_OPTIONAL"}, Fields: []string{"optionalFields"}},
-			{When: "localityLbPolicy", Is: []any{"ROUND_ROBIN", "LEAST_REQUEST", "RANDOM", "WEIGHTED_ROUND_ROBIN", "ORIGINAL_DESTINATION"}, Fields: []string{"consistentHash"}},
 			{When: "sessionAffinity", Is: []any{"NONE", "CLIENT_IP", "GENERATED_COOKIE", "HEADER_FIELD", "HTTP_COOKIE"}, Fields: []string{"strongSessionAffinityCookie"}},
 			{When: "cdnPolicy.cacheKeyPolicy.includeQueryString", Is: []any{false}, Fields: []string{"queryStringWhitelist", "queryStringBlacklist"}},
 		},

@@ -40,7 +40,8 @@ func (s *Server) startIssuer(c *certificate) {
 
 // tend moves a managed certificate towards issuance, or renewal with a third of its life left.
 func (l *look) tend(c *certificate) {
-	if c.deleted {
+	// What a certificate reports once it has failed for good is final.
+	if c.deleted || c.trouble == FailedForGood && l.hasFailed(c) {
 		return
 	}
 	if c.issued && c.trouble == NoTrouble && !l.reached(c.notAfter.Add(-certificateLifetime/3).Sub(l.start)) {
@@ -60,6 +61,11 @@ func (l *look) tend(c *certificate) {
 	} else if c.attempted = c.attempted || l.reached(c.verdictAt); c.attempted {
 		l.report(c, obstacles)
 	}
+}
+
+func (l *look) hasFailed(c *certificate) bool {
+	managed := l.get(c.ref).body.object("managed")
+	return managed.text("state") == "FAILED" || managed.text("status") == "PROVISIONING_FAILED_PERMANENTLY"
 }
 
 func (l *look) issue(c *certificate) {
