@@ -3,6 +3,7 @@ package dnszone
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Index is a read-only view of a zone's record sets, safe for concurrent use.
@@ -10,6 +11,8 @@ import (
 type Index struct {
 	origin string
 	nodes  map[string]*node
+
+	negativeTTL func() int64 // parsed once, as every name that is missing asks for it
 }
 
 // node is a name in the zone's tree. It exists, for a resolver, while its load is not 0.
@@ -26,7 +29,7 @@ type node struct {
 func NewIndex(dnsName string, sets []RecordSet) *Index {
 	origin := fold(dnsName)
 	x := &Index{origin: origin, nodes: make(map[string]*node, len(sets)+1)}
-	x.nodes[origin] = &node{name: origin}
+	x.nodes[origin], x.negativeTTL = &node{name: origin}, sync.OnceValue(x.parseNegativeTTL)
 	for _, s := range sets {
 		if name := fold(s.Name); x.covers(name) {
 			n := x.ensure(name)

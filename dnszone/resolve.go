@@ -102,8 +102,8 @@ func (x *Index) answering(name string) *node {
 	return nil
 }
 
-// negativeTTL is how long the lack of a record is cached (RFC 2308).
-func (x *Index) negativeTTL() int64 {
+// parseNegativeTTL returns how long the lack of a record is cached (RFC 2308).
+func (x *Index) parseNegativeTTL() int64 {
 	set, _ := find(x.at(x.origin), typeSOA)
 	if soas := parsed[*dns.SOA](set); len(soas) > 0 {
 		return min(set.TTL, int64(soas[0].Minttl))

@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -31,7 +31,8 @@ func (p *planner) certificate(r refs.Ref) *certificate {
 		names = append(body.Elements[string](o, "subjectAlternativeNames"), body.Elements[string](o, "sanDnsnames")...)
 	}
 	c.Names = mapped(names, hostName)
-	c.State, c.RateLimited = stateOf(o, p.live.ObservedAt), slices.ContainsFunc(reasonsOf(o, ""), func(s string) bool { return strings.Contains(s, "RATE_LIMITED") })
+	c.State = certificateStates[issuance.Of(o, p.live.ObservedAt)]
+	c.RateLimited = slices.ContainsFunc(issuance.Problems(o), issuance.Problem.IsRateLimit)
 	if p.certs.known == nil {
 		p.certs.known = make(map[refs.Ref]*certificate, len(p.byKind[refs.Certificates]))
 	}
@@ -41,47 +42,13 @@ func (p *planner) certificate(r refs.Ref) *certificate {
 
 func hostName(s string) string { return strings.ToLower(strings.TrimSuffix(s, ".")) }
 
-func expiryOf(o body.Object) time.Time {
-	expires, _ := time.Parse(time.RFC3339, body.String(o, "expireTime"))
-	return expires
+var certificateStates = map[issuance.Status]certset.State{
+	{}: certset.Pending, {Valid: true}: certset.Issued, {Valid: true, Failed: true}: certset.RenewalFailed, {Failed: true}: certset.Failed,
 }
 
-func stateOf(o body.Object, now time.Time) certset.State {
-	expires := expiryOf(o)
-	// PROVISIONING also covers a renewal, so an expiry date is the proof of issuance.
-	issued := !expires.IsZero()
-	switch status := body.String(o, "managed.status") + body.String(o, "managed.state"); {
-	case o == nil || issued && !expires.After(now) || status == "PROVISIONING_FAILED_PERMANENTLY" || status == "FAILED" && !issued:
-		return certset.Failed
-	case status == "RENEWAL_FAILED" || status == "FAILED" || issued && o["type"] == nil && len(reasonsOf(o, "")) > 0:
-		// Certificate Manager has no state for a renewal that fails, only its reasons.
-		return certset.RenewalFailed
-	case issued || status == "ACTIVE" || o["managed"] == nil:
-		return certset.Issued
-	}
-	return certset.Pending
-}
-
-// reasonsOf returns Google's codes for what keeps a certificate from being issued, for
-// one of its domains or, with "", for any.
-func reasonsOf(o body.Object, domain string) (reasons []string) {
-	concerns := func(name string) bool { return domain == "" || hostName(name) == domain }
-	statuses := body.As[body.Object](o, "managed.domainStatus")
-	for _, name := range body.Keys(statuses) {
-		if status, _ := statuses[name].(string); concerns(name) && strings.HasPrefix(status, "FAILED") {
-			reasons = append(reasons, status)
-		}
-	}
-	for _, attempt := range body.Elements[body.Object](o, "managed.authorizationAttemptInfo") {
-		if attempt["state"] == "FAILED" && concerns(body.String(attempt, "domain")) {
-			reasons = append(reasons, body.String(attempt, "failureReason"))
-			reasons = append(reasons, body.Elements[string](attempt, "troubleshooting.issues")...)
-		}
-	}
-	if body.String(o, "managed.provisioningIssue.reason") == "RATE_LIMITED" {
-		reasons = append(reasons, "RATE_LIMITED")
-	}
-	return reasons
+// problemsOf returns what keeps one of a certificate's names from being validated.
+func (p *planner) problemsOf(c *certificate, name string) []issuance.Problem {
+	return filter(issuance.Problems(p.raw(c.Ref)), func(x issuance.Problem) bool { return x.Domain == name || x.Domain == "" })
 }
 
 // authorizationsOf returns the DNS authorizations of a certificate, live or planned.

@@ -105,6 +105,10 @@ func (r *recordPlanner) fillSites() {
 				z.site.IPv4 = append(z.site.IPv4, a.value)
 			}
 		}
+		if r.Domains == nil && len(r.Frontends) > 0 {
+			// The names that lead here get the spec's frontends, though it does not list them.
+			z.site.Hosts = filter(r.namesAtOurAddresses(z), func(name string) bool { return r.wanted[name] })
+		}
 		if z.spec.Prune && r.Domains == nil {
 			z.site.Keep = append(r.namesAtOurAddresses(z), r.servedNames()...)
 		} else if z.spec.Prune {

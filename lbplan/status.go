@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -71,15 +72,6 @@ var domainStates = map[certset.State]DomainState{
 	certset.Pending: Provisioning, certset.Issued: Live, certset.RenewalFailed: RenewalFailed, certset.Failed: Failed,
 }
 
-// hints explains Google's codes for a validation that fails.
-var hints = map[string]string{
-	"FAILED_NOT_VISIBLE": "it does not resolve to the load balancer alone", "RESOLVED_TO_NOT_SERVING": "it resolves to an address that does not serve its certificate",
-	"NO_RESOLVED_IPS": "it has no address", "CNAME_MISMATCH": "its authorization's CNAME is missing or wrong",
-	"FAILED_CAA_FORBIDDEN": "its CAA records exclude the authority", "CAA": "its CAA records exclude the authority",
-	"FAILED_CAA_CHECKING": "its CAA records could not be read", "CERTIFICATE_NOT_ATTACHED": "its certificate is not on a load balancer",
-	"FAILED_RATE_LIMITED": "the authority's rate limit was reached", "RATE_LIMITED": "the authority's rate limit was reached",
-}
-
 func (r *reporter) report(name string) DomainStatus {
 	status := DomainStatus{Domain: name, State: Missing}
 	offered := r.source.offers(name)
@@ -90,10 +82,9 @@ func (r *reporter) report(name string) DomainStatus {
 	}
 	switch {
 	case c != nil:
-		live := r.raw(c.Ref)
-		status.Certificate, status.Expires, status.State = c.Ref, expiryOf(live), domainStates[c.State]
-		for _, reason := range distinct(reasonsOf(live, name)) {
-			status.Problems = append(status.Problems, "Google reports "+reason+": "+cmp.Or(hints[reason], "the name could not be validated")+".")
+		status.Certificate, status.Expires, status.State = c.Ref, issuance.Expiry(r.raw(c.Ref)), domainStates[c.State]
+		for _, problem := range r.problemsOf(c, name) {
+			status.Problems = append(status.Problems, "Google reports "+problem.String()+".")
 		}
 		if c.Works() && !slices.Contains(offered, c) {
 			status.State = Provisioning

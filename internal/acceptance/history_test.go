@@ -49,7 +49,8 @@ func playHistory(t *rapid.T) {
 	if !s.HasZone {
 		seed = seedWithoutZone
 	}
-	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays"))), t: t, dropped: map[string]bool{}}
+	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
+	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, dropped: map[string]bool{}}
 	if oneOf(t, "origin", "ours", "ours", "adopted") == "adopted" && h.attempt(s, 0) {
 		h.calm()
 		h.disown()

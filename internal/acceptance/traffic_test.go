@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -302,5 +303,70 @@ func TestAdoptionByList(t *testing.T) {
 		if strings.Contains(strings.Join(writes, "\n"), "DELETE") {
 			w.Fatalf("%v", writes)
 		}
+	})
+}
+
+func TestHealthCheckChangesType(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + onGroups)
+		for _, probe := range []string{"tcpHealthCheck: {}", "type: HTTP"} {
+			w.apply("healthChecks: [{name: check, " + probe + "}]\n")
+		}
+		w.wantText(w.dump("global/healthChecks"), `"type":"HTTP"`)
+	})
+}
+
+func TestSettingsThatRuleOthersOut(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + onGroups)
+		change := func(fields string) []string { return w.apply("backendServices: [{name: web, " + fields + "}]\n") }
+		change("localityLbPolicy: RING_HASH, consistentHash: {minimumRingSize: 8}, logConfig: {enable: true, sampleRate: 0.5}, enableCDN: true, cdnPolicy: {maxTtl: 9000}")
+		w.wantWrites(change("localityLbPolicy: null, logConfig: {enable: null}"), `"consistentHash":null.*"sampleRate":null`)
+		w.wantWrites(change("cdnPolicy: null"), `"maxTtl":null`)
+		w.wantWrites(change("iap: {enabled: true}"), `"enableCDN":null`)
+	})
+}
+
+func TestAddressReplacementResumes(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(regional + www + zone + cloudRun)
+		standard := "frontends: [{address: {networkTier: STANDARD}}]\n" + zone
+		w.interruptAfter(standard, "answer")
+		if writes := strings.Join(w.apply(standard, lbplan.ReleasesAddress), "\n"); strings.Contains(writes, "/forwardingRules?") {
+			w.Fatalf("rules were made again:\n%s", writes)
+		}
+	})
+}
+
+func TestNewFrontendListedFirstTakesNoOthersRules(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun)
+		w.wantWrites(w.apply("frontends: [{address: {name: v6, ipVersion: IPV6}}, {address: {name: shop-ip}}]\n"+zone), "addresses", "forwardingRules", "forwardingRules", "AAAA")
+		w.wantWrites(w.apply("frontends: [{address: v6}, {address: {name: shop-ip}}, {address: {name: shop-ip}, https: {name: alt, portRange: 8443}}]\n"), "8443")
+		// Google spells an IPv6 address in more than one way.
+		w.edit(func(s string) string { return strings.Replace(s, `5afe::`, `5afe:0:0:0:0:`, 1) })
+		w.wantImportable("shop-https")
+	})
+}
+
+func TestEachFrontendMayHaveItsOwnProxy(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + compute + cloudRun + "http: none\nfrontends: [{}, {address: {name: v6, ipVersion: IPV6}}]\n")
+		state := w.state()
+		second := object{"name": "second", "quicOverride": "ENABLE"}
+		for _, field := range []string{"urlMap", "sslCertificates"} {
+			second[field] = state["global/targetHttpsProxies"][0][field]
+		}
+		state["global/targetHttpsProxies"] = append(state["global/targetHttpsProxies"], second)
+		state["global/forwardingRules"][1]["target"] = "projects/acme/global/targetHttpsProxies/second"
+		snapshot := object{"_observedAt": w.sim.Now()}
+		for path, items := range state {
+			snapshot["projects/acme/"+path] = items
+		}
+		w.edit(func(string) string { return string(must(json.Marshal(snapshot))) })
+		w.disown()
+
+		imported := strings.Replace("\n"+w.wantImportable("shop-https"), "project: acme\n", "", 1)
+		w.wantWrites(w.apply(strings.Replace(imported, "www.example.com", "www.example.com, a.example.net", 1)), "^POST", "^PATCH .*/second", "^PATCH .*/shop-https-proxy")
 	})
 }

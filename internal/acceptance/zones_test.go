@@ -88,3 +88,22 @@ func TestLargeZoneIsBatchedAndDeleted(t *testing.T) {
 		w.wantText(w.dump("managedZones"), "Made by hand")
 	})
 }
+
+func TestTakingAServedNamesRecordsIsAHazard(t *testing.T) {
+	inProject(t, func(w *world) {
+		own := "zones: [{name: org, dnsName: example.org, %s}]\n"
+		w.apply("domains: [www.example.org]\n" + cloudRun + fmt.Sprintf(own, "prune: false"))
+		for _, text := range []string{"zones: []\n", "domains: [www.example.org]\n" + fmt.Sprintf(own, "records: [{name: www, type: CNAME, rrdatas: [cdn.example.net.]}]")} {
+			w.wantText(fmt.Sprint(w.plan(w.spec(text)).Hazards()), "drops-domain www.example.org")
+		}
+	})
+}
+
+func TestApexLeavesAfterTheCNAMEToIt(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [example.com, www.example.com]\n" + cloudRun + "zones: [{name: example, records: [{name: www, type: CNAME, ttl: 3600, rrdatas: [example.com.]}]}]\n")
+		w.apply("zones: [{name: example, prune: true}]\n", lbplan.OverwritesRecord)
+		w.apply(www+zone, lbplan.DropsDomain)
+		w.wantServed("https://www.example.com/")
+	})
+}

@@ -1,0 +1,88 @@
+package lbplan
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/refs"
+)
+
+// certificateWish gathers all but the attached certificates, which depend on the mode.
+func (p *planner) certificateWish() certset.Wish {
+	w := certset.Wish{Pinned: distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
+	own := mapped(filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
+	w.Spare = filter(distinct(slices.Concat(own, p.certs.before.all)), p.fits)
+	w.Withdrawn = filter(onlyIn(distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
+	if w.Domains = p.Domains; w.Domains == nil {
+		withdrawn := setOf(w.Withdrawn)
+		pinned := certset.NewIndex(w.Pinned...)
+		w.Domains = filter(p.certs.before.names(), func(name string) bool {
+			return slices.ContainsFunc(pinned.Covering(name), isNotFailed) || slices.ContainsFunc(p.certs.before.offers(name), func(c *certificate) bool {
+				return c.Managed || c.Works() && !withdrawn[c]
+			})
+		})
+		for _, c := range filter(w.Pinned, isNotFailed) {
+			w.Domains = append(w.Domains, c.Names...)
+		}
+		w.Domains = distinct(w.Domains)
+		for _, c := range onlyIn(p.certs.before.all, w.Pinned) {
+			if c.Managed && p.Certificates.Existing != nil && !p.isOurs(c.Ref) {
+				p.note("%s is not listed, and stays while its names are needed: with no domains in the spec, they are all kept.", c.Ref.Short())
+			}
+		}
+	}
+	p.certs.wanted = w.Domains
+	return w
+}
+
+// isWithdrawn reports whether the spec takes a certificate out of use, whatever its names.
+func (p *planner) isWithdrawn(c *certificate) bool {
+	spec := p.Certificates
+	switch {
+	case !c.Managed && p.isOurs(c.Ref):
+		return spec.SelfManaged != nil
+	case !c.Managed:
+		return spec.Existing != nil && p.Domains == nil
+	case c.State != certset.Pending || !p.isOurs(c.Ref):
+		return false
+	case p.isHeldUp(c):
+		return true
+	case c.Ref.Kind != refs.Certificates:
+		return false
+	case p.needsTraffic(c):
+		return spec.Authorization == DNSAuthorization || p.certs.switching && slices.ContainsFunc(c.Names, p.certs.before.serves) ||
+			spec.Authorization == "" && slices.ContainsFunc(c.Names, p.isServedElsewhere)
+	}
+	return spec.Authorization == LoadBalancerAuthorization && !slices.ContainsFunc(c.Names, certset.IsWildcard)
+}
+
+// isHeldUp reports whether one name that fails keeps a certificate's other names from
+// being issued, and there is room to give each its own.
+func (p *planner) isHeldUp(c *certificate) bool {
+	if len(distinct(mapped(c.Names, certset.Base))) < 2 || p.certs.mode != MapMode && len(p.certs.before.all)+max(len(p.Domains), len(c.Names)) >= certset.ComputeSlots {
+		return false
+	}
+	failing := filter(c.Names, func(name string) bool { return len(p.problemsOf(c, name)) > 0 })
+	return len(failing) > 0 && len(failing) < len(c.Names) && !c.RateLimited
+}
+
+func (p *planner) existingCertificates() (pinned []*certificate) {
+	for i, spelling := range p.Certificates.Existing {
+		at := element("certificates.existing", i)
+		r, err := p.lookUp(spelling, p.certificateKind(), refs.SSLCertificates, refs.Certificates)
+		if own := p.scoped(p.certificateKind(), spelling); p.exists(own) {
+			r, err = own, nil
+		}
+		switch {
+		case !r.IsZero() && p.whyUnfit(r) != "" && (err == nil || r.Collection() != p.scoped(p.certificateKind(), "")):
+			p.problem(at, "%s cannot be used: %s", r, p.whyUnfit(r))
+		case err != nil:
+			p.problem(at, "%v", err)
+		case p.certificate(r).State == certset.Failed && !slices.Contains(p.certs.before.all, p.certificate(r)):
+			p.problem(at, "%s has expired, or failed for good", r)
+		default:
+			pinned = append(pinned, p.certificate(r))
+		}
+	}
+	return pinned
+}

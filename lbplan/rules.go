@@ -1,0 +1,134 @@
+package lbplan
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// planRule keeps, creates or replaces a frontend's rule for one protocol.
+func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current refs.Ref) {
+	place := refs.Ref{Project: p.Project, Kind: refs.ForwardingRules, Region: f.address.Region}
+	if f.address.IsZero() && len(f.rules) > 0 {
+		place.Region = f.rules[0].Region
+	} else if p.lb.typ == routes.CrossRegionInternal {
+		place.Region = ""
+	}
+	name := f.stem + "-" + x.key
+	if slices.ContainsFunc(slices.Concat(f.elsewhere, p.front.rules), func(r refs.Ref) bool { return p.logical(r).Name == name }) ||
+		slices.ContainsFunc(p.frontends, func(other *frontendPart) bool { return x.part(other).given() == name }) {
+		name = deriveName(name, cmp.Or(f.address.Name, f.ip.String()), "")
+	}
+	w := p.roleWish(x.part(part), place, current, part.path+"."+x.key, name)
+	w.defaults = body.Object{"portRange": strconv.Itoa(x.port) + "-" + strconv.Itoa(x.port), "IPProtocol": "TCP", "loadBalancingScheme": schemeOf(p.lb.typ)}
+	w.said["target"], w.said["IPAddress"] = p.proxyFor(x, current).Link(), f.address.Link()
+	for _, rule := range f.rules {
+		if w.said["IPAddress"] = p.observed(rule)["IPAddress"]; p.exists(rule) {
+			w.defaults["loadBalancingScheme"] = schemeIn(p.view(rule))
+		}
+		w.defaults = body.Apply(w.defaults, body.Object{"network": p.observed(rule)["network"]})
+	}
+	w.fits = func(live refs.Ref, _ body.Object) bool { return p.linked(live, "target").Kind == x.kind }
+	d := p.decide(w)
+	if !p.exists(d.ref) {
+		if f.address.IsZero() {
+			f.address = p.reserve(&frontendPart{path: part.path}, f, f.stem+"-ip")
+		}
+		p.wireRule(d, f, w.said)
+		p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http]).follow(p.front.groundwork...)
+		return
+	}
+	p.arrive(d)
+}
+
+// arrive writes a rule. New rules follow both proxies, so that a proxy with no rule
+// tells the next run what is left to do.
+func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
+	p.front.rules = append(p.front.rules, d.ref)
+	before, target := p.linked(d.ref, "target"), parseLink(body.String(d.want, "target"))
+	if before != target && target == p.front.https && target != p.lb.https && p.hasLiveRules(p.lb.https) {
+		after = append(after, p.pause(Step{
+			ID: stepID("load", target), Action: "let certificates spread", Subject: target.Name,
+			Reason: "A new proxy takes this long to serve its certificates everywhere.",
+		}, certificateDelay, p.usable[target]))
+	}
+	if s := p.realize(d, after...); s != nil && before != target {
+		p.front.arrivals = append(p.front.arrivals, s)
+		return cmp.Or(p.byID[stepID("create", d.ref)], s)
+	}
+	return nil
+}
+
+func (p *planner) hasLiveRules(proxy refs.Ref) bool {
+	return slices.ContainsFunc(p.lb.rules, func(rule refs.Ref) bool { return parseLink(body.String(p.observed(rule), "target")) == proxy })
+}
+
+// wireRule fills in what a new rule takes from its address, and checks its network.
+func (p *planner) wireRule(d decision, f *frontend, said body.Object) {
+	address := p.view(f.address)
+	d.want["IPAddress"] = f.address.Link()
+	for _, field := range []string{"networkTier", "subnetwork"} {
+		if said[field] != nil && said[field] != cmp.Or(address[field], any("PREMIUM")) {
+			p.problem(d.path+"."+field, "it must be that of the address, so set it there")
+		}
+		if delete(d.want, field); address[field] != nil {
+			d.want[field] = address[field]
+		}
+	}
+	if network := p.linked(parseLink(body.String(address, "subnetwork")), "network"); said["network"] == nil && !network.IsZero() {
+		d.want["network"] = network.Link()
+	}
+	if needsProxySubnet(p.lb.typ) && !f.address.IsGlobal() {
+		p.requireProxySubnet(d, f.address.Region)
+	}
+}
+
+// requireProxySubnet reports now what the API would report only at the last write.
+func (p *planner) requireProxySubnet(d decision, region string) {
+	purposes := []any{"REGIONAL_MANAGED_PROXY", "INTERNAL_HTTPS_LOAD_BALANCER"}
+	if p.lb.typ == routes.CrossRegionInternal {
+		purposes = []any{"GLOBAL_MANAGED_PROXY"}
+	}
+	network := parseLink(body.String(d.want, "network"))
+	if home := cmp.Or(network, parseLink(body.String(d.want, "subnetwork"))); !home.IsZero() && home.Project != p.Project {
+		return // a shared network's subnets are in a project that is not read
+	}
+	subnets := filter(p.byKind[refs.Subnetworks], func(r refs.Ref) bool {
+		return r.Region == region && slices.Contains(purposes, p.raw(r)["purpose"]) && p.raw(r)["role"] != "BACKUP" &&
+			(network.IsZero() || p.linked(r, "network") == network)
+	})
+	switch {
+	case len(subnets) == 0:
+		p.problem(d.path, "the type %s needs a proxy-only subnet in %s, and its network has none: "+
+			"gcloud compute networks subnets create proxy-only --purpose=%s --role=ACTIVE --region=%s --network=%s --range=RANGE/23",
+			p.lb.typ, region, purposes[0], region, cmp.Or(network.Name, "NETWORK"))
+	case len(subnets) > 1 && network.IsZero():
+		p.problem(d.path+".network", "more than one network has a proxy-only subnet in %s: say which", region)
+	default:
+		d.want["network"] = p.linked(subnets[0], "network").Link()
+	}
+}
+
+// makeRoom deletes the rule that holds a new one's address and port, which no order can do without a gap.
+func (p *planner) makeRoom(d decision, f *frontend) (removal *step) {
+	port := onlyPort(body.String(d.want, "portRange"))
+	for _, other := range filter(distinct(slices.Concat(p.usersOf(f.address), f.rules)), p.exists) {
+		switch {
+		case p.portOf(other) != port:
+			if isInternal(p.lb.typ) && p.view(f.address)["purpose"] != "SHARED_LOADBALANCER_VIP" {
+				p.problem(d.path, "%s cannot be shared with %s: that takes an address with purpose: SHARED_LOADBALANCER_VIP", f.address.Short(), other.Name)
+			}
+		case !p.isOurs(other) || !slices.Contains(p.lb.rules, other) || slices.Contains(p.front.rules, other):
+			p.problem(d.path, "this needs a new rule on port %d of %s, which %s holds and safelb will not delete: use another address", port, f.address.Name, other.Name)
+		default:
+			removal = p.remove(other, "Two rules cannot share an address and a port.").follow(p.usable[f.address], p.usable[parseLink(body.String(d.want, "target"))])
+			removal.risk(Outage, other.Name, "%s must be deleted before its successor can take port %d of the same address. "+
+				"Moving the frontend to a new address makes the change with no gap.", other.Short(), port)
+		}
+	}
+	return removal
+}
