@@ -148,6 +148,9 @@ func (p *planner) decideServices() []decision {
 		p.resetCDN(decisions[i])
 		p.dropExcluded(decisions[i], w.said)
 		p.checkService(decisions[i])
+		if w.path == "" && decisions[i].from.IsZero() {
+			delete(p.chosen, w.logical) // following along does not make it wanted
+		}
 	}
 	return decisions
 }

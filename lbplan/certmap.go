@@ -284,6 +284,12 @@ func (m *mapPlanner) attach() {
 	if c.before.certMap != certMap {
 		after := []*step{m.usable[certMap]}
 		after = append(after, c.entered[primary]...)
+		for _, name := range c.wanted {
+			// These writes were planned for a map with no traffic.
+			if len(m.live.offers(name)) > 0 {
+				after = append(after, c.entered[name]...)
+			}
+		}
 		served := filter(c.wanted, c.hasTraffic)
 		for _, name := range served {
 			keeper, ready := m.ready(name)
