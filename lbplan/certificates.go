@@ -86,7 +86,9 @@ func (p *planner) planCertificates() {
 		p.planList(w)
 	}
 	for _, name := range p.servedNames() {
-		if s := c.letGo[name]; s != nil && !slices.ContainsFunc(p.finalSource().offers(name), isNotFailed) {
+		// That the PRIMARY entry happens to cover a name does not keep it.
+		final := p.finalSource()
+		if s := c.letGo[name]; s != nil && (!slices.ContainsFunc(final.offers(name), isNotFailed) || final.key(name) == primary && c.before.key(name) != primary) {
 			s.Hazards = append(s.Hazards, dropHazard(name))
 		}
 	}

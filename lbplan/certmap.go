@@ -23,12 +23,13 @@ type mapPlanner struct {
 	wanted  map[string]bool
 	managed []*certificate      // those in the entries that the spec may write
 	beneath map[string][]string // wanted exact names, by the wildcard that covers them
+	early   map[string]*step    // new entries that come before their certificates serve
 }
 
 // planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
 // Entries that the spec may not change are spared.
 func (p *planner) planMap(w certset.Wish, certMap refs.Ref) {
-	m := mapPlanner{planner: p, live: p.certs.before, wanted: setOf(w.Domains), beneath: map[string][]string{}}
+	m := mapPlanner{planner: p, live: p.certs.before, wanted: setOf(w.Domains), beneath: map[string][]string{}, early: map[string]*step{}}
 	if m.live.certMap != certMap {
 		m.live = p.mapSource(certMap)
 	}
@@ -125,6 +126,11 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	if have == nil {
 		serving = filter(m.live.offers(name), isNotFailed)
 	}
+	if have == nil && m.certs.inherits[name] {
+		serving = append(serving, filter(m.live.byHost[primary], func(c *certificate) bool {
+			return c.Works() && slices.ContainsFunc(c.Names, func(n string) bool { return certset.Wildcard(n) == name && m.live.key(n) == primary })
+		})...)
+	}
 	var after []*step
 	if m.inUse && len(onlyIn(serving, want)) > 0 && (keeper.Managed || slices.Contains(have, keeper)) {
 		if !keeper.Works() && m.needsTraffic(keeper) && !slices.Contains(have, keeper) {
@@ -133,15 +139,20 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 		}
 		after = append(after, m.spread(keeper))
 	}
-	if have == nil {
-		for _, exact := range m.beneath[name] {
-			if m.live.byHost[exact] == nil && !m.live.serves(exact) && len(m.certs.entered[exact]) > 0 && m.byID[stepID("spread", m.certs.keepers[exact].Ref)] == nil {
-				after = append(after, m.certs.entered[exact]...)
-			}
-		}
-	}
 	s := m.writeEntry(name, want, "The name needs an entry with its certificate.").follow(after...)
+	if have == nil && len(after) == 0 {
+		m.early[name] = s
+	}
+	if have == nil {
+		s.follow(m.earlyUnder(name)...)
+	}
 	m.letGo(s, onlyIn(have, want)...)
+}
+
+// earlyUnder returns the entries that a certificate name covers and that do not wait for
+// their own certificates. Made later, they would hide the one that has begun to serve.
+func (m *mapPlanner) earlyUnder(name string) []*step {
+	return mapped(append([]string{name}, m.beneath[name]...), func(exact string) *step { return m.early[exact] })
 }
 
 func (m *mapPlanner) entryOf(name string) refs.Ref {
@@ -230,6 +241,9 @@ func (m *mapPlanner) planPrimary() {
 	}
 	if m.inUse && slices.ContainsFunc(have, (*certificate).Works) && !best.Works() {
 		after = append(after, m.spread(best))
+	}
+	for _, name := range best.Names {
+		after = append(after, m.earlyUnder(name)...)
 	}
 	m.letGoOfPrimary(m.writeEntry(primary, []*certificate{best}, "It serves clients that send no name.").follow(after...))
 }

@@ -69,13 +69,18 @@ func (p *planner) frontendsAnswer() *step {
 func (p *planner) retireRules() {
 	retiring := filter(onlyIn(p.lb.rules, p.front.rules), p.exists)
 	staying := slices.Concat(p.front.rules, onlyIn(retiring, filter(retiring, p.isOurs)))
+	// HTTP goes first, so that no stopping point redirects to nothing.
+	slices.SortStableFunc(retiring, func(a, b refs.Ref) int { return cmp.Compare(count(p.isSecure(a)), count(p.isSecure(b))) })
+	previous := map[netip.Addr]*step{}
 	for _, rule := range retiring {
 		if !p.isOurs(rule) {
 			p.warn("%s is left behind and still takes traffic: something else made it, so safelb does not delete it.", rule.Short())
+			p.riskHalfSecure(rule)
 			continue
 		}
 		ip := p.ipOf(rule)
-		removal := p.remove(rule, "The spec no longer has this frontend.").follow(p.frontendsAnswer())
+		removal := p.remove(rule, "The spec no longer has this frontend.").follow(p.frontendsAnswer(), previous[ip])
+		previous[ip] = removal
 		p.riskDeparture(removal, rule, staying)
 		if !slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
 			return p.ipOf(r) == ip || p.addressOf(r, p.raw(r)) == p.addressOf(rule, p.live.resources[rule]) && !p.ipOf(r).IsValid()
@@ -86,6 +91,19 @@ func (p *planner) retireRules() {
 			removal.follow(p.settled(p.front.http, "HTTP must have stopped redirecting before HTTPS goes."))
 		}
 	}
+}
+
+// riskHalfSecure flags a new address without HTTPS beside a rule that goes on serving it.
+func (p *planner) riskHalfSecure(left refs.Ref) {
+	for _, s := range p.front.arrivals {
+		if rule := s.Write.Resource; p.isSecure(left) && p.front.https.IsZero() && p.addressOf(rule, p.raw(rule)) != p.addressOf(left, p.raw(left)) {
+			s.risk(WeakensSecurity, left.Name, "%s serves HTTPS, and clients that go to the new address will not get it.", left.Short())
+		}
+	}
+}
+
+func (p *planner) isSecure(rule refs.Ref) bool {
+	return p.linked(rule, "target").Kind == refs.TargetHTTPSProxies
 }
 
 // riskDeparture flags the loss of a protocol, a usual port or IPv4.

@@ -1,6 +1,8 @@
 package lbplan
 
 import (
+	"cmp"
+
 	"github.com/safelb/safelb/refs"
 )
 
@@ -33,7 +35,7 @@ func (p *planner) planDestruction() {
 	}
 	p.retireRules()
 	p.Domains, p.certs.letGo, p.certs.after = []string{}, map[string]*step{}, nil
-	if !p.isOurs(p.lb.https) || p.hasRules(p.lb.https) {
+	if p.front.https = p.linked(cmp.Or(filter(p.front.rules, p.isSecure)...), "target"); p.front.https.IsZero() && !p.isOurs(p.lb.https) {
 		p.front.https = p.lb.https
 	}
 	p.removeSharedEntries()

@@ -92,9 +92,9 @@ func (p *planner) anchors(kind refs.Kind, parts ...*part) []refs.Ref {
 		}
 	}
 	found = append(found, filter(p.byKind[kind], p.isOurs)...)
-	if len(found) == 0 && kind == refs.URLMaps && p.urlMap != nil && p.urlMap.name == "" {
+	if kind == refs.URLMaps && len(filter(found, p.isOwnRedirect)) == len(found) && p.urlMap != nil && p.urlMap.name == "" {
 		// A map with the default name cannot be created again, so it is the one meant.
-		found = filter(p.named(kind, p.Name), p.isInStatedScope)
+		found = append(filter(p.named(kind, p.Name), p.isInStatedScope), found...)
 	}
 	return distinct(found)
 }

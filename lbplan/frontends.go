@@ -17,6 +17,7 @@ type frontend struct {
 	stem    string     // of its parts' default names
 
 	elsewhere []refs.Ref // rules that stay on other frontends, with their names
+	created   *step      // its latest new rule
 }
 
 // A protocol is one of the two sides of a frontend.

@@ -86,7 +86,7 @@ func (r *recordPlanner) findLeavingCertificates() {
 			leavers = append(leavers, r.leaver(r.challengeOf(authorization).Domain))
 		}
 		for _, l := range leavers {
-			l.after = append(l.after, r.released[c.Ref]...)
+			l.after = append(l.after, filter(r.released[c.Ref], r.isLettingGo)...)
 			if r.isDeleted(c.Ref) {
 				l.before = append(l.before, r.last[c.Ref])
 			}
@@ -97,6 +97,13 @@ func (r *recordPlanner) findLeavingCertificates() {
 		l := r.leaver(challenge.Domain)
 		l.Challenges, l.before = append(l.Challenges, challenge), append(l.before, r.last[authorization])
 	}
+}
+
+// isLettingGo tells a write that takes a certificate out of use from the clearing up after
+// it, which can wait for an old frontend, and so for the records.
+func (p *planner) isLettingGo(s *step) bool {
+	r := s.Write.Resource
+	return s.Write.Method != Delete || r.Kind == refs.CertificateMapEntries && !p.unwanted[r]
 }
 
 func (p *planner) isDeleted(r refs.Ref) bool { return p.last[r] != nil && !p.exists(r) }
@@ -124,10 +131,7 @@ func (r *recordPlanner) tieRetire(change dnszone.Change, s *step) {
 	if l == nil {
 		return
 	}
-	// A frontend that goes too waits for these records, so they cannot wait for it.
-	if len(r.front.rules) > 0 && !r.front.https.IsZero() || len(r.lb.rules) == 0 {
-		s.follow(l.after...)
-	}
+	s.follow(l.after...)
 	for _, deletion := range l.before {
 		deletion.follow(r.expired(s))
 	}

@@ -42,7 +42,7 @@ func (p *planner) switchHTTP(http Listener) {
 	case http == Redirect && !redirects:
 		p.awaitHTTPS(point(p.redirectMap()))
 	case http == Serve:
-		point(p.front.urlMap).follow(p.front.routed...)
+		point(p.front.urlMap).follow(p.front.routed...).follow(p.front.groundwork...)
 	}
 }
 

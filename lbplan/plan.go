@@ -22,6 +22,9 @@ type Plan struct {
 	Notes   []Note        `json:"notes,omitempty"`
 	Publish []OwnerRecord `json:"publish,omitempty"`
 	Reads   []Read        `json:"reads,omitempty"` // what to read to verify the plan again
+	// Relies holds the digests of the parts of the load balancer that the plan builds on
+	// and does not change. They must be as observed when it is applied.
+	Relies map[refs.Ref]string `json:"relies,omitempty"`
 
 	// secret is a function so that no way of printing a plan can reach a value.
 	secret func(placeholder string) (string, bool)

@@ -2,7 +2,9 @@ package lbplan
 
 import (
 	"fmt"
+	"maps"
 
+	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -100,7 +102,7 @@ func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
 	}
 	plan := &Plan{
 		Project: p.Project, Name: p.Name, ObservedAt: p.live.ObservedAt,
-		Notes: distinct(p.notes), Publish: p.publish, Reads: reads,
+		Notes: distinct(p.notes), Publish: p.publish, Reads: reads, Relies: p.reliance(),
 	}
 	if plan.Steps, err = p.sorted(); err != nil {
 		return nil, err
@@ -112,6 +114,27 @@ func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
 		return nil, err
 	}
 	return plan, plan.Seal()
+}
+
+// reliance returns the digests of the Compute resources that requests reach, before or
+// after, and that no step writes.
+func (p *planner) reliance() map[refs.Ref]string {
+	digests := map[refs.Ref]string{}
+	if len(p.steps) == 0 {
+		return digests
+	}
+	before := p.lb.members
+	p.lb.members = map[refs.Ref]bool{}
+	for _, root := range append(p.front.rules, p.front.urlMap) {
+		p.reach(root)
+	}
+	maps.Copy(p.lb.members, before)
+	for r := range p.lb.members {
+		if live := p.live.resources[r]; live != nil && p.last[r] == nil && r.Kind.Service() == refs.Compute && kinds.Of(r.Kind).Message != nil {
+			digests[r] = kinds.Digest(r.Kind, live)
+		}
+	}
+	return digests
 }
 
 func (p *planner) note(format string, args ...any) {

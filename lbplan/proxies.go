@@ -36,8 +36,10 @@ func (p *planner) planFront() {
 	if len(p.problems) > 0 && !p.exists(p.front.urlMap) {
 		return
 	}
-	if len(p.lb.rules) == 0 {
+	if p.backends.serving == nil {
 		p.front.groundwork = filter(p.steps, func(s *step) bool { return s.Write != nil && s.Write.Resource.Kind != refs.ManagedZones })
+	}
+	if len(p.lb.rules) == 0 {
 		p.checkBackendsSuit(p.view(p.front.urlMap))
 	}
 	p.certs.before = p.sourceOf(p.lb.https)

@@ -205,7 +205,7 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	here, elsewhere := foreign < len(answer.Addresses), foreign > 0 || answer.Outside != ""
 	keeper := r.certs.keepers[name]
 	s.follow(r.front.arrivals...)
-	if here || elsewhere || r.certs.before.serves(name) {
+	if elsewhere || len(r.lb.rules) > 0 {
 		s.follow(r.frontendsAnswer())
 	}
 	switch {

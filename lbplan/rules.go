@@ -39,7 +39,8 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 			f.address = p.reserve(&frontendPart{path: part.path}, f, f.stem+"-ip")
 		}
 		p.wireRule(d, f, w.said)
-		p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http]).follow(p.front.groundwork...)
+		// HTTPS comes first, so that no stopping point redirects to nothing.
+		f.created = p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http], f.created).follow(p.front.groundwork...)
 		return
 	}
 	p.arrive(d)

@@ -24,8 +24,14 @@ const (
 	dropDomain  = siteSpec + "domains: [www.example.com]\n"
 )
 
+// asCommand, in the environment, makes the test binary act as safelb itself.
+const asCommand = "SAFELB_TEST_AS_COMMAND"
+
 // TestMain makes sure that a command without --sim finds no credentials.
 func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
 	metadata := httptest.NewServer(http.NotFoundHandler())
 	defer metadata.Close()
 	os.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())

@@ -92,7 +92,9 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	}
 	h.Logf("%v", lazy(plan.Steps))
 	for _, name := range domainPool {
-		losesHTTPS := s.HTTP == "only" && slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool { return x.Kind == lbplan.WeakensSecurity })
+		losesHTTPS := s.HTTP == "only" && slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool {
+			return x.Kind == lbplan.WeakensSecurity || x.Kind == lbplan.OverwritesRecord && x.Subject == name
+		})
 		if losesHTTPS || !slices.ContainsFunc(spec.Domains, func(d string) bool { return certset.Covers(d, name) }) {
 			h.dropped[name] = true
 		}

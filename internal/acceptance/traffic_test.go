@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -369,4 +370,17 @@ func TestEachFrontendMayHaveItsOwnProxy(t *testing.T) {
 		imported := strings.Replace("\n"+w.wantImportable("shop-https"), "project: acme\n", "", 1)
 		w.wantWrites(w.apply(strings.Replace(imported, "www.example.com", "www.example.com, a.example.net", 1)), "^POST", "^PATCH .*/second", "^PATCH .*/shop-https-proxy")
 	})
+}
+
+func TestEditToWhatAPlanBuildsOnMakesItStale(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + onGroups)
+		plan := w.plan(w.spec("domains: [www.example.com, a.example.com]\n" + zone))
+		other := *w
+		other.cloud = must(gcp.NewSimClient(context.Background(), w.sim))
+		other.run(other.plan(w.spec("backendServices: [{name: web, timeoutSec: 9}]\n")))
+		if result, err := w.cloud.Apply(context.Background(), plan); !errors.Is(err, gcp.ErrStale) || len(result.Done) > 0 {
+			w.Fatalf("%v, %+v", err, result)
+		}
+	}, gcpsim.Instant())
 }

@@ -3,6 +3,8 @@ package gcp
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +17,7 @@ import (
 // recent is how long an observation stands for what a plan relies on but does not change.
 const recent = 10 * time.Second
 
-// preflight checks that all that the plan changes is as it expects, and that its steps
+// preflight checks that all that the plan changes or builds on is as it expects, and that its steps
 // keep the promise from where things stand now.
 func (c *Client) preflight(ctx context.Context, plan *lbplan.Plan) error {
 	if plan.Empty() {
@@ -73,6 +75,10 @@ func (c *Client) stateFor(ctx context.Context, plan *lbplan.Plan) (*lbplan.State
 // sets that are expected by zone. Later steps expect the work of earlier ones.
 func firstTouches(plan *lbplan.Plan) (map[refs.Ref][]*lbplan.Write, map[refs.Ref]recordView) {
 	writes, records := map[refs.Ref][]*lbplan.Write{}, map[refs.Ref]recordView{}
+	// What the plan only builds on is checked as if it were about to be written.
+	for _, r := range slices.SortedFunc(maps.Keys(plan.Relies), refs.Compare) {
+		writes[r.Collection()] = append(writes[r.Collection()], &lbplan.Write{Resource: r, Method: lbplan.Update, Expect: plan.Relies[r]})
+	}
 	touched, created := map[refs.Ref]bool{}, map[refs.Ref]bool{}
 	for i := range plan.Steps {
 		if w := plan.Steps[i].Write; w != nil {

@@ -107,7 +107,12 @@ func TestPlanIsVerifiedAgainstWhatIsLive(t *testing.T) {
 		saved := must(json.Marshal(plan()))
 		w.meddle(http.MethodDelete, "/compute/v1/projects/acme/global/backendBuckets/next", "")
 		time.Sleep(time.Minute)
-		mustViolate(must(lbplan.ReadPlan(bytes.NewReader(saved))))
+		read := must(lbplan.ReadPlan(bytes.NewReader(saved)))
+		if _, err := w.cloud.Apply(w.Context(), read); !errors.Is(err, gcp.ErrStale) {
+			w.Errorf("got %v", err)
+		}
+		read.Relies = nil // verifying finds it too
+		mustViolate(must(read, read.Seal()))
 	})
 }
 

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+)
+
+// visitor notes who answered last, and can make the new backend's answers errors.
+type visitor struct {
+	sim    *gcpsim.Server
+	broken bool
+	last   string
+}
+
+func (v *visitor) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := v.sim.HTTPClient().Transport.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	if v.last = response.Header.Get(gcpsim.BackendHeader); v.broken && strings.HasSuffix(v.last, "/next") {
+		response.StatusCode = http.StatusInternalServerError
+	}
+	return response, nil
+}
+
+func TestRollout(t *testing.T) {
+	for want, broken := range map[string]bool{"/next": false, "/web": true} {
+		synctest.Test(t, func(t *testing.T) {
+			sim, _ := gcpsim.New()
+			cloud, _ := gcp.NewSimClient(t.Context(), sim)
+			spec := &lbplan.Spec{Project: "acme", Name: "shop", Domains: []string{"shop.example.com"}}
+			spec.AddCloudRun("web", "v1", "europe-west1")
+			spec.AddCloudRun("next", "v2", "europe-west1")
+			spec.RouteAllTo("web")
+			plan, _ := lbplan.New(spec, nil)
+			if _, err := cloud.Apply(t.Context(), plan); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(time.Hour)
+
+			v := &visitor{sim: sim, broken: broken}
+			r := rollout{cloud, &http.Client{Transport: v}, "acme", "shop", "shop", "web", "next", "https://shop.example.com/", 15 * time.Minute}
+			err := r.run(t.Context())
+			time.Sleep(time.Hour)
+			if (err != nil) != broken || r.probe() != nil || !strings.HasSuffix(v.last, want) || len(sim.Outages()) > 0 {
+				t.Errorf("got %v, served by %s, outages %v", err, v.last, sim.Outages())
+			}
+		})
+	}
+}

@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=../../docs/spec.schema.json
+# Instance groups, with Compute certificates. Change the type to global-external to migrate it.
+project: acme
+name: legacy
+type: classic
+domains: [www.example.net]
+certificates: {mode: compute}
+urlMap: {defaultService: web}
+backendServices:
+  - name: web
+    healthChecks: [web]
+    backends:
+      - group: zones/europe-west1-b/instanceGroups/g1
+healthChecks:
+  - {name: web, httpHealthCheck: {port: 80, requestPath: /healthz}}

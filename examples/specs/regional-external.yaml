@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=../../docs/spec.schema.json
+# One region, with a canary. The region's network needs a proxy-only subnet.
+project: acme
+name: api
+type: regional-external
+region: europe-west1
+domains: [api.example.net]
+sslPolicy: {profile: RESTRICTED}
+urlMap:
+  defaultRouteAction:
+    weightedBackendServices:
+      - {backendService: stable, weight: 95}
+      - {backendService: canary, weight: 5}
+backendServices:
+  - {name: stable, backends: [{group: stable}]}
+  - {name: canary, backends: [{group: canary}]}
+networkEndpointGroups:
+  - {name: stable, cloudRun: {service: api}}
+  - {name: canary, cloudRun: {service: api, tag: canary}}
