@@ -78,17 +78,21 @@ func (p *planner) retireRules() {
 			p.riskHalfSecure(rule)
 			continue
 		}
-		ip := p.ipOf(rule)
-		removal := p.remove(rule, "The spec no longer has this frontend.").follow(p.frontendsAnswer(), previous[ip])
-		previous[ip] = removal
+		ip, address, isSecure := p.ipOf(rule), p.addressOf(rule, p.raw(rule)), p.isSecure(rule)
+		removal := p.remove(rule, "The spec no longer has this frontend.").follow(p.frontendsAnswer())
 		p.riskDeparture(removal, rule, staying)
-		if !slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
-			return p.ipOf(r) == ip || p.addressOf(r, p.raw(r)) == p.addressOf(rule, p.live.resources[rule]) && !p.ipOf(r).IsValid()
-		}) {
-			p.front.departures = append(p.front.departures, departure{removal, ip})
-		}
 		if p.front.https.IsZero() && p.last[p.front.http] != nil {
 			removal.follow(p.settled(p.front.http, "HTTP must have stopped redirecting before HTTPS goes."))
+		}
+		if isSecure && p.HTTPS == None && len(p.front.rules) > 0 {
+			continue // HTTPS goes from every address, so DNS has nowhere to move it
+		}
+		previous[ip] = removal.follow(previous[ip])
+		sharesAddress := func(r refs.Ref) bool {
+			return p.ipOf(r) == ip || !address.IsZero() && p.addressOf(r, p.raw(r)) == address
+		}
+		if !slices.ContainsFunc(p.front.rules, sharesAddress) {
+			p.front.departures = append(p.front.departures, departure{removal, ip})
 		}
 	}
 }

@@ -51,6 +51,9 @@ var spareMutations = []struct {
 	{"an entry is active long before its new certificate serves", func(m mutation) bool {
 		return awaits(m.early, lbplan.Active) && slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return awaits(&s, lbplan.Issued) })
 	}},
+	{"the PRIMARY entry serves the name only in a later run, which its own entry would then hide", func(m mutation) bool {
+		return m.early.Write != nil && m.early.Write.Body["hostname"] != nil && m.late != nil && m.late.Write != nil && m.late.Write.Body["matcher"] != nil
+	}},
 	{"the API orders the stages of a migration, and each of them serves", func(m mutation) bool {
 		return strings.Contains(body.Text(m.plan.Steps), "MigrationState") && (m.early.Wait != nil || m.late.Wait != nil)
 	}},

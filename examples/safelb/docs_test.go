@@ -49,8 +49,11 @@ func TestManualsPlanIsWhatPrints(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
 	printed := sh.run(0, "plan", sh.spec(dropDomain), "--current", "demo.json").stdout
-	if plan, _, _ := strings.Cut(printed, "Digest"); !strings.Contains(sh.read(manual), plan) {
-		t.Errorf("the manual should show:\n%s", printed)
+	plan, _, _ := strings.Cut(printed, "\nDigest")
+	for _, page := range []string{manual, "../../README.md"} {
+		if !strings.Contains(sh.read(page), plan) {
+			t.Errorf("%s should show:\n%s", page, printed)
+		}
 	}
 }
 
