@@ -135,16 +135,11 @@ func (p *planner) decideServices() []decision {
 	}
 	decisions := make([]decision, len(wishes))
 	for i, w := range wishes {
-		// Groups of two families cannot stand side by side, so one cannot warm up beside the other.
-		w.fits = func(live refs.Ref, want body.Object) bool {
-			before, after := p.groupFamily(p.view(live)), p.groupFamily(want)
-			return before == after || before == "" || !after.isProbed() || !p.carriesTraffic(live)
-		}
-		if r := p.bearer(w.logical); p.isOurs(r) && !p.carriesTraffic(r) && !p.suitsScheme(schemeIn(p.raw(r))) && p.Type != "" {
-			w.said["loadBalancingScheme"] = p.serviceScheme() // it was made for another type, and has no traffic to migrate
-		}
-		w.identity = string(p.groupFamily(w.said))
+		w.fits, w.identity = p.serviceFits, string(p.groupFamily(w.said))
 		decisions[i] = p.decide(w)
+		if d := decisions[i]; !p.exists(d.ref) && w.said["loadBalancingScheme"] == nil && !p.suitsScheme(schemeIn(d.want)) {
+			d.want["loadBalancingScheme"] = p.serviceScheme()
+		}
 		p.resetCDN(decisions[i])
 		p.dropExcluded(decisions[i], w.said)
 		p.checkService(decisions[i])
@@ -153,6 +148,17 @@ func (p *planner) decideServices() []decision {
 		}
 	}
 	return decisions
+}
+
+// serviceFits reports whether a live service can become the wanted one in place.
+func (p *planner) serviceFits(live refs.Ref, want body.Object) bool {
+	if !p.carriesTraffic(live) {
+		// One that was made for another type has no traffic to migrate.
+		return p.suitsScheme(schemeIn(want)) || !p.isOurs(live) || p.Type == ""
+	}
+	// Groups of two families cannot stand side by side, so one cannot warm up beside the other.
+	before, after := p.groupFamily(p.view(live)), p.groupFamily(want)
+	return before == after || before == "" || !after.isProbed()
 }
 
 // serviceScheme suits every rule, also when a migration has stopped half way.

@@ -26,7 +26,7 @@ func (p *planner) planDestruction() {
 	}
 	for kind, resources := range p.byKind {
 		for _, r := range filter(resources, p.isOurs) {
-			p.unwanted[r] = kind != refs.ForwardingRules && kind != refs.ManagedZones
+			p.unwanted[r] = kind != refs.ManagedZones
 		}
 	}
 	p.front.rules = onlyIn(p.lb.rules, filter(p.lb.rules, p.isOurs))
@@ -37,6 +37,12 @@ func (p *planner) planDestruction() {
 	p.Domains, p.certs.letGo, p.certs.after = []string{}, map[string]*step{}, nil
 	if p.front.https = p.linked(cmp.Or(filter(p.front.rules, p.isSecure)...), "target"); p.front.https.IsZero() && !p.isOurs(p.lb.https) {
 		p.front.https = p.lb.https
+	}
+	// A frontend that something else made may stay, with older certificates.
+	staying := p.sourceOf(p.front.https)
+	lost := filter(p.servedNames(), func(name string) bool { return !p.lb.https.IsZero() && !staying.serves(name) })
+	for _, d := range p.front.departures {
+		d.removal.Hazards = distinct(append(d.removal.Hazards, mapped(lost, dropHazard)...))
 	}
 	p.removeSharedEntries()
 }

@@ -33,7 +33,7 @@ func (p *planner) collectGarbage() {
 		planner: p, visited: map[refs.Ref]bool{}, swept: map[*step]bool{},
 		mapUsers: map[refs.Ref][]refs.Ref{}, drains: map[refs.Ref][]*step{},
 	}
-	maps.DeleteFunc(p.unwanted, func(_ refs.Ref, unwanted bool) bool { return !unwanted })
+	maps.DeleteFunc(p.unwanted, func(r refs.Ref, unwanted bool) bool { return !unwanted || r.Kind == refs.ForwardingRules }) // those leave by retireRules alone
 	for _, r := range slices.SortedFunc(maps.Keys(p.unwanted), refs.Compare) {
 		c.sweep(r)
 	}

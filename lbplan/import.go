@@ -204,6 +204,11 @@ func (im *importer) importFront() {
 	if !im.lb.http.IsZero() {
 		spec.HTTPProxy = message(im, im.lb.http, &computepb.TargetHttpProxy{})
 	}
+	// A rule that has a stand-in is on its way out, or was left behind.
+	im.lb.rules = filter(im.lb.rules, func(r refs.Ref) bool {
+		standIns := im.standIns[im.logical(r)]
+		return len(standIns) == 0 || r == standIns[0]
+	})
 	everywhere := true
 	for _, f := range im.liveFrontends() {
 		https, http := filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPSProxies})), filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPProxies}))

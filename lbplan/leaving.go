@@ -29,7 +29,7 @@ func (r *recordPlanner) leaver(domain string) *leaver {
 func (r *recordPlanner) findLeavers() {
 	r.findLeavingCertificates()
 	noneLeft := len(r.front.rules) == 0 && len(r.front.departures) > 0
-	if noneLeft || r.Domains != nil && len(r.lb.rules) > 0 && r.lb.https.IsZero() {
+	if noneLeft || r.Domains != nil && len(r.lb.rules) > 0 && (r.lb.https.IsZero() || r.HTTPS == None) {
 		// With no certificates to go by, a record is ours if it holds our address.
 		for _, z := range r.zones {
 			for _, name := range r.namesAtOurAddresses(z) {

@@ -5,13 +5,13 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// planHTTPProxy leaves a live proxy doing what it does; switchHTTP changes that later.
+// planHTTPProxy leaves a proxy that has rules doing what it does; switchHTTP changes that later.
 func (p *planner) planHTTPProxy(http Listener) {
 	w := p.roleWish(p.httpProxy, p.scoped(refs.TargetHTTPProxies, ""), p.lb.http, "httpProxy", p.Name+"-http-proxy")
 	switch live := p.linked(p.lb.http, "urlMap"); {
-	case live.IsZero() && http == Redirect:
+	case http == Redirect && !p.hasRules(p.lb.http) && !redirectsToHTTPS(p.view(live)):
 		w.said["urlMap"] = p.redirectMap().Link()
-	case live.IsZero() || live == p.lb.urlMap:
+	case live.IsZero() || live == p.lb.urlMap || http == Serve && !p.hasRules(p.lb.http):
 		w.said["urlMap"] = p.front.urlMap.Link()
 	}
 	d := p.decide(w)

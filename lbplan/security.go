@@ -60,7 +60,7 @@ func (p *planner) riskWeakening(s *step, before, after body.Object) {
 			s.risk(WeakensSecurity, r.Name, "The new SSL policy of %s would allow %s.", r.Short(), how)
 		}
 	case refs.TargetHTTPProxies:
-		if redirectsToHTTPS(linkedBefore("urlMap")) && !redirectsToHTTPS(linkedAfter("urlMap")) {
+		if p.hasLiveRules(p.lb.http) && redirectsToHTTPS(linkedBefore("urlMap")) && !redirectsToHTTPS(linkedAfter("urlMap")) {
 			s.risk(WeakensSecurity, r.Name, "%s would serve plain HTTP, and no longer redirect to HTTPS.", r.Short())
 		}
 	}

@@ -103,7 +103,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	left := 1 + len(plan.Steps)*interruptAt/100
-	h.shuffle(plan)
+	dawdle(plan, rapid.Uint64().Draw(h.t, "order"))
 	result, err := h.cloud.Apply(ctx, plan, allowAll, gcp.Timeout(48*time.Hour), gcp.OnEvent(func(e gcp.Event) {
 		if e.Kind == gcp.StepDone && e.Action != "dawdle" {
 			h.Logf("%s done: %s", e.At.Format(time.TimeOnly), e.Step)
@@ -138,9 +138,8 @@ func (steps lazy) String() string {
 	return b.String()
 }
 
-// shuffle delays some steps at random, which gives another of the orders that the graph allows.
-func (h *history) shuffle(plan *lbplan.Plan) {
-	seed := rapid.Uint64().Draw(h.t, "order")
+// dawdle delays some steps at random, which gives another of the orders that the graph allows.
+func dawdle(plan *lbplan.Plan, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var steps []lbplan.Step
 	for _, s := range plan.Steps {

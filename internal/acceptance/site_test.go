@@ -54,12 +54,17 @@ func (s *site) isEdge() bool { return s.Type == routes.Classic || s.Type == rout
 
 func (s *site) isRegional() bool { return strings.HasPrefix(string(s.Type), "regional-") }
 
-func drawSite(t *rapid.T) site {
-	s := site{
-		Type: oneOf(t, "type", routes.Types()...), HasZone: oneOf(t, "zone", true, true, false), Domains: domainPool[:1],
+func usualSite(typ routes.Type) site {
+	return site{
+		Type: typ, HasZone: true, Mode: lbplan.MapMode, Domains: domainPool[:1],
 		HTTP: "redirect", Policy: "MODERN", Address: "shop-ip", CheckPath: "/",
 		Services: [3]service{{Groups: "g1"}, {Groups: "run:one"}, {Groups: "g2"}},
 	}
+}
+
+func drawSite(t *rapid.T) site {
+	s := usualSite(oneOf(t, "type", routes.Types()...))
+	s.HasZone = oneOf(t, "zone", true, true, false)
 	s.changeMode(t)
 	for range rapid.IntRange(0, 5).Draw(t, "variety") {
 		s.change(t)

@@ -17,7 +17,7 @@ import (
 )
 
 var conditionCadences = map[lbplan.Condition]cadence{
-	lbplan.Issued:  {5 * time.Second, 30 * time.Second},
+	lbplan.Issued:  {5 * time.Second, time.Minute},
 	lbplan.Active:  {time.Second, 15 * time.Second},
 	lbplan.Healthy: {time.Second, 15 * time.Second},
 	lbplan.Moved:   {5 * time.Second, time.Minute},

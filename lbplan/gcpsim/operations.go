@@ -80,7 +80,9 @@ func (s *Server) accept(ch change) (settle func()) {
 		r.busy = ch.verb
 		return func() {
 			s.remove(ch.ref)
-			delete(s.collections, ch.ref.Children(refs.NetworkEndpoints))
+			if ch.ref.Kind == refs.NetworkEndpointGroups {
+				delete(s.collections, ch.ref.Children(refs.NetworkEndpoints))
+			}
 			s.withdraw(r)
 		}
 	}
