@@ -92,6 +92,7 @@ type InvalidError struct {
 	Findings []Finding
 }
 
+// Error lists the findings.
 func (e *InvalidError) Error() string {
 	problems := make([]string, len(e.Findings))
 	for i, f := range e.Findings {

@@ -38,6 +38,7 @@ var badFiles = map[string]string{
 	"<<: 3":                                 "1: << takes a mapping",
 
 	"domians: []":                                 "1: domians: unknown key; did you mean domains?",
+	"domian: []":                                  "1: domian: unknown key; did you mean domains?",
 	"project_id: a":                               "1: project_id: unknown key; did you mean project?",
 	"backendServices: [{enable_cdn: true}]":       "1: backendServices[0].enable_cdn: unknown key; did you mean enableCDN?",
 	"backendServices: [{backend: []}]":            "1: backendServices[0].backend: unknown key; did you mean backends?",

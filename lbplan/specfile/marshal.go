@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -34,7 +35,17 @@ func Marshal(spec *lbplan.Spec) ([]byte, error) {
 	if err := errors.Join(encoder.Encode(root), encoder.Close()); err != nil {
 		return nil, fmt.Errorf("writing the spec: %w", err)
 	}
-	return out.Bytes(), nil
+	return escapeHidden(out.String()), nil
+}
+
+// escapeHidden spells out what YAML allows as it is but a reader would not see, such as
+// marks of direction. These occur only in double quotes, where Go's escapes are YAML's too.
+func escapeHidden(document string) []byte {
+	lines := strings.Split(document, "\n")
+	for i, line := range lines {
+		lines[i] = human.Escape(line)
+	}
+	return []byte(strings.Join(lines, "\n"))
 }
 
 func encodeSpec(spec *lbplan.Spec) (*yaml.Node, error) {

@@ -92,6 +92,14 @@ func TestAnyTextSurvives(t *testing.T) {
 	})
 }
 
+func TestMarshalSpellsOutHiddenCharacters(t *testing.T) {
+	const name = "é\u202e\u200b\\\u2066"
+	got := mustMarshal(t, &lbplan.Spec{Name: name})
+	if !strings.Contains(got, `name: "é\u202e\u200b\\\u2066"`) || mustDecode(t, got).Name != name {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestMarshalClears(t *testing.T) {
 	const group = "https://example.com/zones/z/instanceGroups/g"
 	spec := &lbplan.Spec{

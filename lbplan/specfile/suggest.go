@@ -46,13 +46,20 @@ func nearest(word string, names []string) string {
 	for _, name := range names {
 		folded := fold(name)
 		distance := levenshtein.ComputeDistance(word, folded)
-		slip := distance <= min(3, (len(word)+2)/3)
 		part := min(len(word), len(folded)) >= 4 && (strings.Contains(word, folded) || strings.Contains(folded, word))
-		if (slip || part) && distance < least {
+		if (isSlip(word, folded, distance) || part) && distance < least {
 			best, least = name, distance
 		}
 	}
 	return best
+}
+
+// isSlip allows a third edit only between long words that start alike: "version" is not "region".
+func isSlip(word, name string, distance int) bool {
+	if distance == 3 {
+		return len(word) >= 6 && len(name) >= 7 && word[0] == name[0]
+	}
+	return distance <= min(2, (len(word)+2)/3)
 }
 
 // suggestion is the end of a message about a word that is not among the names.
