@@ -66,7 +66,7 @@ func (x Index) Covering(host string) []*Certificate {
 	return x[Wildcard(host)]
 }
 
-// Serves reports whether a certificate that works is valid for host.
-func (x Index) Serves(host string) bool {
+// serves reports whether a certificate that works is valid for host.
+func (x Index) serves(host string) bool {
 	return slices.ContainsFunc(x[host], (*Certificate).Works) || slices.ContainsFunc(x[Wildcard(host)], (*Certificate).Works)
 }

@@ -69,7 +69,7 @@ func planList(w Wish, slots int) (ListPlan, error) {
 		return ListPlan{}, err
 	}
 	retirements := p.retirements(w.Domains)
-	urgent := func(c *Certificate) bool { return c.Works() || slices.ContainsFunc(c.Names, p.served.Serves) }
+	urgent := func(c *Certificate) bool { return c.Works() || slices.ContainsFunc(c.Names, p.served.serves) }
 
 	first := slices.Clone(p.list)
 	var later []retirement

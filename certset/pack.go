@@ -12,7 +12,7 @@ func (p *listPlanner) pack(domains []string) error {
 		switch {
 		case !c.Ref.IsZero():
 			kept = append(kept, c)
-		case !slices.ContainsFunc(c.Names, func(name string) bool { return !p.served.Serves(name) }):
+		case !slices.ContainsFunc(c.Names, func(name string) bool { return !p.served.serves(name) }):
 			proven = append(proven, c)
 		default:
 			unproven = append(unproven, c)

@@ -12,6 +12,7 @@ const (
 	Prune                 // removes what nothing asks for
 )
 
+// String returns the role's name in lower case.
 func (r Role) String() string {
 	names := [...]string{"listed", "authorize", "point", "retire", "prune"}
 	if r < 0 || int(r) >= len(names) {

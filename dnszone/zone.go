@@ -96,6 +96,7 @@ type Problem struct {
 // Problems is the error of this package: everything that is wrong, together.
 type Problems []Problem
 
+// Error gives one line for each problem.
 func (ps Problems) Error() string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {

@@ -18,12 +18,13 @@ const (
 // A mapPlanner gives each name its entry in one certificate map.
 type mapPlanner struct {
 	*planner
-	live    source
-	inUse   bool // a proxy has the map, so each write to it must be safe by itself
-	wanted  map[string]bool
-	managed []*certificate      // those in the entries that the spec may write
-	beneath map[string][]string // wanted exact names, by the wildcard that covers them
-	early   map[string]*step    // new entries that come before their certificates serve
+	live     source
+	inUse    bool // a proxy has the map, so each write to it must be safe by itself
+	wanted   map[string]bool
+	managed  []*certificate      // those in the entries that the spec may write
+	beneath  map[string][]string // wanted exact names, by the wildcard that covers them
+	early    map[string]*step    // new entries that come before their certificates serve
+	removals []*step
 }
 
 // planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
@@ -281,7 +282,7 @@ func (m *mapPlanner) removeEntries() {
 			served, _ := m.serves(heir)
 			s.follow(served)
 		}
-		m.certs.letGo[host] = s
+		m.certs.letGo[host], m.removals = s, append(m.removals, s)
 		m.expectUnissued(s, filter(m.live.byHost[host], func(*certificate) bool { return len(m.beneath[host]) > 0 || m.wanted[certset.Wildcard(host)] })...)
 	}
 }
@@ -297,7 +298,7 @@ func (m *mapPlanner) attach() {
 	}
 	if c.before.certMap != certMap {
 		after := []*step{m.usable[certMap]}
-		after = append(after, c.entered[primary]...)
+		after = slices.Concat(after, c.entered[primary], m.removals)
 		for _, name := range c.wanted {
 			// These writes were planned for a map with no traffic.
 			if len(m.live.offers(name)) > 0 {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/refs"
 )
 
 // issued returns a wait until a certificate is issued, or nil if it has been.
@@ -68,8 +69,8 @@ func (p *planner) serves(name string) (*step, bool) {
 		return nil, false
 	}
 	delay := delayOf(c)
-	if p.certs.mode == MapMode && (p.certs.switched != nil || len(p.listOf(p.lb.https)) > 0) {
-		delay = certificateDelay
+	if c.Ref.Kind == refs.Certificates && slices.Contains(edgeTypes, p.lb.typ) {
+		delay = certificateDelay // it is in a map, which may have been attached a moment ago
 	}
 	wait := Step{ID: StepID("serve " + name + " with " + c.Ref.Name), Action: "let a certificate spread", Subject: name, Reason: "An issued certificate takes this long to be served everywhere."}
 	return p.pause(wait, delay, after...).follow(p.certs.switched).follow(p.front.arrivals...), true

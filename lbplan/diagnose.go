@@ -15,7 +15,10 @@ import (
 // diagnoseDomains says what owners must publish, and what would leave a certificate stuck.
 func (p *planner) diagnoseDomains() {
 	addresses, ours := p.finalAddresses(), p.ownIPs()
-	moves := len(p.front.departures) > 0 || slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool { return p.live.resources[r] == nil })
+	moves := len(p.front.departures) > 0 || slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
+		address := p.addressOf(r, p.raw(r))
+		return p.live.resources[r] == nil && !slices.ContainsFunc(p.lb.rules, func(old refs.Ref) bool { return p.addressOf(old, p.observed(old)) == address })
+	})
 	finalZones := map[*zonePlan]*dnszone.Index{}
 	for _, name := range p.names() {
 		keeper := p.certs.keepers[name]

@@ -119,16 +119,19 @@ func (p *planner) discoverProxies() {
 			p.problem("frontends", "%s does not lead to an HTTP or HTTPS proxy", rule)
 		}
 	}
-	if len(p.rulesOf(proxies...)) == 0 {
+	if proxies = p.withIncarnations(proxies); len(p.rulesOf(proxies...)) == 0 {
 		proxies = append(proxies, p.proxiesByInference(proxies)...)
 	}
-	proxies = p.withCounterpart(proxies)
+	p.lb.proxies = p.withIncarnations(p.withCounterpart(proxies))
+	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies, p.httpsProxy), p.holder(refs.TargetHTTPProxies, p.httpProxy)
+	p.lb.rules = p.rulesOf(p.lb.proxies...)
+}
+
+func (p *planner) withIncarnations(proxies []refs.Ref) []refs.Ref {
 	for _, proxy := range proxies {
 		proxies = append(proxies, p.incarnations(p.logical(proxy))...)
 	}
-	p.lb.proxies = filter(distinct(proxies), p.exists)
-	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies, p.httpsProxy), p.holder(refs.TargetHTTPProxies, p.httpProxy)
-	p.lb.rules = p.rulesOf(p.lb.proxies...)
+	return filter(distinct(proxies), p.exists)
 }
 
 // proxiesByInference returns the first proxy, of a kind not found yet, that uses an anchored

@@ -90,6 +90,22 @@ func TestAlteredAndNewerFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestWrongSnapshotsAreRefused(t *testing.T) {
+	deep := strings.Repeat("[", 101) + strings.Repeat("]", 101)
+	for snapshot, want := range map[string]string{
+		"null": "not a snapshot", `{"projects/acme/global/urlMaps": [{"name": "a", "x": ` + deep + `}]}`: "nested deeper",
+		`{"projects/other/global/urlMaps": [{"name": "a"}]}`: "that of the project other",
+	} {
+		live, err := lbplan.ReadSnapshot(strings.NewReader(snapshot))
+		if err == nil {
+			_, err = lbplan.New(siteSpec("www.example.com"), live)
+		}
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestSavedPlanNeedsItsSecrets(t *testing.T) {
 	withSecret := func(secret string) *lbplan.Spec {
 		spec := siteSpec("www.example.com")

@@ -45,9 +45,10 @@ func (p *planner) protocols() []protocol {
 func (p *planner) liveFrontends() []*frontend {
 	var live []*frontend
 	for _, rule := range p.lb.rules {
-		i := slices.IndexFunc(live, func(f *frontend) bool { return f.ip == p.ipOf(rule) })
+		ip := parseIP(body.String(p.observed(rule), "IPAddress"))
+		i := slices.IndexFunc(live, func(f *frontend) bool { return f.ip == ip })
 		if i < 0 {
-			i, live = len(live), append(live, &frontend{ip: p.ipOf(rule), address: p.addressOf(rule, p.raw(rule))})
+			i, live = len(live), append(live, &frontend{ip: ip, address: p.addressOf(rule, p.observed(rule))})
 		}
 		live[i].rules = append(live[i].rules, rule)
 	}

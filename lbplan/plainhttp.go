@@ -1,11 +1,13 @@
 package lbplan
 
 import (
+	"slices"
+
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/refs"
 )
 
-// planHTTPProxy leaves a proxy that has rules doing what it does; switchHTTP changes that later.
+// planHTTPProxy leaves a proxy that has rules doing what it does; pointHTTP changes that later.
 func (p *planner) planHTTPProxy(http Listener) {
 	w := p.roleWish(p.httpProxy, p.scoped(refs.TargetHTTPProxies, ""), p.lb.http, "httpProxy", p.Name+"-http-proxy")
 	switch live := p.linked(p.lb.http, "urlMap"); {
@@ -32,18 +34,9 @@ func (p *planner) redirectMap() refs.Ref {
 	return r
 }
 
-// switchHTTP starts to redirect only once HTTPS serves every name.
-func (p *planner) switchHTTP(http Listener) {
-	live := p.linked(p.front.http, "urlMap")
-	point := func(to refs.Ref) *step {
-		return p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": to.Link()}), "The spec says http: "+string(http)+".")
-	}
-	switch redirects := redirectsToHTTPS(p.view(live)); {
-	case http == Redirect && !redirects:
-		p.awaitHTTPS(point(p.redirectMap()))
-	case http == Serve:
-		point(p.front.urlMap).follow(p.front.routed...).follow(p.front.groundwork...)
-	}
+// pointHTTP gives the HTTP proxy another URL map, or returns nil if it has that one.
+func (p *planner) pointHTTP(urlMap refs.Ref) *step {
+	return p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": urlMap.Link()}), "The spec says http: "+string(p.HTTP)+".")
 }
 
 // awaitHTTPS holds a step back until no name depends on plain HTTP.
@@ -53,6 +46,25 @@ func (p *planner) awaitHTTPS(s *step) {
 		served, ok := p.serves(name)
 		if s.follow(served); !ok {
 			s.risk(Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name)
+		}
+	}
+}
+
+// awaitPlainFrontends holds a redirect back until the addresses that have no HTTPS are gone.
+func (p *planner) awaitPlainFrontends(s *step) {
+	for _, f := range p.liveFrontends() {
+		willBeSecure := slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
+			return p.isSecure(r) && (p.ipOf(r) == f.ip || !f.address.IsZero() && p.addressOf(r, p.raw(r)) == f.address)
+		})
+		if willBeSecure || slices.ContainsFunc(f.rules, p.speaks(protocol{kind: refs.TargetHTTPSProxies})) {
+			continue
+		}
+		for _, rule := range f.rules {
+			if p.isDeleted(rule) {
+				s.follow(p.last[rule])
+			} else if p.linked(rule, "target") == p.front.http {
+				s.risk(Outage, rule.Name, "%s would redirect to HTTPS on %s, where nothing serves it. Give that address an HTTPS rule, or delete this one.", rule.Short(), f.ip)
+			}
 		}
 	}
 }

@@ -69,7 +69,12 @@ func newPlanner(spec *Spec, live *State) (*planner, error) {
 	if err := in.err(); err != nil {
 		return nil, err
 	}
-	return plannerFor(in, live), nil
+	p := plannerFor(in, live)
+	if other := p.live.onlyOtherProject(p.Project); other != "" {
+		p.problem("project", "the state is that of the project %s", other)
+		return nil, p.err()
+	}
+	return p, nil
 }
 
 func plannerFor(in *intent, live *State) *planner {

@@ -63,10 +63,15 @@ func (p *planner) planFront() {
 		p.planCertificates()
 	}
 	p.awaitIssuance()
-	if http != None {
-		p.switchHTTP(http)
+	if http == Serve {
+		p.pointHTTP(p.front.urlMap).follow(p.front.routed...).follow(p.front.groundwork...)
 	}
 	p.retireRules()
+	if http == Redirect && !redirectsToHTTPS(p.view(p.linked(p.front.http, "urlMap"))) {
+		s := p.pointHTTP(p.redirectMap())
+		p.awaitHTTPS(s)
+		p.awaitPlainFrontends(s)
+	}
 	for _, proxy := range onlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
 		p.unwanted[proxy] = true
 	}

@@ -3,6 +3,7 @@ package lbplan
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -39,6 +40,9 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 	var snapshot map[string]json.RawMessage
 	if err := decodeFile(r, &snapshot); err != nil {
 		return nil, fmt.Errorf("not a snapshot: %w", err)
+	}
+	if snapshot == nil {
+		return nil, errors.New("not a snapshot: it is not a JSON object")
 	}
 	var version int
 	if json.Unmarshal(snapshot["_version"], &version) == nil && version > snapshotVersion {

@@ -35,6 +35,9 @@ func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
 	secrets := kinds.Of(collection.Kind).Secrets
 	for _, item := range items {
 		r, err := locate(collection, item)
+		if isDeeperThan(item, maxNesting) {
+			err = fmt.Errorf("it is nested deeper than the limit of %d", maxNesting)
+		}
 		if err != nil {
 			return fmt.Errorf("an item of %s: %w", collection, err)
 		}
@@ -50,6 +53,22 @@ func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
 		s.collections[r.Collection()] = append(s.collections[r.Collection()], item)
 	}
 	return nil
+}
+
+const maxNesting = 100
+
+func isDeeperThan(v any, limit int) bool {
+	switch v := v.(type) {
+	case []any:
+		return limit == 0 || slices.ContainsFunc(v, func(element any) bool { return isDeeperThan(element, limit-1) })
+	case body.Object:
+		for _, field := range v {
+			if limit == 0 || isDeeperThan(field, limit-1) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // locate returns an item's reference, or only its collection for kinds with no names.
@@ -93,6 +112,17 @@ func (s *State) List(kind refs.Kind) []refs.Ref {
 	}
 	slices.SortFunc(found, refs.Compare)
 	return found
+}
+
+// onlyOtherProject names a project that the state holds, if it holds nothing of the given one.
+func (s *State) onlyOtherProject(project string) (other string) {
+	for collection := range s.collections {
+		if collection.Project == project {
+			return ""
+		}
+		other = max(other, collection.Project)
+	}
+	return other
 }
 
 // resolve reads a reference that the resource at from holds. It returns the zero

@@ -3,6 +3,7 @@ package lbplan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -201,8 +202,11 @@ func showValue(v any) string {
 	if v == nil {
 		return ""
 	}
-	return shortLinks(body.Text(v))
+	// A summary may be posted for all to read, and a digest lets a weak secret be guessed.
+	return secretDigest.ReplaceAllString(shortLinks(body.Text(v)), "<secret>")
 }
+
+var secretDigest = regexp.MustCompile(secretPrefix + "[0-9a-f]+>")
 
 var linkHosts = strings.NewReplacer("https://www.googleapis.com/compute/v1/", "", "//certificatemanager.googleapis.com/", "")
 

@@ -25,7 +25,9 @@ func (in *intent) validate() {
 	if !projectPattern.MatchString(in.Project) {
 		in.problem("project", "%q is not a project ID: give the ID in lower case, not the name or the number", in.Project)
 	}
-	if in.checkName("name", in.Name); len(in.Name) > maxOwnerName {
+	if len(in.Name) <= maxOwnerName {
+		in.checkName("name", in.Name)
+	} else {
 		in.problem("name", "it is longer than %d characters, which leaves no room for the default names", maxOwnerName)
 	}
 	checkChoice(in, "type", in.Type, routes.Types()...)

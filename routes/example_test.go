@@ -60,3 +60,14 @@ func ExampleDiff() {
 	//   before:  api, by pathMatchers[0].routeRules[0] (priority 10) in "shop-example-com"
 	//   after:   api 75%, api-next 25%, by pathMatchers[0].routeRules[0] (priority 10) in "shop-example-com"
 }
+
+func ExampleEdit() {
+	m, _ := routes.Edit(&computepb.UrlMap{}).
+		Default(routes.To("web")).
+		Route("shop.example.com", routes.Prefix("/api/"), routes.To("api")).
+		Canary("api", "api-next", 5).
+		Build()
+	router, _ := routes.Compile(m, routes.GlobalExternal)
+	fmt.Println(router.Match(routes.Request{Host: "shop.example.com", Path: "/api/cart"}).Targets)
+	// Output: [{api 95} {api-next 5}]
+}

@@ -2,12 +2,14 @@ package acceptance
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 	"github.com/safelb/safelb/routes"
@@ -29,21 +31,25 @@ func TestFoundByHistories(t *testing.T) {
 	upload := func(n int) func(*site) { return func(s *site) { s.Upload = n } }
 	onInternet := func(s *site) { s.Services[0].Groups = "net:a.example.org" }
 	classic, migrated := func(s *site) { s.Type = routes.Classic }, func(s *site) { s.Type = routes.GlobalExternal }
+	compute, onMap := func(s *site) { s.Mode = lbplan.ComputeMode }, func(s *site) { s.Mode = lbplan.MapMode }
 	const www, a, wildcard = "www.example.com", "a.example.com", "*.example.com"
 
 	for name, edits := range map[string][]func(*site){
-		"routes change before the first rule":    {none, func(s *site) { s.Default = 1 }},
-		"type changes before the first rule":     {all(classic, onInternet), migrated},
-		"HTTPS goes before the first rule":       {none, plainHTTP},
-		"an exact name joins an unused wildcard": {domains(www, wildcard), domains(www, wildcard, a)},
-		"a wildcard hides the PRIMARY entry":     {upload(2), domains(www, wildcard)},
-		"a name falls to the PRIMARY entry":      {domains(www, "example.com"), all(domains(www), upload(3))},
-		"a new proxy and a new frontend":         {none, none, all(newProxy, func(s *site) { s.IPv6 = true })},
-		"a domain and a frontend leave":          {all(domains(www, a), func(s *site) { s.IPv6 = true }), newProxy, all(domains(a), func(s *site) { s.IPv6 = false })},
-		"a name falls to a wildcard that moves":  {none, none, all(domains(wildcard), newAddress)},
-		"HTTPS goes as the address moves":        {none, none, all(plainHTTP, newAddress)},
-		"HTTPS comes":                            {plainHTTP, func(s *site) { s.HTTP = "redirect" }, none},
-		"a service on trial is dropped":          {none, func(s *site) { s.CheckPath = "/healthz" }, func(s *site) { s.Default = 1 }},
+		"routes change before the first rule":      {none, func(s *site) { s.Default = 1 }},
+		"type changes before the first rule":       {all(classic, onInternet), migrated},
+		"HTTPS goes before the first rule":         {none, plainHTTP},
+		"an exact name joins an unused wildcard":   {domains(www, wildcard), domains(www, wildcard, a)},
+		"a wildcard hides the PRIMARY entry":       {upload(2), domains(www, wildcard)},
+		"a name falls to the PRIMARY entry":        {domains(www, "example.com"), all(domains(www), upload(3))},
+		"a new proxy and a new frontend":           {none, none, all(newProxy, func(s *site) { s.IPv6 = true })},
+		"a domain and a frontend leave":            {all(domains(www, a), func(s *site) { s.IPv6 = true }), newProxy, all(domains(a), func(s *site) { s.IPv6 = false })},
+		"a name falls to a wildcard that moves":    {none, none, all(domains(wildcard), newAddress)},
+		"HTTPS goes as the address moves":          {none, none, all(plainHTTP, newAddress)},
+		"HTTPS comes":                              {plainHTTP, func(s *site) { s.HTTP = "redirect" }, none},
+		"HTTPS comes as the address moves":         {plainHTTP, none, all(newAddress, func(s *site) { s.HTTP = "redirect" })},
+		"an unused map has a stale entry":          {all(compute, upload(3), domains(www, wildcard)), all(onMap, upload(0)), domains(wildcard)},
+		"a name is taken over just after creation": {all(upload(3), domains(www, "blog.example.com")), none},
+		"a service on trial is dropped":            {none, func(s *site) { s.CheckPath = "/healthz" }, func(s *site) { s.Default = 1 }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,7 +69,9 @@ func replay(t *testing.T, edits []func(*site), stop int) (interrupted bool) {
 		edit(&s)
 		plan := w.plan(w.siteSpec(s))
 		for _, hazard := range plan.Hazards() {
-			dropped = append(dropped, hazard.Subject)
+			if hazard.Kind == lbplan.DropsDomain {
+				dropped = append(dropped, hazard.Subject)
+			}
 		}
 		ctx, interrupt := context.WithCancel(t.Context())
 		writes := 0
@@ -78,6 +86,9 @@ func replay(t *testing.T, edits []func(*site), stop int) (interrupted bool) {
 				}
 			}
 		}))
+		if errors.Is(err, gcp.ErrStale) { // a certificate was issued meanwhile
+			_, err = w.cloud.Apply(ctx, w.plan(w.siteSpec(s)), allowAll)
+		}
 		if err != nil && ctx.Err() == nil {
 			t.Fatalf("stop %d: %v", stop, err)
 		}

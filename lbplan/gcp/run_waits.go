@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -24,7 +25,7 @@ func (r *run) startWait(n *node) {
 		r.finish(n)
 		return
 	}
-	r.hold(n, "waiting "+n.Wait.Duration.String()+", until "+end.Format(time.RFC3339), end)
+	r.hold(n, "waiting "+human.Duration(n.Wait.Duration)+", until "+end.Format(time.RFC3339), end)
 	if r.skipTimers {
 		r.leave()
 		return
