@@ -27,7 +27,7 @@ func (p *planner) realize(d decision, after ...*step) *step {
 	}
 	if created := p.byID[stepID("create", d.ref)]; created != nil && !d.from.IsZero() {
 		created.Write.Changes = fieldChanges(kinds.Of(d.ref.Kind), p.view(d.from), d.want)
-		p.riskWeakening(created, p.view(d.from), d.want)
+		p.riskWeakening(created, d.ref, p.view(d.from), d.want)
 	}
 	return s
 }
@@ -87,7 +87,7 @@ func (p *planner) writeFields(r refs.Ref, method Method, fields []string, want b
 	}
 	s := p.write(r, method, request, result, reason)
 	p.riskUnknownFields(s, before, result)
-	p.riskWeakening(s, before, result)
+	p.riskWeakening(s, r, before, result)
 	return s
 }
 

@@ -51,7 +51,8 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
 	p.front.rules = append(p.front.rules, d.ref)
 	before, target := p.linked(d.ref, "target"), parseLink(body.String(d.want, "target"))
-	if before != target && target == p.front.https && target != p.lb.https && p.hasLiveRules(p.lb.https) {
+	takesOver := before != target && target == p.front.https && target != p.lb.https && p.hasLiveRules(p.lb.https)
+	if takesOver {
 		after = append(after, p.pause(Step{
 			ID: stepID("load", target), Action: "let certificates spread", Subject: target.Name,
 			Reason: "A new proxy takes this long to serve its certificates everywhere.",
@@ -59,6 +60,9 @@ func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
 	}
 	if s := p.realize(d, after...); s != nil && before != target {
 		p.front.arrivals = append(p.front.arrivals, s)
+		if takesOver { // an earlier run may have made the new proxy
+			p.riskWeakening(s, target, p.observed(p.lb.https), p.view(target))
+		}
 		return cmp.Or(p.byID[stepID("create", d.ref)], s)
 	}
 	return nil

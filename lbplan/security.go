@@ -39,9 +39,8 @@ func protectionsOf(o body.Object) []protection {
 	return filter(protections, func(x protection) bool { return x.guards(o) })
 }
 
-// riskWeakening flags a write that removes or lowers the protection of its resource.
-func (p *planner) riskWeakening(s *step, before, after body.Object) {
-	r := s.Write.Resource
+// riskWeakening flags a write that removes or lowers the protection that r gives.
+func (p *planner) riskWeakening(s *step, r refs.Ref, before, after body.Object) {
 	for _, lost := range onlyIn(protectionsOf(before), protectionsOf(after)) {
 		s.risk(WeakensSecurity, r.Name, "%s would lose its %s.", r.Short(), lost.name)
 	}

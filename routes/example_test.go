@@ -13,6 +13,7 @@ func shop() *computepb.UrlMap {
 	m, err := routes.Edit(nil).
 		Default(routes.To("web")).
 		Host("shop.example.com", routes.To("web")).
+		Host("shop.example.com", routes.To("web")).
 		Route("shop.example.com", routes.Prefix("/api/"), routes.To("api").RewritePrefix("/")).
 		Build()
 	if err != nil {

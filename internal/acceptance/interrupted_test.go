@@ -49,6 +49,7 @@ func TestFoundByHistories(t *testing.T) {
 		"HTTPS comes as the address moves":         {plainHTTP, none, all(newAddress, func(s *site) { s.HTTP = "redirect" })},
 		"an unused map has a stale entry":          {all(compute, upload(3), domains(www, wildcard)), all(onMap, upload(0)), domains(wildcard)},
 		"a name is taken over just after creation": {all(upload(3), domains(www, "blog.example.com")), none},
+		"a new proxy has no SSL policy":            {none, all(newProxy, func(s *site) { s.Policy = "" }), none},
 		"a service on trial is dropped":            {none, func(s *site) { s.CheckPath = "/healthz" }, func(s *site) { s.Default = 1 }},
 	} {
 		t.Run(name, func(t *testing.T) {
