@@ -13,7 +13,6 @@ func shop() *computepb.UrlMap {
 	m, err := routes.Edit(nil).
 		Default(routes.To("web")).
 		Host("shop.example.com", routes.To("web")).
-		Host("shop.example.com", routes.To("web")).
 		Route("shop.example.com", routes.Prefix("/api/"), routes.To("api").RewritePrefix("/")).
 		Build()
 	if err != nil {
@@ -65,6 +64,7 @@ func ExampleDiff() {
 func ExampleEdit() {
 	m, _ := routes.Edit(&computepb.UrlMap{}).
 		Default(routes.To("web")).
+		Host("shop.example.com", routes.To("web")).
 		Route("shop.example.com", routes.Prefix("/api/"), routes.To("api")).
 		Canary("api", "api-next", 5).
 		Build()
