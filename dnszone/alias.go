@@ -1,6 +1,10 @@
 package dnszone
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
+)
 
 // leaveChain notes what host resolves through until d has run.
 func (d *draft) leaveChain(host string) {
@@ -34,7 +38,7 @@ func (p *planner) holdOldChain(name string) {
 }
 
 func (p *planner) endsAtOurs(hops []hop) bool {
-	addresses := filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
+	addresses := lists.Filter(hops[len(hops)-1].sets(), RecordSet.isAddress)
 	return len(addresses) > 0 && all(addresses, p.holdsOurs)
 }
 

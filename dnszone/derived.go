@@ -2,6 +2,8 @@ package dnszone
 
 import (
 	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 var families = [...]string{typeA, typeAAAA}
@@ -105,7 +107,7 @@ func (p *planner) followMove() {
 	}
 	for _, name := range p.work.names(wildcardsFirst, stale) {
 		d := p.begin(Point, name)
-		moving := filter(p.work.at(name), func(s RecordSet) bool { return stale(name, s) })
+		moving := lists.Filter(p.work.at(name), func(s RecordSet) bool { return stale(name, s) })
 		for _, s := range moving {
 			d.setFinal(name, s.Type, s.TTL)
 		}

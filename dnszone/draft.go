@@ -3,6 +3,8 @@ package dnszone
 import (
 	"fmt"
 	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // draft is a Change being made. Its edits go straight to the working zone,
@@ -44,7 +46,7 @@ func (d *draft) set(name string, s RecordSet) {
 	if old, ok := find(sets, s.Type); ok && sameSet(old, s) {
 		return
 	}
-	d.put(name, append(filter(sets, func(old RecordSet) bool {
+	d.put(name, append(lists.Filter(sets, func(old RecordSet) bool {
 		return old.Type != s.Type && !excludes(old.Type, s.Type)
 	}), s))
 }
@@ -52,7 +54,7 @@ func (d *draft) set(name string, s RecordSet) {
 // drop removes the matching sets at name.
 func (d *draft) drop(name string, match func(RecordSet) bool) {
 	if sets := d.work.at(name); slices.ContainsFunc(sets, match) {
-		d.put(name, filter(sets, func(s RecordSet) bool { return !match(s) }))
+		d.put(name, lists.Filter(sets, func(s RecordSet) bool { return !match(s) }))
 	}
 }
 
@@ -77,7 +79,7 @@ func (d *draft) commit(reason, name string) {
 	c := &d.change
 	for _, df := range diffs {
 		c.Delete, c.Add = append(c.Delete, df.deleted...), append(c.Add, df.added...)
-		c.Lost = append(c.Lost, filter(df.deleted, func(s RecordSet) bool { return d.loses(s, df) })...)
+		c.Lost = append(c.Lost, lists.Filter(df.deleted, func(s RecordSet) bool { return d.loses(s, df) })...)
 		d.order(df)
 	}
 	slices.Sort(c.After)
@@ -114,7 +116,7 @@ func newDiff(e edit, after []RecordSet) diff {
 			return !ok || !sameSet(s, other)
 		}
 	}
-	return diff{e, after, filter(e.before, notIn(after)), filter(after, notIn(e.before))}
+	return diff{e, after, lists.Filter(e.before, notIn(after)), lists.Filter(after, notIn(e.before))}
 }
 
 // loses reports whether deleting s needs the caller's consent.

@@ -125,17 +125,6 @@ func has(sets []RecordSet, typ string) bool {
 	return ok
 }
 
-// filter returns the matching sets in a new slice.
-func filter(sets []RecordSet, match func(RecordSet) bool) []RecordSet {
-	var kept []RecordSet
-	for _, s := range sets {
-		if match(s) {
-			kept = append(kept, s)
-		}
-	}
-	return kept
-}
-
 func all(sets []RecordSet, match func(RecordSet) bool) bool {
 	return !slices.ContainsFunc(sets, func(s RecordSet) bool { return !match(s) })
 }

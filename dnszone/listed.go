@@ -3,6 +3,8 @@ package dnszone
 import (
 	"maps"
 	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // checkListed refuses the listed records that do not fit the live zone or the Site.
@@ -79,7 +81,7 @@ func (d *draft) applyListing(name string) {
 	if slices.ContainsFunc(listing, record.hasData) {
 		d.shelter(name)
 	}
-	copies := filter(d.work.at(name), func(s RecordSet) bool {
+	copies := lists.Filter(d.work.at(name), func(s RecordSet) bool {
 		return s.isAddress() && (fresh || d.work.inherited(name, s))
 	})
 	for _, r := range listing {
@@ -89,7 +91,7 @@ func (d *draft) applyListing(name string) {
 	case len(copies) == 0 || d.hosts[name]:
 	case listing.states(isAddress):
 		// Half of the wildcard's addresses would send some clients to the wrong place.
-		if !all(filter(d.work.at(name), RecordSet.isAddress), heldBy(before)) {
+		if !all(lists.Filter(d.work.at(name), RecordSet.isAddress), heldBy(before)) {
 			d.drop(name, func(s RecordSet) bool {
 				_, listed := listing.find(s.Type)
 				return !listed && has(copies, s.Type)

@@ -3,6 +3,8 @@ package dnszone
 import (
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // retire plans the removal of one leaving domain's records.
@@ -34,7 +36,7 @@ func (p *planner) prune() {
 		d := p.begin(Prune, name)
 		isCopy := heldBy(p.work.sourceSets(name))
 		d.drop(name, func(s RecordSet) bool { return unclaimed(name, s) && !s.isAddress() && !isCopy(s) })
-		if addresses := filter(p.work.at(name), RecordSet.isAddress); all(addresses, func(s RecordSet) bool { return unclaimed(name, s) }) {
+		if addresses := lists.Filter(p.work.at(name), RecordSet.isAddress); all(addresses, func(s RecordSet) bool { return unclaimed(name, s) }) {
 			d.release(name, RecordSet.isAddress)
 		} else {
 			d.drop(name, func(s RecordSet) bool { return s.isAddress() && unclaimed(name, s) })

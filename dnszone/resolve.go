@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Answer is what a resolver learns from one zone about a name's addresses.
@@ -35,7 +37,7 @@ func (x *Index) Resolve(name string) Answer {
 	hops := x.trace(fold(name), isAlias)
 	a.Wildcard = hops[0].node != nil && hops[0].node.name != hops[0].name
 	for _, h := range hops {
-		for _, s := range filter(h.sets(), RecordSet.isAddress) {
+		for _, s := range lists.Filter(h.sets(), RecordSet.isAddress) {
 			a.TTL = max(a.TTL, s.TTL)
 			a.Addresses = append(a.Addresses, s.addresses()...)
 		}

@@ -3,6 +3,8 @@ package dnszone
 import (
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // A wildcard answers only for names that have no node (RFC 4592), so a new
@@ -85,7 +87,7 @@ func heldBy(sets []RecordSet) func(RecordSet) bool {
 
 // copies returns how many sets at name and at *.name are equal to their source.
 func (x *Index) copies(name string) int {
-	return len(filter(slices.Concat(x.at(name), x.at(join("*", name))), heldBy(x.sourceSets(name))))
+	return len(lists.Filter(slices.Concat(x.at(name), x.at(join("*", name))), heldBy(x.sourceSets(name))))
 }
 
 // inherited reports whether s looks like a copy: it equals its source, TTL
@@ -133,7 +135,7 @@ func (d *draft) shelter(name string) {
 
 // copyTo fills a new node with copies, less the types that its listing rules out.
 func (d *draft) copyTo(name string, originals []RecordSet) {
-	d.put(name, renamed(filter(originals, func(s RecordSet) bool {
+	d.put(name, renamed(lists.Filter(originals, func(s RecordSet) bool {
 		r, _ := d.listed[name].find(s.Type)
 		return !r.removes() || d.listedWithPoint(name)
 	}), name))
@@ -175,7 +177,7 @@ func (d *draft) flatten(name string, alias RecordSet) {
 			d.read(h.node.name, isAddress)
 		}
 	}
-	ips := filter(hops[len(hops)-1].sets(), func(s RecordSet) bool { return isIP(s.Type) })
+	ips := lists.Filter(hops[len(hops)-1].sets(), func(s RecordSet) bool { return isIP(s.Type) })
 	for _, s := range renamed(ips, name) {
 		d.set(name, s)
 	}
@@ -184,11 +186,11 @@ func (d *draft) flatten(name string, alias RecordSet) {
 // release hands the matching address sets at name back to the wildcard above,
 // by making them copies, or removes them if there is none.
 func (d *draft) release(name string, match func(RecordSet) bool) {
-	originals := filter(d.work.sourceSets(name), RecordSet.isAddress)
+	originals := lists.Filter(d.work.sourceSets(name), RecordSet.isAddress)
 	if isWildcard(name) && d.leaving[name].Addresses {
 		originals = nil // a wildcard that leaves is meant to stop answering
 	}
-	if all(filter(d.work.at(name), match), heldBy(originals)) {
+	if all(lists.Filter(d.work.at(name), match), heldBy(originals)) {
 		return
 	}
 	if len(originals) > 0 {
@@ -199,11 +201,11 @@ func (d *draft) release(name string, match func(RecordSet) bool) {
 
 // replaceAddresses swaps the matching sets for copies of originals, unless those cannot stand at name.
 func (d *draft) replaceAddresses(name string, match func(RecordSet) bool, originals []RecordSet) {
-	rest := filter(d.work.at(name), func(s RecordSet) bool { return !match(s) })
+	rest := lists.Filter(d.work.at(name), func(s RecordSet) bool { return !match(s) })
 	if len(rest) > 0 && has(originals, typeCNAME) {
 		return
 	}
-	originals = filter(originals, func(s RecordSet) bool { return !has(rest, s.Type) && !d.isListed(name, s.Type) })
+	originals = lists.Filter(originals, func(s RecordSet) bool { return !has(rest, s.Type) && !d.isListed(name, s.Type) })
 	d.put(name, append(rest, renamed(originals, name)...))
 }
 
@@ -272,16 +274,16 @@ func (d *draft) carry(name string, df diff) {
 	c := d.begin(d.change.Role, domain)
 	c.spares = func(RecordSet) bool { return false }
 	c.follow(d.change.After...)
-	for _, s := range filter(d.work.at(name), func(s RecordSet) bool { return !s.isAddress() && isCopy(s) }) {
+	for _, s := range lists.Filter(d.work.at(name), func(s RecordSet) bool { return !s.isAddress() && isCopy(s) }) {
 		c.drop(name, ofType(s.Type))
-		for _, next := range renamed(filter(df.after, ofType(s.Type)), name) {
+		for _, next := range renamed(lists.Filter(df.after, ofType(s.Type)), name) {
 			c.set(name, next)
 		}
 	}
-	if addresses := filter(d.work.at(name), RecordSet.isAddress); len(addresses) > 0 && all(addresses, isCopy) {
-		originals := filter(df.after, RecordSet.isAddress)
+	if addresses := lists.Filter(d.work.at(name), RecordSet.isAddress); len(addresses) > 0 && all(addresses, isCopy) {
+		originals := lists.Filter(df.after, RecordSet.isAddress)
 		if d.change.Role == Retire {
-			originals = filter(originals, heldBy(addresses))
+			originals = lists.Filter(originals, heldBy(addresses))
 		}
 		c.replaceAddresses(name, RecordSet.isAddress, originals)
 	}

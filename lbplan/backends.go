@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -27,15 +28,15 @@ func (p *planner) planBackends() {
 		probing:   map[refs.Ref]body.Object{}, hardened: map[refs.Ref]bool{},
 	}
 	if p.takesTraffic(p.lb.urlMap) {
-		p.backends.serving = setOf(servingBackends(p.view(p.lb.urlMap)))
+		p.backends.serving = lists.Set(servingBackends(p.view(p.lb.urlMap)))
 	}
-	for _, part := range p.lists[refs.HealthChecks] {
+	for _, part := range p.listed[refs.HealthChecks] {
 		p.planHealthCheck(part)
 	}
-	for _, part := range p.lists[refs.NetworkEndpointGroups] {
+	for _, part := range p.listed[refs.NetworkEndpointGroups] {
 		p.planEndpointGroup(part)
 	}
-	for _, part := range p.lists[refs.BackendBuckets] {
+	for _, part := range p.listed[refs.BackendBuckets] {
 		p.planBucket(part)
 	}
 	services := p.decideServices()
@@ -44,7 +45,7 @@ func (p *planner) planBackends() {
 		p.stageService(d, tried[d.ref]...)
 	}
 	p.orderProbeChanges()
-	for kind := range p.lists {
+	for kind := range p.listed {
 		p.disown(kind)
 	}
 }
@@ -101,7 +102,7 @@ func probeDiffers(before, after body.Object) bool {
 	if k.Number(after, "timeoutSec") >= k.Number(before, "timeoutSec") {
 		harmless = append(harmless, "timeoutSec")
 	}
-	return len(onlyIn(k.Changed(before, after), harmless)) > 0
+	return len(lists.OnlyIn(k.Changed(before, after), harmless)) > 0
 }
 
 func (p *planner) planBucket(part *part) {
@@ -123,13 +124,13 @@ func (p *planner) planBucket(part *part) {
 func (p *planner) decideServices() []decision {
 	var wishes []wish
 	listed := map[refs.Ref]bool{}
-	for _, part := range p.lists[refs.BackendServices] {
+	for _, part := range p.listed[refs.BackendServices] {
 		wishes = append(wishes, p.wishFor(part, body.Object{"loadBalancingScheme": p.serviceScheme()}))
 		listed[p.scoped(part.kind, part.name)] = true
 	}
 	isAffected := func(target refs.Ref) bool { return !p.replaced[target].IsZero() || p.backends.probing[target] != nil }
 	for _, r := range p.byKind[refs.BackendServices] {
-		if logical := p.logical(r); (p.lb.members[r] || p.isOurs(r) && p.lists[r.Kind] == nil && p.bearer(logical) == r && !isScratch(p.raw(r))) && !listed[logical] && !listed[r] && slices.ContainsFunc(p.targets(r, p.raw(r)), isAffected) {
+		if logical := p.logical(r); (p.lb.members[r] || p.isOurs(r) && p.listed[r.Kind] == nil && p.bearer(logical) == r && !isScratch(p.raw(r))) && !listed[logical] && !listed[r] && slices.ContainsFunc(p.targets(r, p.raw(r)), isAffected) {
 			wishes, listed[logical] = append(wishes, wish{logical: logical, said: body.Object{}}), true
 		}
 	}
@@ -208,7 +209,7 @@ func (p *planner) dropExcluded(d decision, said body.Object) {
 	if said["enableCDN"] == true && body.Get(said, "iap.enabled") == nil && body.As[bool](d.want, "iap.enabled") {
 		body.As[body.Object](d.want, "iap")["enabled"] = false
 	}
-	body.Delete(d.want, filter(excluded, func(field string) bool { return said[field] == nil })...)
+	body.Delete(d.want, lists.Filter(excluded, func(field string) bool { return said[field] == nil })...)
 }
 
 // carriesTraffic reports whether any load balancer may be sending requests to a backend.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -37,7 +38,7 @@ func (p *planner) servedNames() []string {
 	if !p.lb.https.IsZero() && len(p.lb.rules) == 0 {
 		return nil
 	}
-	return filter(p.certs.before.names(), p.certs.before.serves)
+	return lists.Filter(p.certs.before.names(), p.certs.before.serves)
 }
 
 // names returns the names that are meant to be served in the end.
@@ -74,7 +75,7 @@ func (p *planner) planCertificates() {
 	}
 	c.switching = len(c.before.all) > 0 && (certMap != c.before.certMap || c.before.all[0].Ref.Kind != p.certificateKind())
 	if p.Domains != nil {
-		c.inherits = setOf(mapped(filter(onlyIn(c.before.names(), p.Domains), c.before.serves), certset.Wildcard))
+		c.inherits = lists.Set(lists.Map(lists.Filter(lists.OnlyIn(c.before.names(), p.Domains), c.before.serves), certset.Wildcard))
 	}
 	w := p.certificateWish()
 	if len(p.problems) > found {
@@ -85,14 +86,23 @@ func (p *planner) planCertificates() {
 	} else {
 		p.planList(w)
 	}
-	for _, name := range p.servedNames() {
+	p.riskDroppedNames()
+	p.giveUpCertificates()
+}
+
+// riskDroppedNames flags the write that ends the service of each name.
+func (p *planner) riskDroppedNames() {
+	if len(p.certs.letGo) == 0 || len(p.servedNames()) == 0 {
+		return
+	}
+	before, final := p.certs.before, p.finalSource()
+	for _, name := range lists.Filter(lists.Distinct(append(before.names(), final.names()...)), before.serves) {
 		// That the PRIMARY entry happens to cover a name does not keep it.
-		final := p.finalSource()
-		if s := c.letGo[name]; s != nil && (!slices.ContainsFunc(final.offers(name), isNotFailed) || final.key(name) == primary && c.before.key(name) != primary) {
+		isDropped := !slices.ContainsFunc(final.offers(name), isNotFailed) || final.key(name) == primary && before.key(name) != primary
+		if s := cmp.Or(p.certs.letGo[before.key(name)], p.certs.letGo[name]); s != nil && isDropped {
 			s.Hazards = append(s.Hazards, dropHazard(name))
 		}
 	}
-	p.giveUpCertificates()
 }
 
 // hasTraffic reports whether a domain is served now, or covers a name that is.
@@ -153,7 +163,7 @@ func (p *planner) letGo(s *step, certificates ...*certificate) {
 			p.certs.letGo[name] = s
 		}
 	}
-	p.expectUnissued(s, filter(certificates, p.isOfUse)...)
+	p.expectUnissued(s, lists.Filter(certificates, p.isOfUse)...)
 }
 
 // letGoOfSource notes that the switch takes every name from the source that it has now.
@@ -161,7 +171,7 @@ func (p *planner) letGoOfSource(staying []*certificate) {
 	for _, name := range p.certs.before.names() {
 		p.certs.letGo[name] = p.certs.switched
 	}
-	p.letGo(p.certs.switched, onlyIn(p.certs.before.all, staying)...)
+	p.letGo(p.certs.switched, lists.OnlyIn(p.certs.before.all, staying)...)
 }
 
 // isOfUse reports whether a certificate that is not issued would, once it is, serve
@@ -209,5 +219,5 @@ func subjectOf(c *certificate) string {
 
 // bestOf returns a certificate that works, else one that may yet, else the first.
 func bestOf(certificates []*certificate) *certificate {
-	return cmp.Or(slices.Concat(filter(certificates, (*certificate).Works), filter(certificates, isNotFailed), certificates)...)
+	return cmp.Or(slices.Concat(lists.Filter(certificates, (*certificate).Works), lists.Filter(certificates, isNotFailed), certificates)...)
 }

@@ -6,14 +6,15 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // planList plans a proxy that holds its certificates in a list, of either kind.
 func (p *planner) planList(w certset.Wish) {
 	c := &p.certs
 	live := p.listOf(p.front.https)
-	w.Attached = filter(live, p.fits)
-	w.Spare = onlyIn(w.Spare, w.Attached)
+	w.Attached = lists.Filter(live, p.fits)
+	w.Spare = lists.OnlyIn(w.Spare, w.Attached)
 	slots, wayOut := certset.ManagerSlots, "Remove a certificate, or use wildcards."
 	if c.mode == ComputeMode {
 		slots, wayOut = certset.ComputeSlots, "Set certificates.mode to map (list on a regional type), which holds far more; the move has no gap."
@@ -41,14 +42,14 @@ func (p *planner) planList(w certset.Wish) {
 		p.switchToList(live, final)
 	} else {
 		for _, move := range plan.Moves {
-			p.writeList(move.List, mapped(move.Needs, p.spread)...)
+			p.writeList(move.List, lists.Map(move.Needs, p.spread)...)
 		}
 	}
 }
 
 func (p *planner) writeList(list []*certificate, after ...*step) *step {
 	before := p.listOf(p.front.https)
-	joining, leaving := onlyIn(list, before), onlyIn(before, list)
+	joining, leaving := lists.OnlyIn(list, before), lists.OnlyIn(before, list)
 	action, reason := "attach certificates", "New certificates go after those that serve, which stay."
 	if len(leaving) > 0 {
 		action, reason = "detach certificates", "Other certificates serve every name that is still wanted."
@@ -57,7 +58,7 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 		action = "swap certificates"
 	}
 	creating := !p.exists(p.front.https)
-	links := mapped(list, func(c *certificate) string { return c.Ref.Link() })
+	links := lists.Map(list, func(c *certificate) string { return c.Ref.Link() })
 	s := p.writeProxy(body.Object{"sslCertificates": body.List(links)}, reason, after...)
 	if !creating {
 		s.about(action, "")
@@ -73,7 +74,7 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 func (p *planner) switchToList(live, final []*certificate) {
 	c := &p.certs
 	var needed []*certificate
-	for _, name := range filter(c.wanted, c.hasTraffic) {
+	for _, name := range lists.Filter(c.wanted, c.hasTraffic) {
 		keeper := c.keepers[name]
 		if keeper.State == certset.Failed || !keeper.Works() && p.needsTraffic(keeper) {
 			p.problem(p.domainPath(name), "%s is served now and has no valid certificate for mode: %s. Google issues none while a map is "+
@@ -82,9 +83,9 @@ func (p *planner) switchToList(live, final []*certificate) {
 		}
 		needed = append(needed, keeper)
 	}
-	after := mapped(distinct(needed), p.spread)
+	after := lists.Map(lists.Distinct(needed), p.spread)
 	if first := bestOf(append(needed, final...)); !final[0].Works() {
-		final = slices.Concat([]*certificate{first}, onlyIn(final, []*certificate{first}))
+		final = slices.Concat([]*certificate{first}, lists.OnlyIn(final, []*certificate{first}))
 	}
 	if c.before.certMap.IsZero() {
 		c.switched = p.writeList(final, after...)
@@ -96,7 +97,7 @@ func (p *planner) switchToList(live, final []*certificate) {
 			}
 		}
 		c.switched = p.writeProxy(body.Object{"certificateMap": nil}, "The list covers every name that is still wanted.", after...).about("detach the certificate map", "")
-		for _, keeper := range filter(final, p.needsTraffic) {
+		for _, keeper := range lists.Filter(final, p.needsTraffic) {
 			c.attached[keeper] = append(c.attached[keeper], c.switched)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -30,7 +31,7 @@ type mapPlanner struct {
 // planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
 // Entries that the spec may not change are spared.
 func (p *planner) planMap(w certset.Wish, certMap refs.Ref) {
-	m := mapPlanner{planner: p, live: p.certs.before, wanted: setOf(w.Domains), beneath: map[string][]string{}, early: map[string]*step{}}
+	m := mapPlanner{planner: p, live: p.certs.before, wanted: lists.Set(w.Domains), beneath: map[string][]string{}, early: map[string]*step{}}
 	if m.live.certMap != certMap {
 		m.live = p.mapSource(certMap)
 	}
@@ -82,17 +83,17 @@ func (m *mapPlanner) withEntries(w certset.Wish) certset.Wish {
 			w.Tolerated = append(w.Tolerated, host)
 		}
 	}
-	w.Attached, w.Using = distinct(w.Attached), m.live.byHost
+	w.Attached, w.Using = lists.Distinct(w.Attached), m.live.byHost
 	m.managed = w.Attached
-	w.Spare = onlyIn(w.Spare, w.Attached)
-	w.Domains = filter(w.Domains, func(name string) bool { return !spared[name] })
+	w.Spare = lists.OnlyIn(w.Spare, w.Attached)
+	w.Domains = lists.Filter(w.Domains, func(name string) bool { return !spared[name] })
 	return w
 }
 
 func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
 	entry := m.live.entries[host]
 	m.paths[entry] = m.domainPath(host)
-	if covering := certset.NewIndex(pinned...).Covering(host); len(onlyIn(covering, m.live.byHost[host])) > 0 {
+	if covering := certset.NewIndex(pinned...).Covering(host); len(lists.OnlyIn(covering, m.live.byHost[host])) > 0 {
 		m.requireChangeable(entry)
 	} else if owner := markOf(m.raw(entry)).owner; owner != "" {
 		m.warn("%s has an entry of the spec %q, which can take it away.", host, owner)
@@ -105,9 +106,9 @@ func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
 // which hides any wildcard, has none that serves.
 func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	have := m.live.byHost[name]
-	want := filter(have, func(c *certificate) bool { return slices.Contains(selected, c) })
+	want := lists.Filter(have, func(c *certificate) bool { return slices.Contains(selected, c) })
 	if slices.Contains(pinned, selected[0]) {
-		want = slices.Concat(want, onlyIn(selected, want))
+		want = slices.Concat(want, lists.OnlyIn(selected, want))
 	} else if len(want) == 0 {
 		want = selected[:1]
 	}
@@ -123,17 +124,17 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	}
 
 	// What serves the name now, or may by the time of the write.
-	serving := filter(have, (*certificate).Works)
+	serving := lists.Filter(have, (*certificate).Works)
 	if have == nil {
-		serving = filter(m.live.offers(name), isNotFailed)
+		serving = lists.Filter(m.live.offers(name), isNotFailed)
 	}
 	if have == nil && m.certs.inherits[name] {
-		serving = append(serving, filter(m.live.byHost[primary], func(c *certificate) bool {
+		serving = append(serving, lists.Filter(m.live.byHost[primary], func(c *certificate) bool {
 			return c.Works() && slices.ContainsFunc(c.Names, func(n string) bool { return certset.Wildcard(n) == name && m.live.key(n) == primary })
 		})...)
 	}
 	var after []*step
-	if m.inUse && len(onlyIn(serving, want)) > 0 && (keeper.Managed || slices.Contains(have, keeper)) {
+	if m.inUse && len(lists.OnlyIn(serving, want)) > 0 && (keeper.Managed || slices.Contains(have, keeper)) {
 		if !keeper.Works() && m.needsTraffic(keeper) && !slices.Contains(have, keeper) {
 			bridge := bestOf(serving)
 			m.writeEntry(name, []*certificate{bridge, keeper}, "The load balancer authorizes a certificate only once it is in an entry. "+bridge.Ref.Name+" serves meanwhile.")
@@ -147,13 +148,13 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	if have == nil {
 		s.follow(m.earlyUnder(name)...)
 	}
-	m.letGo(s, onlyIn(have, want)...)
+	m.letGo(s, lists.OnlyIn(have, want)...)
 }
 
 // earlyUnder returns the entries that a certificate name covers and that do not wait for
 // their own certificates. Made later, they would hide the one that has begun to serve.
 func (m *mapPlanner) earlyUnder(name string) []*step {
-	return mapped(append([]string{name}, m.beneath[name]...), func(exact string) *step { return m.early[exact] })
+	return lists.Map(append([]string{name}, m.beneath[name]...), func(exact string) *step { return m.early[exact] })
 }
 
 func (m *mapPlanner) entryOf(name string) refs.Ref {
@@ -165,7 +166,7 @@ func (m *mapPlanner) entryOf(name string) refs.Ref {
 
 func (m *mapPlanner) writeEntry(name string, certificates []*certificate, reason string) *step {
 	entry := m.entryOf(name)
-	content := body.Object{"certificates": body.List(mapped(certificates, func(c *certificate) string { return c.Ref.String() }))}
+	content := body.Object{"certificates": body.List(lists.Map(certificates, func(c *certificate) string { return c.Ref.String() }))}
 	var s *step
 	switch {
 	case m.exists(entry):
@@ -219,7 +220,7 @@ func (m *mapPlanner) planPrimary() {
 		}
 	}
 	var keepers []*certificate
-	for _, name := range slices.Concat(filter(m.certs.before.names(), m.certs.before.serves), filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted) {
+	for _, name := range slices.Concat(lists.Filter(m.certs.before.names(), m.certs.before.serves), lists.Filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted) {
 		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
 			keepers = append(keepers, keeper)
 		}
@@ -265,7 +266,7 @@ func (m *mapPlanner) removeEntries() {
 		if host == primary || m.wanted[host] || !m.isOurs(entry) {
 			continue
 		}
-		heirs := filter(m.beneath[host], m.live.serves)
+		heirs := lists.Filter(m.beneath[host], m.live.serves)
 		if wildcard := certset.Wildcard(host); m.wanted[wildcard] && m.live.serves(host) {
 			heirs = append(heirs, wildcard)
 		}
@@ -283,7 +284,7 @@ func (m *mapPlanner) removeEntries() {
 			s.follow(served)
 		}
 		m.certs.letGo[host], m.removals = s, append(m.removals, s)
-		m.expectUnissued(s, filter(m.live.byHost[host], func(*certificate) bool { return len(m.beneath[host]) > 0 || m.wanted[certset.Wildcard(host)] })...)
+		m.expectUnissued(s, lists.Filter(m.live.byHost[host], func(*certificate) bool { return len(m.beneath[host]) > 0 || m.wanted[certset.Wildcard(host)] })...)
 	}
 }
 
@@ -305,7 +306,7 @@ func (m *mapPlanner) attach() {
 				after = append(after, c.entered[name]...)
 			}
 		}
-		served := filter(c.wanted, c.hasTraffic)
+		served := lists.Filter(c.wanted, c.hasTraffic)
 		for _, name := range served {
 			keeper, ready := m.ready(name)
 			if keeper == nil || !keeper.Works() && m.needsTraffic(keeper) {

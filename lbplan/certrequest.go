@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -49,7 +50,7 @@ func (p *planner) requestCertificate(c *certificate) {
 	}
 	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.certificateScope()
 	c.Ref = p.scoped(p.certificateKind(), deriveName(p.Name+"-"+c.Names[0], identity, suffix))
-	if p.exists(c.Ref) && len(onlyIn(c.Names, p.certificate(c.Ref).Names)) == 0 {
+	if p.exists(c.Ref) && len(lists.OnlyIn(c.Names, p.certificate(c.Ref).Names)) == 0 {
 		c.State = p.certificate(c.Ref).State
 		p.register(c)
 		return
@@ -61,7 +62,7 @@ func (p *planner) requestCertificate(c *certificate) {
 	if c.Ref.Kind == refs.SSLCertificates {
 		content["type"] = "MANAGED"
 	} else if !byTraffic {
-		managed["dnsAuthorizations"] = body.List(mapped(distinct(mapped(c.Names, certset.Base)), p.authorize))
+		managed["dnsAuthorizations"] = body.List(lists.Map(lists.Distinct(lists.Map(c.Names, certset.Base)), p.authorize))
 	}
 	reason := "The name has no certificate of its own yet."
 	switch {

@@ -4,28 +4,29 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
 // certificateWish gathers all but the attached certificates, which depend on the mode.
 func (p *planner) certificateWish() certset.Wish {
-	w := certset.Wish{Pinned: distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
-	own := mapped(filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
-	w.Spare = filter(distinct(slices.Concat(own, p.certs.before.all)), p.fits)
-	w.Withdrawn = filter(onlyIn(distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
+	w := certset.Wish{Pinned: lists.Distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
+	own := lists.Map(lists.Filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
+	w.Spare = lists.Filter(lists.Distinct(slices.Concat(own, p.certs.before.all)), p.fits)
+	w.Withdrawn = lists.Filter(lists.OnlyIn(lists.Distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
 	if w.Domains = p.Domains; w.Domains == nil {
-		withdrawn := setOf(w.Withdrawn)
+		withdrawn := lists.Set(w.Withdrawn)
 		pinned := certset.NewIndex(w.Pinned...)
-		w.Domains = filter(p.certs.before.names(), func(name string) bool {
+		w.Domains = lists.Filter(p.certs.before.names(), func(name string) bool {
 			return slices.ContainsFunc(pinned.Covering(name), isNotFailed) || slices.ContainsFunc(p.certs.before.offers(name), func(c *certificate) bool {
 				return c.Managed || c.Works() && !withdrawn[c]
 			})
 		})
-		for _, c := range filter(w.Pinned, isNotFailed) {
+		for _, c := range lists.Filter(w.Pinned, isNotFailed) {
 			w.Domains = append(w.Domains, c.Names...)
 		}
-		w.Domains = distinct(w.Domains)
-		for _, c := range onlyIn(p.certs.before.all, w.Pinned) {
+		w.Domains = lists.Distinct(w.Domains)
+		for _, c := range lists.OnlyIn(p.certs.before.all, w.Pinned) {
 			if c.Managed && p.Certificates.Existing != nil && !p.isOurs(c.Ref) {
 				p.note("%s is not listed, and stays while its names are needed: with no domains in the spec, they are all kept.", c.Ref.Short())
 			}
@@ -59,10 +60,10 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 // isHeldUp reports whether one name that fails keeps a certificate's other names from
 // being issued, and there is room to give each its own.
 func (p *planner) isHeldUp(c *certificate) bool {
-	if len(distinct(mapped(c.Names, certset.Base))) < 2 || p.certs.mode != MapMode && len(p.certs.before.all)+max(len(p.Domains), len(c.Names)) >= certset.ComputeSlots {
+	if len(lists.Distinct(lists.Map(c.Names, certset.Base))) < 2 || p.certs.mode != MapMode && len(p.certs.before.all)+max(len(p.Domains), len(c.Names)) >= certset.ComputeSlots {
 		return false
 	}
-	failing := filter(c.Names, func(name string) bool { return len(p.problemsOf(c, name)) > 0 })
+	failing := lists.Filter(c.Names, func(name string) bool { return len(p.problemsOf(c, name)) > 0 })
 	return len(failing) > 0 && len(failing) < len(c.Names) && !c.RateLimited
 }
 

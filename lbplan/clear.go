@@ -64,7 +64,7 @@ func (in *intent) clear(path string) error {
 		in.zoneClear[i] = append(in.zoneClear[i], rest)
 		return err
 	}
-	list := in.lists[refs.Kind(key)]
+	list := in.listed[refs.Kind(key)]
 	if listKeys[refs.Kind(key)] == "" {
 		return errNoSuchField
 	}
@@ -94,8 +94,8 @@ func (in *intent) clearWhole(path string) bool {
 		c.Existing = []string{}
 	case path == "certificates.selfManaged" && len(c.SelfManaged) == 0:
 		c.SelfManaged = []SelfManaged{}
-	case listKeys[refs.Kind(path)] != "" && len(in.lists[refs.Kind(path)]) == 0:
-		in.lists[refs.Kind(path)] = []*part{}
+	case listKeys[refs.Kind(path)] != "" && len(in.listed[refs.Kind(path)]) == 0:
+		in.listed[refs.Kind(path)] = []*part{}
 	default:
 		return false
 	}

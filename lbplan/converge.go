@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -65,7 +66,7 @@ func (p *planner) writeFields(r refs.Ref, method Method, fields []string, want b
 	result := body.Clone(before)
 	if method == Update {
 		// An object that holds only defaults shows as no change, but its presence can matter.
-		fields = filter(body.Keys(before, want), func(field string) bool { return kinds.Method(r, field) == string(Update) })
+		fields = lists.Filter(body.Keys(before, want), func(field string) bool { return kinds.Method(r, field) == string(Update) })
 	}
 	for _, field := range fields {
 		if result[field] = want[field]; want[field] == nil {

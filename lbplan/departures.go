@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -25,7 +26,7 @@ type address struct {
 
 // finalAddresses includes those of other proxies that serve the same certificate map.
 func (p *planner) finalAddresses() []address {
-	return distinct(mapped(slices.Concat(p.front.rules, p.rulesOf(p.lb.siblings...)), func(rule refs.Ref) address {
+	return lists.Distinct(lists.Map(slices.Concat(p.front.rules, p.rulesOf(p.lb.siblings...)), func(rule refs.Ref) address {
 		reserved := p.addressOf(rule, p.raw(rule))
 		if ip := cmp.Or(p.ipOf(rule), parseIP(body.String(p.raw(reserved), "address"))); ip.IsValid() {
 			return address{ip.String(), ip.Is6()}
@@ -46,15 +47,19 @@ func (p *planner) ownIPs() []netip.Addr {
 	for _, a := range p.finalAddresses() {
 		ips = append(ips, parseIP(a.value))
 	}
-	return filter(distinct(ips), netip.Addr.IsValid)
+	return lists.Filter(lists.Distinct(ips), netip.Addr.IsValid)
 }
 
 // frontendsAnswer returns a wait until every final rule answers everywhere, or nil if
 // the rules' own timestamps prove that they do.
 func (p *planner) frontendsAnswer() *step {
+	delay := frontendDelay
+	if !p.front.https.IsZero() {
+		delay = certificateDelay // it also needs the proxy's certificates, which may have just changed
+	}
 	isNew := func(rule refs.Ref) bool {
 		created, err := time.Parse(time.RFC3339, body.String(p.live.resources[rule], "creationTimestamp"))
-		return err == nil && p.live.ObservedAt.Sub(created) < frontendDelay
+		return err == nil && p.live.ObservedAt.Sub(created) < delay
 	}
 	if len(p.front.arrivals) == 0 && !slices.ContainsFunc(p.front.rules, isNew) {
 		return nil
@@ -62,13 +67,13 @@ func (p *planner) frontendsAnswer() *step {
 	return p.pause(Step{
 		ID: StepID("answer " + strings.Join(namesOf(p.front.rules), " ")), Action: "let new frontends spread", Subject: p.Name,
 		Reason: "A new forwarding rule takes minutes to answer everywhere.",
-	}, frontendDelay, p.front.arrivals...)
+	}, delay, p.front.arrivals...)
 }
 
 // retireRules deletes the rules that are no longer wanted, once the others answer.
 func (p *planner) retireRules() {
-	retiring := filter(onlyIn(p.lb.rules, p.front.rules), p.exists)
-	staying := slices.Concat(p.front.rules, onlyIn(retiring, filter(retiring, p.isOurs)))
+	retiring := lists.Filter(lists.OnlyIn(p.lb.rules, p.front.rules), p.exists)
+	staying := slices.Concat(p.front.rules, lists.OnlyIn(retiring, lists.Filter(retiring, p.isOurs)))
 	// HTTP goes first, so that no stopping point redirects to nothing.
 	slices.SortStableFunc(retiring, func(a, b refs.Ref) int { return cmp.Compare(count(p.isSecure(a)), count(p.isSecure(b))) })
 	previous := map[netip.Addr]*step{}
@@ -114,14 +119,14 @@ func (p *planner) isSecure(rule refs.Ref) bool {
 func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref) {
 	live := p.observed(rule)
 	target, port := parseLink(body.String(live, "target")), onlyPort(body.String(live, "portRange"))
-	alike := filter(staying, func(r refs.Ref) bool { return p.linked(r, "target").Kind == target.Kind })
+	alike := lists.Filter(staying, func(r refs.Ref) bool { return p.linked(r, "target").Kind == target.Kind })
 	isMain := target.Kind == refs.TargetHTTPSProxies || p.lb.https.IsZero() && p.front.https.IsZero()
 	switch {
 	case len(staying) == 0 || len(alike) == 0 && target.Kind == refs.TargetHTTPSProxies:
 		names := p.servedNames()
 		if slices.Contains(p.lb.others, target) {
 			own := p.sourceOf(target)
-			names = filter(own.names(), own.serves)
+			names = lists.Filter(own.names(), own.serves)
 		}
 		if len(names) == 0 && len(staying) == 0 {
 			removal.risk(Outage, rule.Name, "%s would be deleted, and nothing would answer in its place.", rule.Short())
@@ -152,7 +157,7 @@ func (p *planner) awaitDepartures(movedOff map[netip.Addr][]*step) {
 	ttl := time.Duration(0)
 	if len(p.front.departures) > 0 && len(p.front.rules) > 0 {
 		stillOffered := func(name string) bool { return len(p.finalSource().offers(name)) > 0 }
-		for _, name := range distinct(append(filter(p.certs.before.names(), stillOffered), p.names()...)) {
+		for _, name := range lists.Distinct(append(lists.Filter(p.certs.before.names(), stillOffered), p.names()...)) {
 			ttl, probes = max(ttl, p.ttlOf(name)), append(probes, probeOf(name))
 		}
 		if len(probes) == 0 {

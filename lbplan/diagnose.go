@@ -8,7 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
-	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -43,7 +43,7 @@ func (p *planner) diagnoseDomains() {
 		}
 	}
 	seen := map[string]bool{}
-	p.publish = filter(p.publish, func(record OwnerRecord) bool {
+	p.publish = lists.Filter(p.publish, func(record OwnerRecord) bool {
 		repeated := seen[record.Name+record.Type]
 		seen[record.Name+record.Type] = true
 		return !repeated
@@ -53,14 +53,14 @@ func (p *planner) diagnoseDomains() {
 // ownerRecords returns the records that a name needs and that no zone of the spec holds.
 func (p *planner) ownerRecords(name string, c *certificate, addresses []address) (records []OwnerRecord) {
 	if c != nil && p.publicZone(name) == nil {
-		for _, challenge := range mapped(filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
+		for _, challenge := range lists.Map(lists.Filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
 			if challenge.Domain == certset.Base(name) {
 				records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
 			}
 		}
 	}
 	for _, kind := range []string{"A", "AAAA"} {
-		values := mapped(filter(addresses, func(a address) bool { return a.isV6 == (kind == "AAAA") }), func(a address) string { return a.value })
+		values := lists.Map(lists.Filter(addresses, func(a address) bool { return a.isV6 == (kind == "AAAA") }), func(a address) string { return a.value })
 		if len(values) > 0 && len(p.addressZones(name)) == 0 {
 			records = append(records, OwnerRecord{Domain: name, Name: name + ".", Type: kind, Data: values})
 		}
@@ -111,9 +111,9 @@ func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ou
 	if astray := whyAstray(zone.Resolve(name), ours); astray != "" && p.needsTraffic(c) {
 		found = append(found, astray)
 	}
-	for _, challenge := range mapped(filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
+	for _, challenge := range lists.Map(lists.Filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
 		isRight := func(set dnszone.RecordSet) bool {
-			return set.Type == "CNAME" && slices.Contains(mapped(set.Data, hostName), hostName(challenge.Target))
+			return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostName), hostName(challenge.Target))
 		}
 		if challenge.Domain == certset.Base(name) && !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight) {
 			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
@@ -124,7 +124,7 @@ func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ou
 
 // whyAstray says how an answer leads somewhere other than the load balancer, or returns "".
 func whyAstray(answer dnszone.Answer, ours []netip.Addr) string {
-	stray := onlyIn(slices.SortedFunc(slices.Values(answer.Addresses), netip.Addr.Compare), ours)
+	stray := lists.OnlyIn(slices.SortedFunc(slices.Values(answer.Addresses), netip.Addr.Compare), ours)
 	switch {
 	case answer.Outside != "":
 		return "it points elsewhere, to " + answer.Outside + ", which must lead to the load balancer and nothing else."
@@ -134,37 +134,6 @@ func whyAstray(answer dnszone.Answer, ours []netip.Addr) string {
 		return "it has a stray AAAA record, " + stray[0].String() + ". Remove it."
 	}
 	return "it points elsewhere, to " + stray[0].String() + ". Its A and AAAA records must hold only the load balancer's addresses."
-}
-
-// defaultQuotas are Certificate Manager's, for a project: globally and in each region.
-var defaultQuotas = []struct {
-	kind             refs.Kind
-	global, regional int
-}{
-	{refs.Certificates, 1000, 100}, {refs.DNSAuthorizations, 1000, 300}, {refs.CertificateMapEntries, 5000, 5000},
-}
-
-// warnOfQuotas counts the peak, at which new resources exist beside those they replace.
-func (p *planner) warnOfQuotas() {
-	created := map[refs.Kind]int{}
-	for _, s := range p.steps {
-		if s.Write != nil && s.Write.Method == Insert {
-			created[s.Write.Resource.Kind]++
-		}
-	}
-	for _, quota := range defaultQuotas {
-		limit := quota.global
-		if p.lb.region != "" {
-			limit = quota.regional
-		}
-		if created[quota.kind] == 0 {
-			continue
-		}
-		peak := created[quota.kind] + len(filter(p.byKind[quota.kind], func(r refs.Ref) bool { return r.Region == p.lb.region }))
-		if peak > limit {
-			p.warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, kinds.Of(quota.kind).Noun, limit)
-		}
-	}
 }
 
 // joinSome lists names for a message, and shortens a long list.

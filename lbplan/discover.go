@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -64,13 +65,13 @@ func (p *planner) named(kind refs.Kind, name string) []refs.Ref {
 	if _, indexed := p.lb.names[refs.Ref{Kind: kind}]; !indexed {
 		p.lb.names[refs.Ref{Kind: kind}] = nil
 		for _, r := range p.byKind[kind] {
-			for _, known := range distinct([]refs.Ref{r, p.logical(r)}) {
+			for _, known := range lists.Distinct([]refs.Ref{r, p.logical(r)}) {
 				key := refs.Ref{Kind: kind, Name: known.Name}
 				p.lb.names[key] = append(p.lb.names[key], known)
 			}
 		}
 	}
-	return distinct(p.lb.names[refs.Ref{Kind: kind, Name: name}])
+	return lists.Distinct(p.lb.names[refs.Ref{Kind: kind, Name: name}])
 }
 
 // anchors returns the resources of a kind that the parts name, then those with the spec's mark.
@@ -79,24 +80,24 @@ func (p *planner) anchors(kind refs.Kind, parts ...*part) []refs.Ref {
 	for _, part := range parts {
 		places := p.named(kind, part.given())
 		if kind != refs.ForwardingRules {
-			places = filter(places, p.isInStatedScope)
+			places = lists.Filter(places, p.isInStatedScope)
 		}
-		if own := filter(places, func(r refs.Ref) bool { return slices.ContainsFunc(p.incarnations(r), p.isOurs) }); len(own) > 0 {
+		if own := lists.Filter(places, func(r refs.Ref) bool { return slices.ContainsFunc(p.incarnations(r), p.isOurs) }); len(own) > 0 {
 			places = own
 		}
-		if places = filter(places, func(r refs.Ref) bool { return len(places) == 1 || p.isInStatedScope(r) }); len(places) > 1 {
+		if places = lists.Filter(places, func(r refs.Ref) bool { return len(places) == 1 || p.isInStatedScope(r) }); len(places) > 1 {
 			p.problem(part.path+".name", "it could be %s or %s: give the spec's type and region", places[0], places[1])
 		}
 		for _, logical := range places {
 			found = append(found, p.incarnations(logical)...)
 		}
 	}
-	found = append(found, filter(p.byKind[kind], p.isOurs)...)
-	if kind == refs.URLMaps && len(filter(found, p.isOwnRedirect)) == len(found) && p.urlMap != nil && p.urlMap.name == "" {
+	found = append(found, lists.Filter(p.byKind[kind], p.isOurs)...)
+	if kind == refs.URLMaps && len(lists.Filter(found, p.isOwnRedirect)) == len(found) && p.urlMap != nil && p.urlMap.name == "" {
 		// A map with the default name cannot be created again, so it is the one meant.
-		found = append(filter(p.named(kind, p.Name), p.isInStatedScope), found...)
+		found = append(lists.Filter(p.named(kind, p.Name), p.isInStatedScope), found...)
 	}
-	return distinct(found)
+	return lists.Distinct(found)
 }
 
 func (p *planner) isInStatedScope(r refs.Ref) bool {
@@ -131,15 +132,15 @@ func (p *planner) withIncarnations(proxies []refs.Ref) []refs.Ref {
 	for _, proxy := range proxies {
 		proxies = append(proxies, p.incarnations(p.logical(proxy))...)
 	}
-	return filter(distinct(proxies), p.exists)
+	return lists.Filter(lists.Distinct(proxies), p.exists)
 }
 
 // proxiesByInference returns the first proxy, of a kind not found yet, that uses an anchored
 // URL map or the named certificate map.
 func (p *planner) proxiesByInference(found []refs.Ref) []refs.Ref {
-	urlMaps := append(p.anchors(refs.URLMaps, p.urlMap), mapped(found, func(r refs.Ref) refs.Ref { return p.linked(r, "urlMap") })...)
+	urlMaps := append(p.anchors(refs.URLMaps, p.urlMap), lists.Map(found, func(r refs.Ref) refs.Ref { return p.linked(r, "urlMap") })...)
 	var users []refs.Ref
-	for _, kind := range onlyIn([]refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies}, mapped(found, func(r refs.Ref) refs.Kind { return r.Kind })) {
+	for _, kind := range lists.OnlyIn([]refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies}, lists.Map(found, func(r refs.Ref) refs.Kind { return r.Kind })) {
 		for _, urlMap := range urlMaps {
 			users = append(users, p.usersOf(urlMap, kind)...)
 		}
@@ -147,11 +148,11 @@ func (p *planner) proxiesByInference(found []refs.Ref) []refs.Ref {
 	if len(users)+len(found) == 0 && p.Certificates.Map != "" && !p.describesBalancer() {
 		users = p.usersOf(p.live.resolve(refs.Ref{Project: p.Project}, refs.CertificateMaps, p.Certificates.Map), refs.TargetHTTPSProxies)
 	}
-	users = distinct(append(filter(users, p.hasRules), users...))
+	users = lists.Distinct(append(lists.Filter(users, p.hasRules), users...))
 	if len(users) == 0 {
 		return nil
 	}
-	p.lb.siblings = filter(users[1:], func(r refs.Ref) bool { return r.Kind == refs.TargetHTTPSProxies && p.hasRules(r) })
+	p.lb.siblings = lists.Filter(users[1:], func(r refs.Ref) bool { return r.Kind == refs.TargetHTTPSProxies && p.hasRules(r) })
 	return users[:1]
 }
 
@@ -176,11 +177,11 @@ func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
 
 // holder returns the proxy of a kind that serves, or else the likeliest to.
 func (p *planner) holder(kind refs.Kind, named *part) refs.Ref {
-	proxies := filter(p.lb.proxies, func(r refs.Ref) bool { return r.Kind == kind })
-	serving := filter(proxies, p.hasRules)
+	proxies := lists.Filter(p.lb.proxies, func(r refs.Ref) bool { return r.Kind == kind })
+	serving := lists.Filter(proxies, p.hasRules)
 	holder := cmp.Or(append(serving, proxies...)...)
 	for _, other := range serving {
-		differences := onlyIn(kinds.Of(kind).Changed(p.view(holder), p.view(other)), []string{"name", "description"})
+		differences := lists.OnlyIn(kinds.Of(kind).Changed(p.view(holder), p.view(other)), []string{"name", "description"})
 		switch {
 		case p.logical(other) == p.logical(holder):
 		case p.isOurs(other) && len(differences) == 0 && p.logical(holder).Name == named.given(): // a rename under way
@@ -199,7 +200,7 @@ func (p *planner) discoverURLMap() {
 		p.lb.urlMap = plain
 	}
 	if p.lb.urlMap.IsZero() {
-		p.lb.urlMap = cmp.Or(filter(p.anchors(refs.URLMaps, p.urlMap), func(r refs.Ref) bool { return !p.isOwnRedirect(r) })...)
+		p.lb.urlMap = cmp.Or(lists.Filter(p.anchors(refs.URLMaps, p.urlMap), func(r refs.Ref) bool { return !p.isOwnRedirect(r) })...)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -31,7 +32,7 @@ type protocol struct {
 }
 
 func (p *planner) protocols() []protocol {
-	all := filter([]protocol{
+	all := lists.Filter([]protocol{
 		{"https", 443, refs.TargetHTTPSProxies, p.front.https, p.HTTPS != "", func(f *frontendPart) *part { return f.https }},
 		{"http", 80, refs.TargetHTTPProxies, p.front.http, p.HTTP != "", func(f *frontendPart) *part { return f.http }},
 	}, func(x protocol) bool { return !x.proxy.IsZero() })
@@ -66,8 +67,8 @@ func (p *planner) planFrontends(creating bool) {
 	if p.Frontends == nil {
 		parts = []*frontendPart{{path: "frontends"}}
 	}
-	matches := mapped(parts, func(f *frontendPart) *frontend { return p.match(f, live) })
-	if free := onlyIn(live, matches); len(parts) > 0 && matches[0] == nil && len(free) > 0 {
+	matches := lists.Map(parts, func(f *frontendPart) *frontend { return p.match(f, live) })
+	if free := lists.OnlyIn(live, matches); len(parts) > 0 && matches[0] == nil && len(free) > 0 {
 		matches[0] = free[0]
 	}
 	for i, part := range parts {
@@ -96,11 +97,11 @@ func (p *planner) planFrontends(creating bool) {
 func (p *planner) keepFrontends(live []*frontend) {
 	for _, x := range p.protocols() {
 		for i, f := range live {
-			rules := filter(f.rules, p.speaks(x))
+			rules := lists.Filter(f.rules, p.speaks(x))
 			for _, rule := range rules {
 				p.arrive(decision{ref: rule, want: body.Apply(p.view(rule), body.Object{"target": p.proxyFor(x, rule).Link()})})
 			}
-			f.stem, f.elsewhere = p.stemOf(f, i == 0), onlyIn(p.lb.rules, f.rules)
+			f.stem, f.elsewhere = p.stemOf(f, i == 0), lists.OnlyIn(p.lb.rules, f.rules)
 			if len(rules) == 0 && x.wanted {
 				p.planRule(x, &frontendPart{path: x.key}, f, refs.Ref{})
 			}
@@ -139,8 +140,8 @@ func (p *planner) match(part *frontendPart, live []*frontend) *frontend {
 		address = p.live.resolve(p.scoped(refs.Addresses, ""), refs.Addresses, part.addressRef).Name
 	}
 	return cmp.Or(append(
-		filter(live, func(f *frontend) bool { return bears(f.address, address) }),
-		filter(live, func(f *frontend) bool {
+		lists.Filter(live, func(f *frontend) bool { return bears(f.address, address) }),
+		lists.Filter(live, func(f *frontend) bool {
 			return slices.ContainsFunc(f.rules, func(r refs.Ref) bool { return bears(r, part.https.given()) || bears(r, part.http.given()) })
 		})...,
 	)...)
@@ -148,12 +149,12 @@ func (p *planner) match(part *frontendPart, live []*frontend) *frontend {
 
 // currentRule returns the frontend's rule for a protocol, unless another part names it.
 func (p *planner) currentRule(x protocol, own *part, f *frontend) refs.Ref {
-	rules := filter(f.rules, func(r refs.Ref) bool {
+	rules := lists.Filter(f.rules, func(r refs.Ref) bool {
 		return p.speaks(x)(r) && p.exists(r) && !slices.Contains(p.front.rules, r) && !slices.ContainsFunc(p.frontends, func(other *frontendPart) bool {
 			return x.part(other) != own && x.part(other).given() == p.logical(r).Name
 		})
 	})
-	named := filter(rules, func(r refs.Ref) bool { return p.logical(r).Name == own.given() })
-	usual := filter(rules, func(r refs.Ref) bool { return p.portOf(r) == x.port })
+	named := lists.Filter(rules, func(r refs.Ref) bool { return p.logical(r).Name == own.given() })
+	usual := lists.Filter(rules, func(r refs.Ref) bool { return p.portOf(r) == x.port })
 	return cmp.Or(slices.Concat(named, usual, rules)...)
 }

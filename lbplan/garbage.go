@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -38,7 +39,7 @@ func (p *planner) collectGarbage() {
 		c.sweep(r)
 	}
 	for _, r := range slices.SortedFunc(maps.Keys(p.released), refs.Compare) {
-		if p.exists(r) && !p.isOurs(r) && kinds.Of(r.Kind).Message != nil && len(filter(p.referrers[r], p.exists)) == 0 {
+		if p.exists(r) && !p.isOurs(r) && kinds.Of(r.Kind).Message != nil && len(lists.Filter(p.referrers[r], p.exists)) == 0 {
 			p.note("%s is left behind, unused: something else made it, so safelb does not delete it.", r.Short())
 		}
 	}
@@ -79,7 +80,7 @@ func (c *collector) sweep(r refs.Ref) (gone bool) {
 // proxiesOf skips the entries of a map, of which there can be thousands.
 func (c *collector) proxiesOf(certMap refs.Ref) []refs.Ref {
 	if _, known := c.mapUsers[certMap]; !known {
-		c.mapUsers[certMap] = filter(c.usersOf(certMap), func(r refs.Ref) bool { return r.Parent == "" })
+		c.mapUsers[certMap] = lists.Filter(c.usersOf(certMap), func(r refs.Ref) bool { return r.Parent == "" })
 	}
 	return c.mapUsers[certMap]
 }

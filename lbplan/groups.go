@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -120,7 +121,7 @@ func missingEndpoints(group body.Object, have, wanted []body.Object) []body.Obje
 	for _, endpoint := range have {
 		had[key(endpoint)] = true
 	}
-	return filter(wanted, func(e body.Object) bool { return !had[key(e)] })
+	return lists.Filter(wanted, func(e body.Object) bool { return !had[key(e)] })
 }
 
 // planEndpoints attaches new endpoints before it detaches old ones.
@@ -142,7 +143,7 @@ func (p *planner) planEndpoints(d decision, wanted []body.Object) {
 	if leaving := missingEndpoints(d.want, wanted, live); len(leaving) > 0 {
 		settled := p.settled(d.ref, "The endpoints that stay must be in use everywhere before others go.")
 		s := change(DetachEndpoints, leaving).follow(settled).about("detach endpoints", "")
-		for _, service := range filter(p.usersOf(d.ref), p.carriesTraffic) {
+		for _, service := range lists.Filter(p.usersOf(d.ref), p.carriesTraffic) {
 			if len(wanted) == 0 {
 				s.risk(Outage, service.Name, "%s serves from %s, which would have no endpoints. Route elsewhere first.", service.Short(), d.ref.Name)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -49,9 +50,9 @@ func Import(project, rule string, live *State) (*Spec, error) {
 func (p *planner) findRule(spelling string) (refs.Ref, error) {
 	found := p.named(refs.ForwardingRules, spelling)
 	if r := p.live.resolve(refs.Ref{Project: p.Project}, refs.ForwardingRules, spelling); strings.Contains(spelling, "/") {
-		found = filter([]refs.Ref{r}, func(r refs.Ref) bool { return r.Kind == refs.ForwardingRules })
+		found = lists.Filter([]refs.Ref{r}, func(r refs.Ref) bool { return r.Kind == refs.ForwardingRules })
 	}
-	switch found = filter(found, p.exists); {
+	switch found = lists.Filter(found, p.exists); {
 	case len(found) == 0:
 		return refs.Ref{}, fmt.Errorf("the project %s has no forwarding rule %q", p.Project, spelling)
 	case len(found) > 1:
@@ -157,11 +158,11 @@ func dropRouteDefaults(v any) {
 func (im *importer) importBackends() {
 	// What is ours and unused is listed too, or the plan would delete it.
 	members := func(kind refs.Kind) []refs.Ref {
-		found := filter(im.byKind[kind], func(r refs.Ref) bool {
+		found := lists.Filter(im.byKind[kind], func(r refs.Ref) bool {
 			return (im.lb.members[r] || im.isOurs(r) && im.bearer(im.logical(r)) == r) && im.describes(r) && !isScratch(im.raw(r)) &&
 				(kind != refs.NetworkEndpointGroups || familyOf(im.raw(r)) != zonalFamily)
 		})
-		maps.Copy(im.listed, setOf(found))
+		maps.Copy(im.listed, lists.Set(found))
 		return found
 	}
 	for _, r := range members(refs.HealthChecks) {
@@ -205,13 +206,13 @@ func (im *importer) importFront() {
 		spec.HTTPProxy = message(im, im.lb.http, &computepb.TargetHttpProxy{})
 	}
 	// A rule that has a stand-in is on its way out, or was left behind.
-	im.lb.rules = filter(im.lb.rules, func(r refs.Ref) bool {
+	im.lb.rules = lists.Filter(im.lb.rules, func(r refs.Ref) bool {
 		standIns := im.standIns[im.logical(r)]
 		return len(standIns) == 0 || r == standIns[0]
 	})
 	everywhere := true
 	for _, f := range im.liveFrontends() {
-		https, http := filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPSProxies})), filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPProxies}))
+		https, http := lists.Filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPSProxies})), lists.Filter(f.rules, im.speaks(protocol{kind: refs.TargetHTTPProxies}))
 		everywhere = everywhere && len(http) > 0
 		for i := range max(len(https), len(http)) {
 			frontend := Frontend{HTTPS: im.rule(https, i), HTTP: im.rule(http, i), AddressRef: f.address.String()}
@@ -263,7 +264,7 @@ func (im *importer) importCertificates() {
 	if !s.certMap.IsZero() {
 		c.Map = s.certMap.Name
 		// A name that its certificate has and no entry has would make that certificate go.
-		whole := setOf(hosts)
+		whole := lists.Set(hosts)
 		if !slices.ContainsFunc(s.all, func(c *certificate) bool {
 			return !isSound(c) || slices.ContainsFunc(c.Names, func(name string) bool { return !whole[name] })
 		}) {
@@ -274,7 +275,7 @@ func (im *importer) importCertificates() {
 		return
 	}
 	if len(s.all) > 0 && !slices.ContainsFunc(s.all, func(c *certificate) bool {
-		return !c.Managed || !isSound(c) || len(filter(c.Names, isDomain)) < len(c.Names)
+		return !c.Managed || !isSound(c) || len(lists.Filter(c.Names, isDomain)) < len(c.Names)
 	}) {
 		im.spec.Domains = s.names()
 		if c.Mode = ListMode; s.all[0].Ref.Kind == refs.SSLCertificates {

@@ -12,6 +12,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -28,7 +29,7 @@ type intent struct {
 	sslPolicy, httpsProxy, httpProxy, urlMap *part
 	clearPolicy                              bool
 	frontends                                []*frontendPart
-	lists                                    map[refs.Kind][]*part // has a key for each list that is stated
+	listed                                   map[refs.Kind][]*part // has a key for each list that is stated
 	zoneClear                                map[int][]string
 	uploads                                  []upload
 	domainIndex                              map[string]int
@@ -63,7 +64,7 @@ type upload struct {
 func (s *Spec) Validate() error { return readIntent(s).err() }
 
 func readIntent(spec *Spec) *intent {
-	in := &intent{lists: map[refs.Kind][]*part{}, zoneClear: map[int][]string{}}
+	in := &intent{listed: map[refs.Kind][]*part{}, zoneClear: map[int][]string{}}
 	if spec != nil {
 		in.Spec = *spec
 	}
@@ -95,7 +96,7 @@ func (in *intent) err() error {
 	if len(in.problems) == 0 {
 		return nil
 	}
-	return &SpecError{Problems: distinct(in.problems)}
+	return &SpecError{Problems: lists.Distinct(in.problems)}
 }
 
 func element(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
@@ -134,7 +135,7 @@ func (in *intent) readPart(kind refs.Kind, at string, message proto.Message) *pa
 
 func readList[M proto.Message](in *intent, kind refs.Kind, messages []M) {
 	if messages != nil {
-		in.lists[kind] = []*part{}
+		in.listed[kind] = []*part{}
 	}
 	for i, message := range messages {
 		at := element(listKeys[kind], i)
@@ -142,7 +143,7 @@ func readList[M proto.Message](in *intent, kind refs.Kind, messages []M) {
 		if p == nil {
 			p = emptyPart(kind, at)
 		}
-		in.lists[kind] = append(in.lists[kind], p)
+		in.listed[kind] = append(in.listed[kind], p)
 	}
 }
 
@@ -155,7 +156,7 @@ func (in *intent) readEndpointGroups() {
 		messages[i] = group.Group
 	}
 	readList(in, refs.NetworkEndpointGroups, messages)
-	for i, p := range in.lists[refs.NetworkEndpointGroups] {
+	for i, p := range in.listed[refs.NetworkEndpointGroups] {
 		group := in.NetworkEndpointGroups[i]
 		if group.Group.GetZone() != "" {
 			in.problem(p.path+".zone", "a zonal group is used by reference: leave it out here, and give its path in backends")
@@ -229,8 +230,8 @@ func (in *intent) readUploads() {
 func (in *intent) allParts() []*part {
 	parts := slices.Concat(
 		[]*part{in.sslPolicy, in.httpsProxy, in.httpProxy, in.urlMap},
-		in.lists[refs.BackendServices], in.lists[refs.BackendBuckets],
-		in.lists[refs.NetworkEndpointGroups], in.lists[refs.HealthChecks],
+		in.listed[refs.BackendServices], in.listed[refs.BackendBuckets],
+		in.listed[refs.NetworkEndpointGroups], in.listed[refs.HealthChecks],
 	)
 	for _, f := range in.frontends {
 		parts = append(parts, f.address, f.https, f.http)
@@ -263,7 +264,7 @@ func (in *intent) statesWiring() bool {
 
 func (in *intent) statesOnlyZones() bool {
 	return in.Zones != nil && in.Type == "" && in.Domains == nil && in.urlMap == nil &&
-		len(in.lists) == 0 && !in.statesCertificates() && !in.statesWiring()
+		len(in.listed) == 0 && !in.statesCertificates() && !in.statesWiring()
 }
 
 // describesBalancer reports whether the spec says enough to create a load balancer.

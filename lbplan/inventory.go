@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/issuance"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -30,7 +31,7 @@ func (p *planner) certificate(r refs.Ref) *certificate {
 	if !c.Managed {
 		names = append(body.Elements[string](o, "subjectAlternativeNames"), body.Elements[string](o, "sanDnsnames")...)
 	}
-	c.Names = mapped(names, hostName)
+	c.Names = lists.Map(names, hostName)
 	c.State = certificateStates[issuance.Of(o, p.live.ObservedAt)]
 	c.RateLimited = slices.ContainsFunc(issuance.Problems(o), issuance.Problem.IsRateLimit)
 	if p.certs.known == nil {
@@ -48,7 +49,7 @@ var certificateStates = map[issuance.Status]certset.State{
 
 // problemsOf returns what keeps one of a certificate's names from being validated.
 func (p *planner) problemsOf(c *certificate, name string) []issuance.Problem {
-	return filter(issuance.Problems(p.raw(c.Ref)), func(x issuance.Problem) bool { return x.Domain == name || x.Domain == "" })
+	return lists.Filter(issuance.Problems(p.raw(c.Ref)), func(x issuance.Problem) bool { return x.Domain == name || x.Domain == "" })
 }
 
 // authorizationsOf returns the DNS authorizations of a certificate, live or planned.
@@ -85,21 +86,21 @@ func (p *planner) sourceOf(proxy refs.Ref) source {
 }
 
 func (p *planner) listOf(proxy refs.Ref) []*certificate {
-	return mapped(mapped(body.Elements[string](p.view(proxy), "sslCertificates"), parseLink), p.certificate)
+	return lists.Map(lists.Map(body.Elements[string](p.view(proxy), "sslCertificates"), parseLink), p.certificate)
 }
 
 func (p *planner) mapSource(certMap refs.Ref) source {
-	entries := filter(p.referrers[certMap], func(r refs.Ref) bool { return r.Kind == refs.CertificateMapEntries && p.exists(r) })
+	entries := lists.Filter(p.referrers[certMap], func(r refs.Ref) bool { return r.Kind == refs.CertificateMapEntries && p.exists(r) })
 	s := source{certMap: certMap, entries: make(map[string]refs.Ref, len(entries)), byHost: make(certset.Index, len(entries))}
 	for _, entry := range entries {
 		o := p.raw(entry)
 		host := hostName(body.String(o, "hostname"))
-		certificates := mapped(body.Elements[string](o, "certificates"), func(spelling string) *certificate {
+		certificates := lists.Map(body.Elements[string](o, "certificates"), func(spelling string) *certificate {
 			return p.certificate(p.live.resolve(entry, refs.Certificates, spelling))
 		})
 		s.entries[host], s.byHost[host], s.all = entry, certificates, append(s.all, certificates...)
 	}
-	s.all = distinct(s.all)
+	s.all = lists.Distinct(s.all)
 	return s
 }
 
@@ -119,7 +120,7 @@ func (s source) offers(name string) []*certificate {
 	if s.certMap.IsZero() && name != primary {
 		return slices.Concat(s.byHost[name], s.byHost[certset.Wildcard(name)])
 	}
-	return filter(s.byHost[s.key(name)], func(c *certificate) bool { return c.Covers(name) })
+	return lists.Filter(s.byHost[s.key(name)], func(c *certificate) bool { return c.Covers(name) })
 }
 
 func (s source) serves(name string) bool {
@@ -130,11 +131,11 @@ func (s source) serves(name string) bool {
 func (s source) names() (names []string) {
 	listed := s.all
 	if !s.certMap.IsZero() {
-		names = filter(slices.Sorted(maps.Keys(s.entries)), func(host string) bool { return host != primary })
+		names = lists.Filter(slices.Sorted(maps.Keys(s.entries)), func(host string) bool { return host != primary })
 		listed = s.byHost[primary]
 	}
 	for _, c := range listed {
 		names = append(names, c.Names...)
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }

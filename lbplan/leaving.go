@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -42,7 +43,7 @@ func (r *recordPlanner) findLeavers() {
 	for _, z := range r.zones {
 		// A name that a listed CNAME leads to keeps its address.
 		for _, record := range z.spec.Records {
-			for _, target := range mapped(record.Data, hostName) {
+			for _, target := range lists.Map(record.Data, hostName) {
 				if l := r.leaving[target]; l != nil && strings.EqualFold(record.Type, "CNAME") && !noneLeft {
 					l.Addresses, z.site.Keep = false, append(z.site.Keep, target)
 				}
@@ -68,31 +69,31 @@ func (r *recordPlanner) findLeavingCertificates() {
 	}
 	final := r.finalSource()
 	// A managed certificate stops renewing if one of its names leaves DNS.
-	renewing := certset.NewIndex(filter(final.all, func(c *certificate) bool { return c.Managed })...)
+	renewing := certset.NewIndex(lists.Filter(final.all, func(c *certificate) bool { return c.Managed })...)
 	leaves := func(name string) bool {
 		return r.Domains != nil && !r.wanted[name] && final.byHost[name] == nil && renewing[name] == nil
 	}
-	for _, name := range filter(slices.Collect(maps.Keys(r.certs.letGo)), leaves) {
+	for _, name := range lists.Filter(slices.Collect(maps.Keys(r.certs.letGo)), leaves) {
 		l := r.leaver(name)
 		l.Addresses, l.after = true, append(l.after, r.certs.letGo[name])
 	}
-	for _, c := range distinct(append(mapped(deleted, r.certificate), onlyIn(r.certs.before.all, final.all)...)) {
+	for _, c := range lists.Distinct(append(lists.Map(deleted, r.certificate), lists.OnlyIn(r.certs.before.all, final.all)...)) {
 		var leavers []*leaver
-		for _, name := range filter(c.Names, leaves) {
+		for _, name := range lists.Filter(c.Names, leaves) {
 			r.leaver(name).Addresses = true
 			leavers = append(leavers, r.leaver(name))
 		}
-		for _, authorization := range filter(r.authorizationsOf(c), r.isDeleted) {
+		for _, authorization := range lists.Filter(r.authorizationsOf(c), r.isDeleted) {
 			leavers = append(leavers, r.leaver(r.challengeOf(authorization).Domain))
 		}
 		for _, l := range leavers {
-			l.after = append(l.after, filter(r.released[c.Ref], r.isLettingGo)...)
+			l.after = append(l.after, lists.Filter(r.released[c.Ref], r.isLettingGo)...)
 			if r.isDeleted(c.Ref) {
 				l.before = append(l.before, r.last[c.Ref])
 			}
 		}
 	}
-	for _, authorization := range filter(r.byKind[refs.DNSAuthorizations], r.isDeleted) {
+	for _, authorization := range lists.Filter(r.byKind[refs.DNSAuthorizations], r.isDeleted) {
 		challenge := r.challengeOf(authorization)
 		l := r.leaver(challenge.Domain)
 		l.Challenges, l.before = append(l.Challenges, challenge), append(l.before, r.last[authorization])
@@ -118,12 +119,12 @@ func (r *recordPlanner) isUnderWildcard(name string) bool {
 }
 
 func (r *recordPlanner) namesAtOurAddresses(z *zonePlan) (names []string) {
-	for _, set := range filter(z.sets, isAddressSet) {
-		if len(set.Data) > 0 && len(onlyIn(mapped(set.Data, parseIP), r.ours)) == 0 {
+	for _, set := range lists.Filter(z.sets, isAddressSet) {
+		if len(set.Data) > 0 && len(lists.OnlyIn(lists.Map(set.Data, parseIP), r.ours)) == 0 {
 			names = append(names, hostName(set.Name))
 		}
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }
 
 func (r *recordPlanner) tieRetire(change dnszone.Change, s *step) {

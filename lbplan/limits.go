@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -25,7 +26,7 @@ type refusal struct {
 }
 
 func (p *planner) enforce(at string, refusals ...refusal) {
-	for _, r := range filter(refusals, func(r refusal) bool { return r.applies }) {
+	for _, r := range lists.Filter(refusals, func(r refusal) bool { return r.applies }) {
 		if r.field == "" {
 			p.problem(at, "%s", r.message)
 		} else {

@@ -2,6 +2,7 @@ package lbplan
 
 import (
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -18,10 +19,10 @@ func (p *planner) planMigration() {
 		backends = append(backends, p.targets(urlMap, p.raw(urlMap))...)
 	}
 	if p.urlMap != nil {
-		backends = append(backends, mapped(p.targets(p.lb.urlMap, p.urlMap.said), p.bearer)...)
+		backends = append(backends, lists.Map(p.targets(p.lb.urlMap, p.urlMap.said), p.bearer)...)
 	}
 	var services, rules []*step
-	for _, service := range distinct(backends) {
+	for _, service := range lists.Distinct(backends) {
 		if service.Kind == refs.BackendServices && p.exists(service) {
 			services = append(services, p.migrate(service, "externalManagedMigration"))
 		}

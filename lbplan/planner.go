@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -107,7 +108,7 @@ func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
 	}
 	plan := &Plan{
 		Project: p.Project, Name: p.Name, ObservedAt: p.live.ObservedAt,
-		Notes: distinct(p.notes), Publish: p.publish, Reads: reads, Relies: p.reliance(),
+		Notes: lists.Distinct(p.notes), Publish: p.publish, Reads: reads, Relies: p.reliance(),
 	}
 	if plan.Steps, err = p.sorted(); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -37,7 +38,7 @@ func (p *planner) planFront() {
 		return
 	}
 	if p.backends.serving == nil {
-		p.front.groundwork = filter(p.steps, func(s *step) bool { return s.Write != nil && s.Write.Resource.Kind != refs.ManagedZones })
+		p.front.groundwork = lists.Filter(p.steps, func(s *step) bool { return s.Write != nil && s.Write.Resource.Kind != refs.ManagedZones })
 	}
 	if len(p.lb.rules) == 0 {
 		p.checkBackendsSuit(p.view(p.front.urlMap))
@@ -72,16 +73,16 @@ func (p *planner) planFront() {
 		p.awaitHTTPS(s)
 		p.awaitPlainFrontends(s)
 	}
-	for _, proxy := range onlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
+	for _, proxy := range lists.OnlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
 		p.unwanted[proxy] = true
 	}
-	for _, other := range filter(p.lb.others, p.hasRules) {
+	for _, other := range lists.Filter(p.lb.others, p.hasRules) {
 		if delete(p.unwanted, other); p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
 			p.warn("%s serves a frontend of its own, and does not get the changes to %s.", other.Short(), p.front.https.Name)
 		}
 	}
 	if p.HTTP != "" || p.urlMap.given() != "" {
-		for _, urlMap := range filter(p.byKind[refs.URLMaps], p.isOurs) {
+		for _, urlMap := range lists.Filter(p.byKind[refs.URLMaps], p.isOurs) {
 			p.unwanted[urlMap] = urlMap != p.front.urlMap && urlMap != p.linked(p.front.http, "urlMap")
 		}
 	}
@@ -162,17 +163,17 @@ func (p *planner) planHTTPSProxy() {
 }
 
 // realizeProxy lets a proxy take up another URL map only once that is ready.
-func (p *planner) realizeProxy(d decision) *step {
+func (p *planner) realizeProxy(d decision) {
 	before := p.linked(cmp.Or(d.from, d.ref), "urlMap")
 	if before.IsZero() || before.Link() == d.want["urlMap"] {
-		return p.realize(d)
+		p.realize(d)
+		return
 	}
 	s := p.realize(d, p.front.routed...)
 	if s != nil && before == p.lb.urlMap && p.front.moved != nil && p.last[p.front.urlMap] == nil {
 		s.Write.Routes = p.front.moved
 		p.riskRouting(s)
 	}
-	return s
 }
 
 func (p *planner) checkKeepAlive(d decision) {

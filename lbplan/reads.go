@@ -5,6 +5,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -51,7 +52,7 @@ func (p *planner) reads() []Read {
 		everywhere(kind)
 	}
 	mentioned, byNumber := p.mentions()
-	if len(p.lists[refs.BackendServices]) > 0 || p.urlMap != nil {
+	if len(p.listed[refs.BackendServices]) > 0 || p.urlMap != nil {
 		everywhere(refs.InstanceGroups)
 	}
 	if mentioned[refs.Subnetworks] || needsProxySubnet(p.lb.typ) && (p.describesBalancer() || p.statesWiring()) {
@@ -87,7 +88,7 @@ func (p *planner) mentions() (mentioned map[refs.Kind]bool, byNumber bool) {
 // A spec with no name, which an import starts from, reaches them all.
 func (p *planner) endpointReads() (reads []Read) {
 	named := map[string]bool{}
-	for _, group := range p.lists[refs.NetworkEndpointGroups] {
+	for _, group := range p.listed[refs.NetworkEndpointGroups] {
 		named[group.name] = true
 	}
 	for _, r := range p.byKind[refs.NetworkEndpointGroups] {
@@ -121,7 +122,7 @@ func (p *planner) certificateReads() (reads []Read) {
 	for _, collection := range collections {
 		reads = append(reads, Read{Collection: collection, Optional: !needed})
 	}
-	return distinct(reads)
+	return lists.Distinct(reads)
 }
 
 func (p *planner) zoneReads() (reads []Read) {
@@ -137,8 +138,8 @@ func (p *planner) zoneReads() (reads []Read) {
 			reads = append(reads, Read{Collection: r.Children(refs.DNSKeys), Optional: true})
 		}
 	}
-	for _, r := range filter(p.byKind[refs.ManagedZones], p.isOurs) {
+	for _, r := range lists.Filter(p.byKind[refs.ManagedZones], p.isOurs) {
 		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
 	}
-	return distinct(reads)
+	return lists.Distinct(reads)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -28,7 +29,7 @@ var recordActions = map[dnszone.Role]string{
 }
 
 func (p *planner) planRecords() {
-	r := recordPlanner{planner: p, ours: p.ownIPs(), wanted: setOf(p.names()), leaving: map[string]*leaver{}, movedOff: map[netip.Addr][]*step{}}
+	r := recordPlanner{planner: p, ours: p.ownIPs(), wanted: lists.Set(p.names()), leaving: map[string]*leaver{}, movedOff: map[netip.Addr][]*step{}}
 	if len(p.zones) > 0 {
 		r.fillSites()
 	}
@@ -79,7 +80,7 @@ func (r *recordPlanner) riskDiversions(z *zonePlan, steps []*step) {
 // A name's address outlives any cached CNAME that led to it.
 func (r *recordPlanner) afterChange(earlier *step, change dnszone.Change) *step {
 	leadsHere := func(set dnszone.RecordSet) bool {
-		return set.Type == "CNAME" && slices.Contains(mapped(set.Data, hostName), change.Domain)
+		return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostName), change.Domain)
 	}
 	if change.Role == dnszone.Point || !slices.ContainsFunc(earlier.Records.Delete, leadsHere) {
 		return earlier
@@ -107,7 +108,7 @@ func (r *recordPlanner) fillSites() {
 		}
 		if r.Domains == nil && len(r.Frontends) > 0 {
 			// The names that lead here get the spec's frontends, though it does not list them.
-			z.site.Hosts = filter(r.namesAtOurAddresses(z), func(name string) bool { return r.wanted[name] })
+			z.site.Hosts = lists.Filter(r.namesAtOurAddresses(z), func(name string) bool { return r.wanted[name] })
 		}
 		if z.spec.Prune && r.Domains == nil {
 			z.site.Keep = append(r.namesAtOurAddresses(z), r.servedNames()...)
@@ -142,7 +143,7 @@ func (p *planner) challenges() []dnszone.Challenge {
 			authorizations = append(authorizations, p.authorizationsOf(keeper)...)
 		}
 	}
-	return mapped(filter(distinct(authorizations), p.exists), p.challengeOf)
+	return lists.Map(lists.Filter(lists.Distinct(authorizations), p.exists), p.challengeOf)
 }
 
 func (p *planner) challengeOf(authorization refs.Ref) dnszone.Challenge {
@@ -167,8 +168,8 @@ func (r *recordPlanner) tie(z *zonePlan, change dnszone.Change, s *step) {
 			}
 		}
 	}
-	for _, set := range filter(change.Delete, isAddressSet) {
-		for _, ip := range mapped(set.Data, parseIP) {
+	for _, set := range lists.Filter(change.Delete, isAddressSet) {
+		for _, ip := range lists.Map(set.Data, parseIP) {
 			r.movedOff[ip] = append(r.movedOff[ip], s)
 		}
 	}
@@ -201,7 +202,7 @@ func isAddressSet(set dnszone.RecordSet) bool { return set.Type == "A" || set.Ty
 // tiePoint sends a name to the load balancer only once that serves it, if it is served anywhere now.
 func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	answer := z.index.Resolve(name)
-	foreign := len(onlyIn(answer.Addresses, r.ours))
+	foreign := len(lists.OnlyIn(answer.Addresses, r.ours))
 	here, elsewhere := foreign < len(answer.Addresses), foreign > 0 || answer.Outside != ""
 	keeper := r.certs.keepers[name]
 	s.follow(r.front.arrivals...)
@@ -253,7 +254,7 @@ func (r *recordPlanner) backendsReady(name string) []*step {
 		routed.follow(r.last[r.front.http])
 	}
 	after := []*step{routed}
-	for _, backend := range mapped(r.router.Backends(probeOf(name)), parseLink) {
+	for _, backend := range lists.Map(r.router.Backends(probeOf(name)), parseLink) {
 		if service := r.view(backend); r.groupFamily(service).isProbed() {
 			after = append(after, r.wait(Step{
 				ID: stepID("healthy for new names", backend), Action: "wait until healthy", Subject: backend.Name, Reason: "It must be healthy before a name moves here.",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -86,11 +87,11 @@ func (p *planner) lookUpName(name string, allowed []refs.Kind) (refs.Ref, error)
 			}
 		}
 	}
-	found := distinct(defined)
+	found := lists.Distinct(defined)
 	if len(found) == 0 {
-		found = distinct(live)
+		found = lists.Distinct(live)
 	}
-	if inUse := filter(found, func(r refs.Ref) bool { return p.lb.members[r] }); len(inUse) == 1 && len(defined) == 0 {
+	if inUse := lists.Filter(found, func(r refs.Ref) bool { return p.lb.members[r] }); len(inUse) == 1 && len(defined) == 0 {
 		found = inUse
 	}
 	switch len(found) {
@@ -127,8 +128,8 @@ func (p *planner) scoped(kind refs.Kind, name string) refs.Ref {
 
 func nouns(allowed []refs.Kind) string {
 	var nouns []string
-	for _, kind := range filter(allowed, func(k refs.Kind) bool { return kinds.Of(k).Noun != string(k) }) {
+	for _, kind := range lists.Filter(allowed, func(k refs.Kind) bool { return kinds.Of(k).Noun != string(k) }) {
 		nouns = append(nouns, kinds.Of(kind).Noun)
 	}
-	return strings.Join(distinct(nouns), " or ")
+	return strings.Join(lists.Distinct(nouns), " or ")
 }

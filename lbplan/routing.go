@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -54,7 +55,7 @@ func (p *planner) planRouting() {
 		ready = append(ready, w.waits...)
 	}
 	s := p.writeRouting(to, want, changes).follow(ready...)
-	p.front.routed = append(ready, s)
+	p.front.routed = slices.Concat(ready, []*step{s})
 	if plainWant != nil {
 		p.writeRouting(plain, plainWant, true).follow(ready...)
 	}
@@ -116,7 +117,7 @@ func (p *planner) checkRouting(wanted *computepb.UrlMap, want, said body.Object)
 	}
 	for _, f := range findings[p.lb.typ]() {
 		if f.Code == routes.CodeUnsupported {
-			f.Fix += "; " + whoCan(filter(routes.Types(), func(t routes.Type) bool {
+			f.Fix += "; " + whoCan(lists.Filter(routes.Types(), func(t routes.Type) bool {
 				return !slices.ContainsFunc(findings[t](), func(other routes.Finding) bool { return other.Code == f.Code && other.Path == f.Path })
 			}))
 		}
@@ -171,7 +172,7 @@ func (p *planner) followReplacements(urlMap refs.Ref) body.Object {
 	if body.Equal(want, p.view(urlMap)) {
 		return nil
 	}
-	for _, backend := range onlyIn(servingBackends(want), servingBackends(p.view(urlMap))) {
+	for _, backend := range lists.OnlyIn(servingBackends(want), servingBackends(p.view(urlMap))) {
 		if p.backends.serving != nil && !p.backends.serving[backend] && p.byID[stepID("warm", backend)] == nil {
 			p.warmUp(backend, "It must be ready before it takes traffic.")
 		}
@@ -232,7 +233,7 @@ func outline(urlMap body.Object) body.Object {
 }
 
 func namesOf(resources []refs.Ref) []string {
-	return mapped(resources, func(r refs.Ref) string { return r.Name })
+	return lists.Map(resources, func(r refs.Ref) string { return r.Name })
 }
 
-func linksOf(resources []refs.Ref) []string { return mapped(resources, refs.Ref.Link) }
+func linksOf(resources []refs.Ref) []string { return lists.Map(resources, refs.Ref.Link) }

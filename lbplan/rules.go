@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -102,7 +103,7 @@ func (p *planner) requireProxySubnet(d decision, region string) {
 	if home := cmp.Or(network, parseLink(body.String(d.want, "subnetwork"))); !home.IsZero() && home.Project != p.Project {
 		return // a shared network's subnets are in a project that is not read
 	}
-	subnets := filter(p.byKind[refs.Subnetworks], func(r refs.Ref) bool {
+	subnets := lists.Filter(p.byKind[refs.Subnetworks], func(r refs.Ref) bool {
 		return r.Region == region && slices.Contains(purposes, p.raw(r)["purpose"]) && p.raw(r)["role"] != "BACKUP" &&
 			(network.IsZero() || p.linked(r, "network") == network)
 	})
@@ -121,7 +122,7 @@ func (p *planner) requireProxySubnet(d decision, region string) {
 // makeRoom deletes the rule that holds a new one's address and port, which no order can do without a gap.
 func (p *planner) makeRoom(d decision, f *frontend) (removal *step) {
 	port := onlyPort(body.String(d.want, "portRange"))
-	for _, other := range filter(distinct(slices.Concat(p.usersOf(f.address), f.rules)), p.exists) {
+	for _, other := range lists.Filter(lists.Distinct(slices.Concat(p.usersOf(f.address), f.rules)), p.exists) {
 		switch {
 		case p.portOf(other) != port:
 			if isInternal(p.lb.typ) && p.view(f.address)["purpose"] != "SHARED_LOADBALANCER_VIP" {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -36,12 +37,12 @@ func (x protection) fields() []string {
 }
 
 func protectionsOf(o body.Object) []protection {
-	return filter(protections, func(x protection) bool { return x.guards(o) })
+	return lists.Filter(protections, func(x protection) bool { return x.guards(o) })
 }
 
 // riskWeakening flags a write that removes or lowers the protection that r gives.
 func (p *planner) riskWeakening(s *step, r refs.Ref, before, after body.Object) {
-	for _, lost := range onlyIn(protectionsOf(before), protectionsOf(after)) {
+	for _, lost := range lists.OnlyIn(protectionsOf(before), protectionsOf(after)) {
 		s.risk(WeakensSecurity, r.Name, "%s would lose its %s.", r.Short(), lost.name)
 	}
 	linkedBefore := func(field string) body.Object { return p.observed(parseLink(body.String(before, field))) }
@@ -72,7 +73,7 @@ func loosening(before, after, live body.Object) string {
 	profile := func(o body.Object) string { return cmp.Or(body.String(o, "profile"), "COMPATIBLE") }
 	strength := map[string]int{"COMPATIBLE": 0, "MODERN": 1, "CUSTOM": 2, "RESTRICTED": 2, "FIPS_202205": 3}
 	had := slices.Concat(body.Elements[string](live, "enabledFeatures"), body.Elements[string](before, "customFeatures"))
-	added := onlyIn(body.Elements[string](after, "customFeatures"), had)
+	added := lists.OnlyIn(body.Elements[string](after, "customFeatures"), had)
 	switch {
 	case version(after) < version(before):
 		return version(after) + ", where the least was " + version(before)
@@ -104,7 +105,7 @@ func (p *planner) riskRouting(s *step) {
 	}
 	for _, undecided := range p.front.moved.Undecided {
 		evenly := func(backend string) routes.Target { return routes.Target{Backend: backend, Weight: 1} }
-		p.riskMove(s, mapped(undecided.Before, evenly), mapped(undecided.After, evenly), false)
+		p.riskMove(s, lists.Map(undecided.Before, evenly), lists.Map(undecided.After, evenly), false)
 	}
 	for _, backend := range servingBackends(p.view(p.front.urlMap)) {
 		if !p.backends.serving[backend] && !p.canServe(backend, p.view(backend)) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -29,7 +30,7 @@ func (p *planner) planSSLPolicy() any {
 	// A policy that another proxy uses is never edited: the spec gets one of its own.
 	w.fits = func(live refs.Ref, want body.Object) bool {
 		owner := markOf(p.raw(live)).owner
-		return len(onlyIn(p.usersOf(live), p.lb.proxies)) == 0 && (owner == "" || owner == p.Name) || len(onlyIn(kinds.Of(live.Kind).Changed(p.view(live), want), []string{"description"})) == 0
+		return len(lists.OnlyIn(p.usersOf(live), p.lb.proxies)) == 0 && (owner == "" || owner == p.Name) || len(lists.OnlyIn(kinds.Of(live.Kind).Changed(p.view(live), want), []string{"description"})) == 0
 	}
 	if p.sslPolicy.given() == "" && p.exists(current) && !p.isOurs(current) && !p.canBear(current, w) {
 		w.logical.Name = p.Name + "-tls"

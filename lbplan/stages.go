@@ -5,6 +5,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -12,7 +13,7 @@ import (
 // new groups join, they turn healthy, and only then do old ones leave.
 func (p *planner) stageService(d decision, after ...*step) {
 	live := p.view(d.ref)
-	leaving := onlyIn(groupsIn(live, true), groupsIn(d.want, true))
+	leaving := lists.OnlyIn(groupsIn(live, true), groupsIn(d.want, true))
 	if !p.carriesTraffic(d.ref) {
 		if len(leaving) > 0 || live != nil && p.needsTrial(d) {
 			after = append(after, p.quiet(d.ref))
@@ -57,13 +58,13 @@ func (p *planner) quiet(backend refs.Ref) *step {
 
 // withGroupsOf returns want with the live groups that it would drop or drain, as they are.
 func withGroupsOf(want, live body.Object) body.Object {
-	staying, serving := setOf(groupsIn(want, true)), setOf(groupsIn(live, true))
+	staying, serving := lists.Set(groupsIn(want, true)), lists.Set(groupsIn(live, true))
 	isLeaving := func(backend body.Object) bool {
 		group := parseLink(body.String(backend, "group"))
 		return serving[group] && !staying[group]
 	}
 	backends := slices.Concat(
-		filter(body.Elements[body.Object](live, "backends"), isLeaving),
+		lists.Filter(body.Elements[body.Object](live, "backends"), isLeaving),
 		slices.DeleteFunc(body.Elements[body.Object](want, "backends"), isLeaving),
 	)
 	return body.Apply(want, body.Object{"backends": body.List(backends)})
@@ -74,8 +75,8 @@ func withGroupsOf(want, live body.Object) body.Object {
 func (p *planner) stageProtection(d decision, after ...*step) {
 	live := p.view(d.ref)
 	had, has := protectionsOf(live), protectionsOf(d.want)
-	p.backends.hardened[d.ref] = live != nil && len(onlyIn(has, had)) > 0
-	if lost := onlyIn(had, has); len(lost) > 0 && p.backends.serving[d.ref] && p.urlMap != nil {
+	p.backends.hardened[d.ref] = live != nil && len(lists.OnlyIn(has, had)) > 0
+	if lost := lists.OnlyIn(had, has); len(lost) > 0 && p.backends.serving[d.ref] && p.urlMap != nil {
 		p.backends.weakening = append(p.backends.weakening, d)
 		d.want = body.Clone(d.want)
 		for _, protection := range lost {

@@ -9,6 +9,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/issuance"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -52,12 +53,12 @@ func Status(spec *Spec, live *State) ([]DomainStatus, error) {
 		r.source = p.mapSource(certMap)
 	}
 	for _, kind := range []refs.Kind{refs.SSLCertificates, refs.Certificates} {
-		r.own.Add(mapped(filter(p.byKind[kind], p.isOurs), p.certificate)...)
+		r.own.Add(lists.Map(lists.Filter(p.byKind[kind], p.isOurs), p.certificate)...)
 	}
 	if p.Domains == nil {
 		p.Domains = r.source.names()
 	}
-	return mapped(p.Domains, r.report), p.err()
+	return lists.Map(p.Domains, r.report), p.err()
 }
 
 type reporter struct {
@@ -130,5 +131,5 @@ func (r *reporter) next(status DomainStatus, c *certificate) string {
 }
 
 func pointsAt(answer dnszone.Answer, addresses []netip.Addr) bool {
-	return len(answer.Addresses) > 0 && len(onlyIn(answer.Addresses, addresses)) == 0
+	return len(answer.Addresses) > 0 && len(lists.OnlyIn(answer.Addresses, addresses)) == 0
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/graph"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -158,11 +159,11 @@ func (p *planner) write(r refs.Ref, method Method, request, result body.Object, 
 
 func (p *planner) relink(s *step, before, after []refs.Ref) {
 	r := s.Write.Resource
-	for _, target := range onlyIn(after, before) {
+	for _, target := range lists.OnlyIn(after, before) {
 		s.follow(p.usable[target])
 		p.referrers[target] = append(p.referrers[target], r)
 	}
-	for _, target := range onlyIn(before, after) {
+	for _, target := range lists.OnlyIn(before, after) {
 		p.released[target] = append(p.released[target], s)
 		// An entry is not struck from its map's list one by one, which would take quadratic time.
 		if target != r.Container() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // The most that a brief summary shows one by one.
@@ -31,7 +32,7 @@ func (s *summarizer) hazards(hazards []Hazard) (entries []Entry) {
 		}
 		entries = append(entries, Entry{
 			Title:   fmt.Sprintf("%s ×%d", kind, len(like)),
-			Subject: human.List(human.Distinct(subjects), briefSubjects),
+			Subject: human.List(lists.Distinct(subjects), briefSubjects),
 			Reason:  "For example: " + like[0].Message,
 			Lines:   []string{Hazard{Kind: like[0].Kind}.AllowFlag()},
 		})

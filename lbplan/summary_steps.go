@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 const (
@@ -95,7 +96,7 @@ func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGrou
 			longest = max(longest, step.Wait.Duration)
 		}
 	}
-	group.Subject = human.List(human.Distinct(subjects), briefSubjects)
+	group.Subject = human.List(lists.Distinct(subjects), briefSubjects)
 	if len(like) > 1 {
 		group.Title += fmt.Sprintf(" ×%d", len(like))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -38,7 +39,7 @@ type decision struct {
 func (p *planner) decide(w wish) decision {
 	k := kinds.Of(w.logical.Kind)
 	candidates := p.incarnations(w.logical)
-	fitting := filter(candidates, func(r refs.Ref) bool { return p.canBear(r, w) })
+	fitting := lists.Filter(candidates, func(r refs.Ref) bool { return p.canBear(r, w) })
 	bases := slices.Concat(fitting, candidates)
 	// A proxy stands or falls with its certificates, so it always inherits them.
 	if p.exists(w.current) && (len(candidates) == 0 || isProxy(w.current)) {
@@ -176,7 +177,7 @@ func (p *planner) describe(d *decision, w wish) {
 func (p *planner) noteKept(r refs.Ref, said body.Object) {
 	k := kinds.Of(r.Kind)
 	live := k.Normal(p.view(r))
-	kept := filter(k.Notable, func(path string) bool {
+	kept := lists.Filter(k.Notable, func(path string) bool {
 		field, _, _ := strings.Cut(path, ".")
 		_, mentioned := said[field]
 		return len(said) > 0 && !mentioned && body.Get(live, path) != nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -44,7 +45,7 @@ func schemeIn(o body.Object) string {
 
 // typeOf returns "" for a scheme that no Application Load Balancer has.
 func typeOf(scheme string, regional bool) routes.Type {
-	return cmp.Or(filter(routes.Types(), func(t routes.Type) bool { return schemeOf(t) == scheme && isRegional(t) == regional })...)
+	return cmp.Or(lists.Filter(routes.Types(), func(t routes.Type) bool { return schemeOf(t) == scheme && isRegional(t) == regional })...)
 }
 
 var (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -17,9 +18,9 @@ func (p *planner) uploadedCertificates() (pinned []*certificate) {
 		return nil
 	}
 	byChain := map[string]*certificate{}
-	names := setOf(mapped(p.uploads, func(u upload) string { return u.Name }))
-	reusable := filter(p.byKind[p.certificateKind()], func(r refs.Ref) bool { return p.isOurs(r) || names[r.Name] })
-	for _, c := range slices.Concat(p.certs.before.all, mapped(reusable, p.certificate)) {
+	names := lists.Set(lists.Map(p.uploads, func(u upload) string { return u.Name }))
+	reusable := lists.Filter(p.byKind[p.certificateKind()], func(r refs.Ref) bool { return p.isOurs(r) || names[r.Name] })
+	for _, c := range slices.Concat(p.certs.before.all, lists.Map(reusable, p.certificate)) {
 		o := p.raw(c.Ref)
 		if c.Managed || !p.fits(c) {
 			continue
@@ -56,7 +57,7 @@ func (p *planner) upload(u upload) *certificate {
 	reason := "No live certificate has this chain. It is valid until " + u.chain.NotAfter.Format(time.DateOnly) + "."
 	// Certificate Manager renews a certificate in place, wherever it is used.
 	if r := p.bearer(p.scoped(p.certificateKind(), u.Name)); r.Kind == refs.Certificates && p.mayChange(r) && p.last[r] == nil {
-		if c := p.certificate(r); !c.Managed && p.fits(c) && len(onlyIn(c.Names, u.chain.Names))+len(onlyIn(u.chain.Names, c.Names)) == 0 {
+		if c := p.certificate(r); !c.Managed && p.fits(c) && len(lists.OnlyIn(c.Names, u.chain.Names))+len(lists.OnlyIn(u.chain.Names, c.Names)) == 0 {
 			s := p.write(r, Patch, content, p.view(r), reason).about("renew certificate", subjectOf(c))
 			c.State, p.usable[r] = certset.Issued, s
 			return c

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -38,12 +39,12 @@ func (p *planner) warmUp(backend refs.Ref, reason string) []*step {
 // writeWarming refers to the warming backends from the live map, unless it does already.
 func (p *planner) writeWarming(urlMap refs.Ref) {
 	live := p.view(urlMap)
-	backends := mapped(p.backends.warming, func(w warmUp) refs.Ref { return w.backend })
-	cold := setOf(onlyIn(backends, routedBackends(live, true)))
+	backends := lists.Map(p.backends.warming, func(w warmUp) refs.Ref { return w.backend })
+	cold := lists.Set(lists.OnlyIn(backends, routedBackends(live, true)))
 	if len(cold) == 0 {
 		return
 	}
-	warmed := withWarming(withoutWarming(live), onlyIn(backends, routedBackends(withoutWarming(live), true)))
+	warmed := withWarming(withoutWarming(live), lists.OnlyIn(backends, routedBackends(withoutWarming(live), true)))
 	if refusal := p.firstError(warmed); refusal != "" && p.firstError(live) == "" {
 		p.problem("urlMap", "the live map has no room for the route that warms a new backend: %s", refusal)
 	}
@@ -99,7 +100,7 @@ func withoutWarming(urlMap body.Object) body.Object {
 	}
 	out := body.Clone(urlMap)
 	for list, field := range map[string]string{"pathMatchers": "name", "hostRules": "pathMatcher"} {
-		kept := filter(body.Elements[body.Object](out, list), func(o body.Object) bool { return o[field] != warmMatcher })
+		kept := lists.Filter(body.Elements[body.Object](out, list), func(o body.Object) bool { return o[field] != warmMatcher })
 		if out[list] = body.List(kept); len(kept) == 0 {
 			delete(out, list)
 		}
@@ -138,5 +139,5 @@ func routedBackends(urlMap body.Object, withIdle bool) []refs.Ref {
 			add(rule, "service", "routeAction")
 		}
 	}
-	return filter(mapped(distinct(links), parseLink), func(r refs.Ref) bool { return !r.IsZero() })
+	return lists.Filter(lists.Map(lists.Distinct(links), parseLink), func(r refs.Ref) bool { return !r.IsZero() })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -151,7 +152,7 @@ func (w *world) targets(r refs.Ref, o body.Object) []refs.Ref {
 		}
 	}
 	if len(targets) > 2 || len(targets) == 2 && targets[0] == targets[1] {
-		return distinct(targets)
+		return lists.Distinct(targets)
 	}
 	return targets
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -46,7 +47,7 @@ func (p *planner) isZonesOnly() bool {
 
 // unlistedZones returns the spec's own live zones that it no longer has.
 func (p *planner) unlistedZones() []refs.Ref {
-	return filter(p.byKind[refs.ManagedZones], func(r refs.Ref) bool {
+	return lists.Filter(p.byKind[refs.ManagedZones], func(r refs.Ref) bool {
 		return p.Zones != nil && markOf(p.live.resources[r]).owner == p.Name && !slices.ContainsFunc(p.Zones, func(z dnszone.Zone) bool { return z.Name == r.Name })
 	})
 }
@@ -77,7 +78,7 @@ func (p *planner) recordSets(zone refs.Ref) []dnszone.RecordSet {
 	if items == nil && p.live.resources[zone] == nil {
 		return nil
 	}
-	return mapped(items, func(o body.Object) dnszone.RecordSet {
+	return lists.Map(items, func(o body.Object) dnszone.RecordSet {
 		set := dnszone.RecordSet{
 			Name: body.String(o, "name"), Type: body.String(o, "type"), TTL: int64(body.As[float64](o, "ttl")),
 			Data: body.Elements[string](o, "rrdatas"), Signatures: body.Elements[string](o, "signatureRrdatas"),
@@ -99,7 +100,7 @@ func (p *planner) planSettings(z *zonePlan, cleared []string) {
 	if live == nil || text != "" || slices.Contains(cleared, "description") {
 		z.spec.Description = m.describe(text)
 	}
-	change, err := dnszone.Settings(p.Project, z.spec, live, onlyIn(cleared, []string{"description"}), len(z.sets))
+	change, err := dnszone.Settings(p.Project, z.spec, live, lists.OnlyIn(cleared, []string{"description"}), len(z.sets))
 	switch {
 	case err != nil:
 		p.zoneProblems(z, err)
@@ -138,9 +139,9 @@ func (p *planner) zoneProblems(z *zonePlan, err error) {
 func (p *planner) removeZone(r refs.Ref) {
 	zone, sets := p.raw(r), p.recordSets(r)
 	origin := hostName(body.String(zone, "dnsName"))
-	successors := setOf(mapped(p.zonesByName[origin], func(z *zonePlan) refs.Ref { return z.ref }))
+	successors := lists.Set(lists.Map(p.zonesByName[origin], func(z *zonePlan) refs.Ref { return z.ref }))
 	var filled *step
-	if writes := filter(p.steps, func(s *step) bool { return s.Records != nil && successors[s.Records.Zone] }); len(writes) > 0 {
+	if writes := lists.Filter(p.steps, func(s *step) bool { return s.Records != nil && successors[s.Records.Zone] }); len(writes) > 0 {
 		filled = p.pause(Step{ID: stepID("succeed", r), Action: "fill the new zone", Subject: origin, Reason: "It must hold its records before the old one loses them."}, 0, writes...)
 	}
 	var after []*step
@@ -178,8 +179,8 @@ func (p *planner) changeRecords(zone refs.Ref, action string, change dnszone.Cha
 // zonesOf returns the spec's zones of one visibility that answer for a name.
 func (p *planner) zonesOf(name string, private bool) []*zonePlan {
 	for suffix := certset.Base(name); suffix != "" && len(p.zones) > 0; _, suffix, _ = strings.Cut(suffix, ".") {
-		if zones := filter(p.zonesByName[suffix], func(z *zonePlan) bool { return z.private == private }); len(zones) > 0 {
-			return filter(zones, func(z *zonePlan) bool { return !z.index.Delegated(name) })
+		if zones := lists.Filter(p.zonesByName[suffix], func(z *zonePlan) bool { return z.private == private }); len(zones) > 0 {
+			return lists.Filter(zones, func(z *zonePlan) bool { return !z.index.Delegated(name) })
 		}
 	}
 	return nil
@@ -204,7 +205,7 @@ func (p *planner) isServedElsewhere(name string) bool {
 }
 
 func leadsElsewhere(answer dnszone.Answer, ours []netip.Addr) bool {
-	return answer.Outside != "" || len(answer.Addresses) > 0 && len(onlyIn(answer.Addresses, ours)) == len(answer.Addresses)
+	return answer.Outside != "" || len(answer.Addresses) > 0 && len(lists.OnlyIn(answer.Addresses, ours)) == len(answer.Addresses)
 }
 
 // ttlOf returns how long resolvers may keep a name's address.
@@ -213,7 +214,7 @@ func (p *planner) ttlOf(name string) time.Duration {
 	if len(zones) == 0 {
 		return unknownTTL
 	}
-	return slices.Max(mapped(zones, func(z *zonePlan) time.Duration {
+	return slices.Max(lists.Map(zones, func(z *zonePlan) time.Duration {
 		answer := z.index.Resolve(name)
 		if answer.Outside != "" {
 			return max(unknownTTL, time.Duration(answer.TTL)*time.Second)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -83,5 +84,5 @@ func allowFlags(hazards []lbplan.Hazard) string {
 			flags = append(flags, human.Escape(hazard.AllowFlag()))
 		}
 	}
-	return strings.Join(human.Distinct(flags), " ")
+	return strings.Join(lists.Distinct(flags), " ")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func (w *world) wantServed(urls ...string) {
 		if err != nil {
 			w.Fatalf("%s: %v", url, err)
 		}
-		if response.Body.Close(); response.StatusCode != 200 {
+		if response.Body.Close(); response.StatusCode != http.StatusOK {
 			w.Fatalf("%s: %s", url, response.Status)
 		}
 	}
@@ -118,7 +119,7 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inProject(t, func(w *world) {
 				spec := w.spec(text + www + cloudRun + zone)
-				first, second := keyPair("bought", "www.example.com"), keyPair("bought", "www.example.com")
+				first, second := keyPair("www.example.com"), keyPair("www.example.com")
 				spec.Certificates.SelfManaged = []lbplan.SelfManaged{first}
 				w.applySpec(spec)
 
@@ -147,10 +148,10 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 
 func TestSelfManagedIsChecked(t *testing.T) {
 	inProject(t, func(w *world) {
-		mismatched := keyPair("bought", "www.example.com")
+		mismatched := keyPair("www.example.com")
 		mismatched.PrivateKey = uploads[0].PrivateKey
 		for want, pair := range map[string]lbplan.SelfManaged{
-			"match": mismatched, "expired": keyPairUntil(start.Add(-time.Hour), "bought", "www.example.com"), "covers none": keyPair("bought", "other.example.org"),
+			"match": mismatched, "expired": keyPairUntil(start.Add(-time.Hour), "www.example.com"), "covers none": keyPair("other.example.org"),
 		} {
 			spec := w.spec(www + cloudRun)
 			spec.Certificates.SelfManaged = []lbplan.SelfManaged{pair}

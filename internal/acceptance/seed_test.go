@@ -63,18 +63,18 @@ var seedWithoutZone = func() []byte {
 }()
 
 // keyPair makes a self-signed certificate that is valid for the year around start.
-func keyPair(name string, domains ...string) lbplan.SelfManaged {
-	return keyPairUntil(start.AddDate(1, 0, 0), name, domains...)
+func keyPair(domains ...string) lbplan.SelfManaged {
+	return keyPairUntil(start.AddDate(1, 0, 0), domains...)
 }
 
-func keyPairUntil(end time.Time, name string, domains ...string) lbplan.SelfManaged {
+func keyPairUntil(end time.Time, domains ...string) lbplan.SelfManaged {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: domains, NotBefore: start.AddDate(-1, 0, 0), NotAfter: end}
 	encode := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
 	return lbplan.SelfManaged{
-		Name:        name,
+		Name:        "bought",
 		Certificate: encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))),
 		PrivateKey:  lbplan.Secret(encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key)))),
 	}

@@ -42,7 +42,7 @@ type service struct {
 var (
 	domainPool = []string{"www.example.com", "example.com", "a.example.com", "*.example.com", "blog.example.com", "shop.example.net"}
 	uploads    = []lbplan.SelfManaged{
-		keyPair("bought", "www.example.com"), keyPair("bought", "www.example.com", "a.example.com"), keyPair("bought", "*.example.com", "example.com"),
+		keyPair("www.example.com"), keyPair("www.example.com", "a.example.com"), keyPair("*.example.com", "example.com"),
 	}
 )
 
@@ -90,7 +90,7 @@ func (s *site) change(t *rapid.T) {
 	case "domain":
 		domain := oneOf(t, "domain", domainPool...)
 		if rest := slices.DeleteFunc(slices.Clone(s.Domains), func(d string) bool { return d == domain }); len(rest) == len(s.Domains) {
-			s.Domains = append(rest, domain)
+			s.Domains = slices.Concat(rest, []string{domain})
 		} else if len(rest) > 0 {
 			s.Domains = rest
 		}

@@ -372,6 +372,17 @@ func TestEachFrontendMayHaveItsOwnProxy(t *testing.T) {
 	})
 }
 
+func TestDestroyOnAnAdoptedProxyNamesWhatItDrops(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + compute + cloudRun + zone)
+		w.disown()
+		spec := w.spec(www + "adopt: true\nurlMap: {name: shop}\ncertificates: {mode: map}\n")
+		spec.Certificates.SelfManaged = uploads[1:2]
+		w.applySpec(spec)
+		w.wantText(fmt.Sprint(w.destroy(spec).Hazards()), "drops-domain www.example.com", "drops-domain a.example.com")
+	})
+}
+
 func TestEditToWhatAPlanBuildsOnMakesItStale(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + onGroups)

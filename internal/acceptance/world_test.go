@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -179,7 +180,9 @@ func (w *world) wantOrder(writes []string, patterns ...string) {
 
 var readByPost = regexp.MustCompile(`/(wait|validate|getHealth|listNetworkEndpoints)(\?|$)`)
 
-func isWrite(r gcpsim.Request) bool { return r.Method != "GET" && !readByPost.MatchString(r.Path) }
+func isWrite(r gcpsim.Request) bool {
+	return r.Method != http.MethodGet && !readByPost.MatchString(r.Path)
+}
 
 // line gives a request as METHOD path body, with the body's keys sorted.
 func line(r gcpsim.Request) string {

@@ -86,6 +86,8 @@ func TestLargeZoneIsBatchedAndDeleted(t *testing.T) {
 		w.wantWrites(writes, "managedZones", "changes", "changes")
 		w.wantWrites(w.apply("zones: []\n", lbplan.DeletesZone), "deletions", "deletions", `^DELETE \S*/org\b`)
 		w.wantText(w.dump("managedZones"), "Made by hand")
+		plan := w.plan(w.spec("zones: [{name: example, records: [" + numbered(9997, "{name: r%d, type: A, rrdatas: [192.0.2.1]}") + "]}]\n"))
+		w.wantText(fmt.Sprint(plan.Notes), "10001 record sets")
 	})
 }
 

@@ -19,14 +19,6 @@ func Group[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	return groups
 }
 
-// Distinct returns the items without repeats, in their order.
-func Distinct[T comparable](items []T) (distinct []T) {
-	for _, same := range Group(items, func(item T) T { return item }) {
-		distinct = append(distinct, same[0])
-	}
-	return distinct
-}
-
 // Pattern returns a sentence without the words that look like names or numbers.
 // Sentences that say the same of different things have the same pattern.
 func Pattern(sentence string) string {

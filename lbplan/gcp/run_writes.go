@@ -12,7 +12,8 @@ import (
 
 // maxOperations is how many writes to each API are under way at a time.
 // Compute allows a project 500, and each of them holds a request open.
-var maxOperations = map[refs.Service]int{refs.Compute: 200, refs.CertificateManager: 1000, refs.DNS: maxWrites}
+// Certificate Manager's are bounded by its request rate long before this.
+var maxOperations = map[refs.Service]int{refs.Compute: 200, refs.CertificateManager: 5000, refs.DNS: maxWrites}
 
 // overtaken is the digest of a resource that someone else changed during our write. It matches nothing.
 const overtaken = "overtaken"
