@@ -119,7 +119,8 @@ func (p *planner) isSecure(rule refs.Ref) bool {
 func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref) {
 	live := p.observed(rule)
 	target, port := parseLink(body.String(live, "target")), onlyPort(body.String(live, "portRange"))
-	alike := lists.Filter(staying, func(r refs.Ref) bool { return p.linked(r, "target").Kind == target.Kind })
+	// DNS leads to the final rules alone, so one that is left behind stands in for nothing.
+	alike := lists.Filter(p.front.rules, func(r refs.Ref) bool { return p.linked(r, "target").Kind == target.Kind })
 	isMain := target.Kind == refs.TargetHTTPSProxies || p.lb.https.IsZero() && p.front.https.IsZero()
 	switch {
 	case len(staying) == 0 || len(alike) == 0 && target.Kind == refs.TargetHTTPSProxies:

@@ -383,6 +383,16 @@ func TestDestroyOnAnAdoptedProxyNamesWhatItDrops(t *testing.T) {
 	})
 }
 
+func TestLeftBehindRuleDoesNotHideTheLossOfHTTPS(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun)
+		w.disown()
+		moved := "adopt: true\nurlMap: {name: shop}\nfrontends: [{address: {name: next}}]\n" + www + zone
+		w.apply(moved)
+		w.wantText(fmt.Sprint(w.plan(w.spec(moved+"https: none\nhttp: serve\n")).Hazards()), "drops-domain www.example.com")
+	})
+}
+
 func TestEditToWhatAPlanBuildsOnMakesItStale(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + onGroups)
