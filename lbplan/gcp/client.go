@@ -21,9 +21,8 @@ import (
 const (
 	scope       = "https://www.googleapis.com/auth/cloud-platform"
 	defaultRate = 300
-	// Each API gets this many requests at a time. Google's transport keeps an idle
-	// connection for each write, and the reads include Compute's blocking polls.
-	maxWrites = 100
+	// Each API gets this many requests at a time. The reads include Compute's blocking polls.
+	maxWrites = 200
 	maxReads  = 256
 )
 
