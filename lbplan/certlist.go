@@ -2,7 +2,6 @@ package lbplan
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
@@ -68,38 +67,4 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 	}
 	p.letGo(s, leaving...)
 	return s
-}
-
-// switchToList leaves a map, or a list of the other kind, once the new list covers all that is served.
-func (p *planner) switchToList(live, final []*certificate) {
-	c := &p.certs
-	var needed []*certificate
-	for _, name := range lists.Filter(c.wanted, c.hasTraffic) {
-		keeper := c.keepers[name]
-		if keeper.State == certset.Failed || !keeper.Works() && p.needsTraffic(keeper) {
-			p.problem(p.domainPath(name), "%s is served now and has no valid certificate for mode: %s. Google issues none while a map is "+
-				"attached, so the way back would leave a gap. Bridge it with one under certificates.selfManaged or certificates.existing", name, c.mode)
-			return
-		}
-		needed = append(needed, keeper)
-	}
-	after := lists.Map(lists.Distinct(needed), p.spread)
-	if first := bestOf(append(needed, final...)); !final[0].Works() {
-		final = slices.Concat([]*certificate{first}, lists.OnlyIn(final, []*certificate{first}))
-	}
-	if c.before.certMap.IsZero() {
-		c.switched = p.writeList(final, after...)
-	} else {
-		if !slices.Equal(live, final) {
-			s := p.writeList(final)
-			for _, wait := range after {
-				wait.follow(s)
-			}
-		}
-		c.switched = p.writeProxy(body.Object{"certificateMap": nil}, "The list covers every name that is still wanted.", after...).about("detach the certificate map", "")
-		for _, keeper := range lists.Filter(final, p.needsTraffic) {
-			c.attached[keeper] = append(c.attached[keeper], c.switched)
-		}
-	}
-	p.letGoOfSource(final)
 }

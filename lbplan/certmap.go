@@ -201,63 +201,6 @@ func (p *planner) entryActive(name string) *step {
 	}, Wait{Until: Active, Duration: configDelay, Resource: entry}, writes...)
 }
 
-// planPrimary gives a map that is not in use yet an entry for clients that send no name,
-// and keeps the spec's own on a certificate that stays.
-func (m *mapPlanner) planPrimary() {
-	entry, exists := m.live.entries[primary]
-	have := m.live.byHost[primary]
-	if !exists && (m.inUse || m.front.https.IsZero()) {
-		return
-	}
-	// Another's entry follows only a certificate that the spec replaces.
-	if exists && !m.isOurs(entry) {
-		if len(have) == 0 || m.certs.kept[have[0].Ref] || !slices.Contains(m.managed, have[0]) {
-			return
-		}
-		if !m.mayChange(entry) {
-			m.warn("The PRIMARY entry stays on %s, which is being replaced, unless the spec adopts %s.", have[0].Ref.Short(), entry)
-			return
-		}
-	}
-	var keepers []*certificate
-	for _, name := range slices.Concat(lists.Filter(m.certs.before.names(), m.certs.before.serves), lists.Filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted) {
-		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
-			keepers = append(keepers, keeper)
-		}
-	}
-	best := bestOf(keepers)
-	stays := len(have) > 0 && m.certs.kept[have[0].Ref] && (have[0].Works() || best == nil || !best.Works())
-	if stays || best == nil && !m.isOurs(entry) {
-		return
-	}
-	var after []*step
-	for _, name := range m.certs.wanted {
-		if m.inUse && m.live.key(name) == primary && m.live.serves(name) {
-			served, _ := m.serves(name)
-			after = append(after, served)
-		}
-	}
-	if best == nil {
-		m.letGoOfPrimary(m.remove(entry, "No certificate is left for it.").follow(after...))
-		return
-	}
-	if m.inUse && slices.ContainsFunc(have, (*certificate).Works) && !best.Works() {
-		after = append(after, m.spread(best))
-	}
-	for _, name := range best.Names {
-		after = append(after, m.earlyUnder(name)...)
-	}
-	m.letGoOfPrimary(m.writeEntry(primary, []*certificate{best}, "It serves clients that send no name.").follow(after...))
-}
-
-func (m *mapPlanner) letGoOfPrimary(s *step) {
-	for _, c := range m.live.byHost[primary] {
-		for _, name := range c.Names {
-			m.certs.letGo[name] = cmp.Or(m.certs.letGo[name], s)
-		}
-	}
-}
-
 // removeEntries deletes the spec's entries for names that it no longer has, once other
 // entries serve whatever they served that is still wanted.
 func (m *mapPlanner) removeEntries() {
@@ -285,54 +228,5 @@ func (m *mapPlanner) removeEntries() {
 		}
 		m.certs.letGo[host], m.removals = s, append(m.removals, s)
 		m.expectUnissued(s, lists.Filter(m.live.byHost[host], func(*certificate) bool { return len(m.beneath[host]) > 0 || m.wanted[certset.Wildcard(host)] })...)
-	}
-}
-
-// attach gives the proxy the map once that covers all that is served, and empties the list once the map has spread.
-func (m *mapPlanner) attach() {
-	c, certMap := &m.certs, m.live.certMap
-	if c.after = &m.live; len(c.entered)+len(c.letGo) > 0 || !m.inUse {
-		c.after = new(m.mapSource(certMap))
-	}
-	if m.front.https.IsZero() {
-		return
-	}
-	if c.before.certMap != certMap {
-		after := []*step{m.usable[certMap]}
-		after = slices.Concat(after, c.entered[primary], m.removals)
-		for _, name := range c.wanted {
-			// These writes were planned for a map with no traffic.
-			if len(m.live.offers(name)) > 0 {
-				after = append(after, c.entered[name]...)
-			}
-		}
-		served := lists.Filter(c.wanted, c.hasTraffic)
-		for _, name := range served {
-			keeper, ready := m.ready(name)
-			if keeper == nil || !keeper.Works() && m.needsTraffic(keeper) {
-				m.problem(m.domainPath(name), "%s is served now, and the map has no certificate for it that can be issued beforehand", name)
-			}
-			after = append(after, ready...)
-		}
-		if len(served) > 0 {
-			wait := Step{ID: stepID("fill", certMap), Action: "let certificates spread", Subject: certMap.Name, Reason: "The map takes over every name at once, so each must be served from it first."}
-			after = []*step{m.pause(wait, certificateDelay, append(after, m.entryActive(primary))...)}
-		}
-		creating := !m.exists(m.front.https)
-		if c.switched = m.writeProxy(body.Object{"certificateMap": certMap.Link()}, "The map covers every name that is served.", after...); !creating {
-			c.switched.about("attach the certificate map", "")
-		}
-		m.letGoOfSource(nil)
-		for _, name := range c.wanted {
-			if keeper := c.keepers[name]; keeper != nil && keeper.State == certset.Pending && m.needsTraffic(keeper) {
-				c.attached[keeper] = append(c.attached[keeper], c.switched)
-			}
-		}
-	}
-	if len(m.listOf(m.front.https)) > 0 && (c.switched != nil || m.Certificates.Mode == MapMode || m.Certificates.Map != "" && m.isOurs(m.front.https)) {
-		wait := Step{ID: stepID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name, Reason: "Some front ends serve from the list until then."}
-		m.writeProxy(body.Object{"sslCertificates": nil}, "The map serves alone.", m.pause(wait, certificateDelay, c.switched)).about("empty the certificate list", "")
-	} else {
-		m.keep(m.listOf(m.front.https)...)
 	}
 }

@@ -34,6 +34,14 @@ func (p *planner) redirectMap() refs.Ref {
 	return r
 }
 
+func (p *planner) startRedirect() {
+	if !redirectsToHTTPS(p.view(p.linked(p.front.http, "urlMap"))) {
+		s := p.pointHTTP(p.redirectMap())
+		p.awaitHTTPS(s)
+		p.awaitPlainFrontends(s)
+	}
+}
+
 // pointHTTP gives the HTTP proxy another URL map, or returns nil if it has that one.
 func (p *planner) pointHTTP(urlMap refs.Ref) *step {
 	return p.converge(p.front.http, body.Apply(p.view(p.front.http), body.Object{"urlMap": urlMap.Link()}), "The spec says http: "+string(p.HTTP)+".")

@@ -64,20 +64,25 @@ func (p *planner) planFront() {
 		p.planCertificates()
 	}
 	p.awaitIssuance()
+	// HTTP stops redirecting before any rule goes, and starts only after.
 	if http == Serve {
 		p.pointHTTP(p.front.urlMap).follow(p.front.routed...).follow(p.front.groundwork...)
 	}
 	p.retireRules()
-	if http == Redirect && !redirectsToHTTPS(p.view(p.linked(p.front.http, "urlMap"))) {
-		s := p.pointHTTP(p.redirectMap())
-		p.awaitHTTPS(s)
-		p.awaitPlainFrontends(s)
+	if http == Redirect {
+		p.startRedirect()
 	}
-	for _, proxy := range lists.OnlyIn(p.lb.proxies, []refs.Ref{p.front.https, p.front.http}) {
+	p.disownFront()
+}
+
+// disownFront gives up the proxies and URL maps that no rule will lead to.
+func (p *planner) disownFront() {
+	others := lists.Filter(p.lb.others, p.hasRules)
+	for _, proxy := range lists.OnlyIn(p.lb.proxies, slices.Concat(others, []refs.Ref{p.front.https, p.front.http})) {
 		p.unwanted[proxy] = true
 	}
-	for _, other := range lists.Filter(p.lb.others, p.hasRules) {
-		if delete(p.unwanted, other); p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
+	for _, other := range others {
+		if p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
 			p.warn("%s serves a frontend of its own, and does not get the changes to %s.", other.Short(), p.front.https.Name)
 		}
 	}
