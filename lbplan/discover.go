@@ -172,6 +172,13 @@ func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
 			proxies = append(proxies, target)
 		}
 	}
+	// One on another address counts if it has the default name and the same routes.
+	if len(proxies) > 0 && !slices.ContainsFunc(proxies, func(r refs.Ref) bool { return r.Kind == refs.TargetHTTPProxies }) {
+		plain := refs.Ref{Project: p.Project, Region: proxies[0].Region, Kind: refs.TargetHTTPProxies, Name: p.Name + "-http-proxy"}
+		if p.exists(plain) && p.linked(plain, "urlMap") == p.linked(proxies[0], "urlMap") {
+			proxies = append(proxies, plain)
+		}
+	}
 	return proxies
 }
 

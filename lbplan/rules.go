@@ -59,6 +59,9 @@ func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
 			Reason: "A new proxy takes this long to serve its certificates everywhere.",
 		}, certificateDelay, p.usable[target]))
 	}
+	if before != target && target == p.front.http && target != p.lb.http && p.hasLiveRules(p.lb.http) {
+		after = append(after, p.settled(target, "The new proxy must be known everywhere before it takes traffic."))
+	}
 	if s := p.realize(d, after...); s != nil && before != target {
 		p.front.arrivals = append(p.front.arrivals, s)
 		if takesOver { // an earlier run may have made the new proxy

@@ -52,6 +52,7 @@ func TestFoundByHistories(t *testing.T) {
 		"a new proxy has no SSL policy":              {none, all(newProxy, func(s *site) { s.Policy = "" }), none},
 		"the address moves as a certificate spreads": {none, upload(1), newAddress},
 		"a dropped wildcard's name is on an upload":  {domains(www, wildcard), none, all(domains(www), upload(2))},
+		"HTTP gives way to HTTPS on a new address":   {plainHTTP, none, all(newAddress, func(s *site) { s.HTTP = "none" })},
 		"a service on trial is dropped":              {none, func(s *site) { s.CheckPath = "/healthz" }, func(s *site) { s.Default = 1 }},
 	} {
 		t.Run(name, func(t *testing.T) {

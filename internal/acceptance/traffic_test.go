@@ -393,6 +393,25 @@ func TestLeftBehindRuleDoesNotHideTheLossOfHTTPS(t *testing.T) {
 	})
 }
 
+func TestOldHTTPProxyTakesTrafficAgain(t *testing.T) {
+	inProject(t, func(w *world) {
+		keepAlive := func(seconds int) string { return fmt.Sprintf("httpProxy: {httpKeepAliveTimeoutSec: %d}\n", seconds) }
+		w.apply(regional + www + zone + cloudRun + keepAlive(300))
+		w.interruptAfter("http: serve\n"+keepAlive(301), "change regions/europe-west1/forwardingRules/shop-http")
+		w.wantOrder(w.apply(keepAlive(300)), "shop-http-proxy/setUrlMap", "setTarget", "^DELETE")
+	})
+}
+
+func TestAdoptedHTTPProxyOnAnotherAddressIsFound(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("https: none\n" + www + zone + cloudRun)
+		w.disown()
+		moved := "adopt: true\nurlMap: {name: shop}\nfrontends: [{address: {name: next}}]\nhttps: serve\n" + www + zone
+		w.apply(moved + "http: none\n")
+		w.wantWrites(w.apply(moved+"http: serve\n"), `^POST \S*/forwardingRules.*/shop-http-proxy"`)
+	})
+}
+
 func TestEditToWhatAPlanBuildsOnMakesItStale(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + onGroups)
