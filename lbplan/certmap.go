@@ -128,9 +128,10 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	if have == nil {
 		serving = lists.Filter(m.live.offers(name), isNotFailed)
 	}
-	if have == nil && m.certs.inherits[name] {
+	if have == nil && certset.IsWildcard(name) {
+		// It would also hide the PRIMARY entry from names that have, or had until a moment ago, none of their own.
 		serving = append(serving, lists.Filter(m.live.byHost[primary], func(c *certificate) bool {
-			return c.Works() && slices.ContainsFunc(c.Names, func(n string) bool { return certset.Wildcard(n) == name && m.live.key(n) == primary })
+			return c.Works() && slices.Contains(lists.Map(c.Names, certset.Wildcard), name)
 		})...)
 	}
 	var after []*step

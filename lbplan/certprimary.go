@@ -39,7 +39,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	var after []*step
 	for _, name := range m.certs.wanted {
-		if m.inUse && m.live.key(name) == primary && m.live.serves(name) {
+		if m.inUse && m.live.key(name) == primary && m.certs.hasTraffic(name) {
 			served, _ := m.serves(name)
 			after = append(after, served)
 		}

@@ -111,6 +111,26 @@ func (p *planner) riskHalfSecure(left refs.Ref) {
 	}
 }
 
+// riskWeakerFrontend flags a name that moves between one of the spec's frontends and one
+// that something else made, which may never have been given the same protection.
+func (p *planner) riskWeakerFrontend(name string, s *step) {
+	offers := func(rules []refs.Ref, view func(refs.Ref) body.Object) (https, redirect, plain bool) {
+		for _, rule := range rules {
+			proxy := parseLink(body.String(view(rule), "target"))
+			secure, redirects := proxy.Kind == refs.TargetHTTPSProxies, redirectsToHTTPS(view(parseLink(body.String(view(proxy), "urlMap"))))
+			https, redirect, plain = https || secure, redirect || !secure && redirects, plain || !secure && !redirects
+		}
+		return https, redirect, plain
+	}
+	isForeign := func(rule refs.Ref) bool { return markOf(p.observed(rule)).owner == "" }
+	gone := lists.OnlyIn(p.lb.rules, p.front.rules)
+	hadHTTPS, hadRedirect, _ := offers(gone, p.observed)
+	hasHTTPS, _, hasPlain := offers(p.front.rules, p.view)
+	if slices.ContainsFunc(p.lb.rules, isForeign) && (hadHTTPS && !hasHTTPS || hadRedirect && hasPlain) {
+		s.risk(WeakensSecurity, name, "%s would move to an address without its HTTPS, or without the redirect to it.", name)
+	}
+}
+
 func (p *planner) isSecure(rule refs.Ref) bool {
 	return p.linked(rule, "target").Kind == refs.TargetHTTPSProxies
 }

@@ -204,6 +204,9 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	answer := z.index.Resolve(name)
 	foreign := len(lists.OnlyIn(answer.Addresses, r.ours))
 	here, elsewhere := foreign < len(answer.Addresses), foreign > 0 || answer.Outside != ""
+	if here {
+		r.riskWeakerFrontend(name, s)
+	}
 	if here && !elsewhere && !r.certs.before.serves(name) && r.hasLiveRules(r.lb.http) && r.front.http.IsZero() {
 		here, elsewhere = false, true // only plain HTTP serves it, and the new addresses have none
 	}

@@ -412,6 +412,22 @@ func TestAdoptedHTTPProxyOnAnotherAddressIsFound(t *testing.T) {
 	})
 }
 
+func TestMovingBetweenOwnAndForeignFrontendsCanWeaken(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(regional + www + zone + cloudRun + "http: serve\n")
+		w.disown()
+		moved := "adopt: true\nurlMap: {name: shop}\nfrontends: [{address: {name: next}}]\n" + www + zone
+		w.apply(moved + "httpProxy: {httpKeepAliveTimeoutSec: 9}\nhttp: redirect\n")
+		// Destroying sends the name back to the old frontend, which does not redirect.
+		plan := must(lbplan.Destroy(w.spec(moved), w.observe(w.spec(moved))))
+		w.wantText(fmt.Sprint(plan.Hazards()), "weakens-security www.example.com")
+
+		plain := strings.Replace(moved, "next", "third", 1) + "https: none\nhttp: serve\n"
+		w.interruptAfter(plain, "create regions/europe-west1/forwardingRules")
+		w.wantText(fmt.Sprint(w.plan(w.spec(plain)).Hazards()), "weakens-security www.example.com")
+	})
+}
+
 func TestEditToWhatAPlanBuildsOnMakesItStale(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + onGroups)
