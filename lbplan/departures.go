@@ -35,6 +35,13 @@ func (p *planner) finalAddresses() []address {
 	}))
 }
 
+// finalRulesOn returns the final rules on an IP address. A new rule names the reserved address, if there is one.
+func (p *planner) finalRulesOn(ip netip.Addr, reserved refs.Ref) []refs.Ref {
+	return lists.Filter(p.front.rules, func(r refs.Ref) bool {
+		return p.ipOf(r) == ip || !reserved.IsZero() && p.addressOf(r, p.raw(r)) == reserved
+	})
+}
+
 // ownIPs returns every address that is or was the load balancer's.
 func (p *planner) ownIPs() []netip.Addr {
 	var ips []netip.Addr
@@ -93,10 +100,7 @@ func (p *planner) retireRules() {
 			continue // HTTPS goes from every address, so DNS has nowhere to move it
 		}
 		previous[ip] = removal.follow(previous[ip])
-		sharesAddress := func(r refs.Ref) bool {
-			return p.ipOf(r) == ip || !address.IsZero() && p.addressOf(r, p.raw(r)) == address
-		}
-		if !slices.ContainsFunc(p.front.rules, sharesAddress) {
+		if len(p.finalRulesOn(ip, address)) == 0 {
 			p.front.departures = append(p.front.departures, departure{removal, ip})
 		}
 	}
@@ -158,7 +162,7 @@ func (p *planner) riskDeparture(removal *step, rule refs.Ref, staying []refs.Ref
 		if len(staying) > 0 {
 			removal.risk(WeakensSecurity, rule.Name, "The load balancer would no longer serve HTTPS.")
 		}
-	case len(alike) == 0 && redirectsToHTTPS(p.observed(parseLink(body.String(p.observed(target), "urlMap")))):
+	case len(alike) == 0 && redirectsToHTTPS(p.observed(p.wasLinked(target, "urlMap"))):
 		removal.risk(WeakensSecurity, rule.Name, "HTTP would no longer be redirected to HTTPS.")
 	case len(alike) == 0:
 		p.warn("Plain HTTP is served now, and will not be once %s is deleted.", rule.Short())

@@ -118,7 +118,7 @@ func (p *planner) proxyFor(x protocol, rule refs.Ref) refs.Ref {
 }
 
 func (p *planner) speaks(x protocol) func(refs.Ref) bool {
-	return func(rule refs.Ref) bool { return parseLink(body.String(p.observed(rule), "target")).Kind == x.kind }
+	return func(rule refs.Ref) bool { return p.wasLinked(rule, "target").Kind == x.kind }
 }
 
 func (p *planner) stemOf(f *frontend, first bool) string {

@@ -61,9 +61,7 @@ func (p *planner) awaitHTTPS(s *step) {
 // awaitPlainFrontends holds a redirect back until the addresses that have no HTTPS are gone.
 func (p *planner) awaitPlainFrontends(s *step) {
 	for _, f := range p.liveFrontends() {
-		willBeSecure := slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
-			return p.isSecure(r) && (p.ipOf(r) == f.ip || !f.address.IsZero() && p.addressOf(r, p.raw(r)) == f.address)
-		})
+		willBeSecure := slices.ContainsFunc(p.finalRulesOn(f.ip, f.address), p.isSecure)
 		if willBeSecure || slices.ContainsFunc(f.rules, p.speaks(protocol{kind: refs.TargetHTTPSProxies})) {
 			continue
 		}

@@ -73,7 +73,7 @@ func (p *planner) arrive(d decision, after ...*step) (arrival *step) {
 }
 
 func (p *planner) hasLiveRules(proxy refs.Ref) bool {
-	return slices.ContainsFunc(p.lb.rules, func(rule refs.Ref) bool { return parseLink(body.String(p.observed(rule), "target")) == proxy })
+	return slices.ContainsFunc(p.lb.rules, func(rule refs.Ref) bool { return p.wasLinked(rule, "target") == proxy })
 }
 
 // wireRule fills in what a new rule takes from its address, and checks its network.

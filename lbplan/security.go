@@ -61,7 +61,7 @@ func (p *planner) riskWeakening(s *step, r refs.Ref, before, after body.Object) 
 		}
 	case refs.TargetHTTPProxies:
 		// What counts is the proxy that takes traffic now, which r may be about to take over from.
-		serving := p.observed(parseLink(body.String(p.observed(p.lb.http), "urlMap")))
+		serving := p.observed(p.wasLinked(p.lb.http, "urlMap"))
 		if p.hasLiveRules(p.lb.http) && redirectsToHTTPS(serving) && before["urlMap"] != after["urlMap"] && !redirectsToHTTPS(linkedAfter("urlMap")) {
 			s.risk(WeakensSecurity, r.Name, "%s would serve plain HTTP, and no longer redirect to HTTPS.", r.Short())
 		}

@@ -132,6 +132,11 @@ func (w *world) linked(r refs.Ref, field string) refs.Ref {
 	return parseLink(body.String(w.view(r), field))
 }
 
+// wasLinked is like linked, but before any step.
+func (w *world) wasLinked(r refs.Ref, field string) refs.Ref {
+	return parseLink(body.String(w.observed(r), field))
+}
+
 // targets returns what the resource r, with the content o, refers to or lives under.
 func (w *world) targets(r refs.Ref, o body.Object) []refs.Ref {
 	if o == nil {
