@@ -16,8 +16,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"google.golang.org/grpc/test/bufconn"
-
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -27,8 +25,6 @@ const (
 	BackendHeader = "X-Sim-Backend" // the path of the backend service or bucket
 	GroupHeader   = "X-Sim-Group"   // the path of the service's group
 )
-
-const pipeSize = 64 << 10
 
 // HTTPClient returns a client of the simulated load balancers. It resolves names through
 // the zones, private ones first, and caches the answers for their TTL. Each request is a
@@ -61,19 +57,29 @@ func (s *Server) dial(ctx context.Context, address string, secure bool) (net.Con
 	if err != nil {
 		return nil, &net.OpError{Op: "dial", Net: "tcp", Err: err}
 	}
-	// Unlike net.Pipe it has a buffer, so both sides of a failing handshake can write.
-	listener := bufconn.Listen(pipeSize)
-	defer listener.Close()
-	go func() {
-		if conn, err := listener.Accept(); err == nil {
-			s.serveConnection(conn, c, secure)
-		}
-	}()
-	conn, err := listener.DialContext(ctx)
-	if err != nil || !secure {
-		return conn, err
+	conn, served := bufferedPipe()
+	go s.serveConnection(served, c, secure)
+	if !secure {
+		return conn, nil
 	}
 	return s.shakeHands(ctx, conn, host, c.pair)
+}
+
+// bufferedPipe holds one write each way, so both sides of a failing handshake can write.
+// gRPC's bufconn would too, but it starts timers that are already due, and those can
+// crash the runtime in a synctest bubble under the race detector.
+func bufferedPipe() (client, server net.Conn) {
+	client, near := net.Pipe()
+	server, far := net.Pipe()
+	relay := func(to, from net.Conn) {
+		// Each fails only if a side has hung up.
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+		_, _ = io.Copy(io.Discard, from)
+	}
+	go relay(far, near)
+	go relay(near, far)
+	return client, server
 }
 
 func (s *Server) shakeHands(ctx context.Context, conn net.Conn, host string, presented *tls.Certificate) (net.Conn, error) {
