@@ -38,6 +38,21 @@ func (c *Certificate) Covers(host string) bool {
 
 func (c *Certificate) isBad() bool { return c.State == Failed || c.State == RenewalFailed }
 
+type nameSet map[string]bool
+
+func (s nameSet) hasAny(c *Certificate) bool {
+	return slices.ContainsFunc(c.Names, func(name string) bool { return s[name] })
+}
+
+func (s nameSet) hasAll(c *Certificate) bool {
+	return !slices.ContainsFunc(c.Names, func(name string) bool { return !s[name] })
+}
+
+// holdUp reports whether these names, if they fail validation, keep others from being issued.
+func (s nameSet) holdUp(c *Certificate) bool {
+	return c.State == Pending && s.hasAny(c) && !s.hasAll(c)
+}
+
 // Index finds certificates by name.
 type Index map[string][]*Certificate
 

@@ -61,29 +61,72 @@ func show(certificates []*certset.Certificate) string {
 	return strings.Join(names, " ")
 }
 
+// describe gives a plan's writes: the list to start with, if that is new, then what leaves, then what is queued.
+func describe(plan certset.ListPlan, attached []*certset.Certificate) string {
+	var writes []string
+	if !slices.Equal(plan.Start, attached) {
+		writes = append(writes, show(plan.Start))
+	}
+	for _, r := range plan.Retirements {
+		write := "-" + r.Old.Ref.Name + " after " + show(r.Successors)
+		if r.Heir != nil {
+			write += ", the heir"
+		}
+		writes = append(writes, write)
+	}
+	if len(plan.Queued) > 0 {
+		writes = append(writes, "then "+show(plan.Queued))
+	}
+	if len(plan.HeldUp) > 0 {
+		writes = append(writes, "held up: "+show(plan.HeldUp))
+	}
+	return strings.Join(writes, " | ")
+}
+
 func TestPlanList(t *testing.T) {
 	for name, c := range map[string]struct{ domains, attached, spare, pinned, want string }{
 		"nothing to do":               {"a b", "i=a,b", "", "", ""},
 		"appended":                    {"a b c", "i=a,b", "", "", "i new:c"},
-		"shared one loses a name":     {"a", "i=a,b", "", "", "i new:a | new:a after new:a"},
+		"shared one loses a name":     {"a", "i=a,b", "", "", "i new:a | -i after new:a, the heir"},
 		"unwanted goes at once":       {"a", "ib=b ia=a", "", "", "ia"},
 		"an issued one stands first":  {"a c", "ib=b p=c ia=a", "", "", "ia p"},
 		"a spare is taken up":         {"a b", "ia=a", "p=b", "", "ia p"},
 		"an upload swaps in place":    {"a b", "ia=a ib=b", "", "u=a", "u ib"},
 		"replaced once":               {"a b", "ia=a f=b", "", "", "ia retry:b"},
 		"never twice":                 {"a b", "ia=a f2=b", "", "", ""},
-		"a retry that served":         {"a", "r2=a", "", "", "r2 new:a | new:a after new:a"},
+		"a retry that served":         {"a", "r2=a", "", "", "r2 new:a | -r2 after new:a, the heir"},
 		"the last that serves stays":  {"a", "i=a,b f2=a", "", "", ""},
 		"packed when slots are short": {"a b c d e", "ia=a", "", "", "ia new:b,d new:c,e"},
-		"proven names stay apart":     {"a b c d x", "i=a,b,z ic=c", "", "", "i ic new:a,b new:d,x | ic new:a,b new:d,x after new:a,b"},
-		"unproven wait for a slot":    {"a b c x", "ia=a,y ib=b,z ic=c", "", "", "ia ib ic new:a,b | ib ic new:a,b after new:a,b | ic new:a,b after new:a,b | ic new:a,b new:x"},
+		"proven names stay apart":     {"a b c d x", "i=a,b,z ic=c", "", "", "i ic new:a,b new:d,x | -i after new:a,b"},
+		"unproven wait for a slot":    {"a b c x", "ia=a,y ib=b,z ic=c", "", "", "ia ib ic new:a,b | -ia after new:a,b | -ib after new:a,b | then new:x"},
+		"each leaves by itself":       {"a b", "ra=a rb=b", "", "", "ra rb retry:a retry:b | -ra after retry:a, the heir | -rb after retry:b, the heir"},
+		"successors do not mix":       {"a b c d", "ia=a,b,y ic=c,d,z", "", "", "ia ic new:a,b new:c,d | -ia after new:a,b, the heir | -ic after new:c,d, the heir"},
+		"a successor is never queued": {"*.a.io b x", "ia=w.a.io ib=b,z", "", "", "ia ib new:b new:*.a.io | -ia after new:*.a.io, the heir | -ib after new:b, the heir | then new:x"},
 	} {
-		plan, err := certset.PlanList(certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}, 4)
-		var moves []string
-		for _, move := range plan.Moves {
-			moves = append(moves, strings.TrimSuffix(show(move.List)+" after "+show(move.Needs), " after "))
+		wish := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}
+		plan, err := certset.PlanList(wish, 4)
+		if got := describe(plan, wish.Attached); err != nil || got != c.want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
-		if got := strings.Join(moves, " | "); err != nil || got != c.want {
+	}
+}
+
+func TestFailingNamesAreParted(t *testing.T) {
+	for name, c := range map[string]struct{ domains, attached, failing, want string }{
+		"with room":              {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
+		"with room for two":      {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
+		"two trade names":        {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
+		"one joins another":      {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
+		"never by the last slot": {"a b c x", "ia=a ib=b p=c,x", "x", "held up: p"},
+		"all fail":               {"a x y", "ia=a p=x,y", "x y", ""},
+		"in a replacement":       {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
+		"from its domain":        {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
+		"not left in front":      {"a x", "p=x ia=a", "x", "ia p"},
+		"a slow one may lead":    {"a x", "p=x ia=a", "", ""},
+	} {
+		wish := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
+		plan, err := certset.PlanList(wish, 4)
+		if got := describe(plan, wish.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -109,10 +152,11 @@ func TestRateLimitedIsHeld(t *testing.T) {
 func ExamplePlanList() {
 	shared := &certset.Certificate{Ref: refs.Ref{Name: "shared"}, Names: []string{"old.example.com", "www.example.com"}, State: certset.Issued, Managed: true}
 	plan, _ := certset.PlanList(certset.Wish{Domains: []string{"www.example.com"}, Attached: []*certset.Certificate{shared}}, certset.ComputeSlots)
-	for _, move := range plan.Moves {
-		fmt.Printf("a list of %d, once %d new ones serve\n", len(move.List), len(move.Needs))
+	fmt.Println("a list of", len(plan.Start))
+	for _, r := range plan.Retirements {
+		fmt.Println(r.Old.Ref.Name, "leaves once this serves:", r.Successors[0].Names)
 	}
 	// Output:
-	// a list of 2, once 0 new ones serve
-	// a list of 1, once 1 new ones serve
+	// a list of 2
+	// shared leaves once this serves: [www.example.com]
 }

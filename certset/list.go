@@ -1,10 +1,12 @@
 package certset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // The API's limits on a proxy's list and on a managed certificate.
@@ -23,114 +25,129 @@ var ErrNoSlot = errors.New("no free certificate slot")
 // ErrLongName means that a Compute certificate has no name short enough to stand first.
 var ErrLongName = errors.New("the first name on a Compute certificate is at most 64 bytes")
 
-// Move is one write of a proxy's list.
-type Move struct {
-	List []*Certificate // the whole list after the write
-	// Needs must have served for their propagation time before the write.
-	Needs []*Certificate
-}
-
 // ListPlan is a selection fitted into a proxy's list, with the writes that get there.
 type ListPlan struct {
 	Selection
-	Moves []Move
+	// Start is the list to write at once, unless the proxy has it already.
+	Start []*Certificate
+	// Retirements follow Start in any order, so that one that is stuck holds back no other.
+	Retirements []Retirement
+	// Queued have no slot in Start. Each retirement, whichever it is, lets the next be appended.
+	Queued []*Certificate
+	// HeldUp are those of Final in which failing names hold up others, for want of a slot to part them.
+	HeldUp []*Certificate
+}
+
+// Retirement takes a certificate out of the list.
+type Retirement struct {
+	Old *Certificate
+	// Successors take over its names. Each must have served for its propagation time first.
+	Successors []*Certificate
+	// Heir, if set, moves to the front if Old stands there, since the next in line may not be issued.
+	Heir *Certificate
+}
+
+// End returns what the list holds once all is done.
+func (p ListPlan) End() []*Certificate {
+	return slices.Concat(lists.OnlyIn(p.Start, lists.Map(p.Retirements, func(r Retirement) *Certificate { return r.Old })), p.Queued)
 }
 
 // PlanList orders the change of a list of so many slots. New certificates go after
 // those that serve, and an old one leaves only once its wanted names are served by
 // others. Names are packed together only when slots force it, and never an unproven
 // name with one that is served. A slot stays free for the next rotation.
-func PlanList(w Wish, slots int) (ListPlan, error) {
-	plan, err := planList(w, slots)
-	if errors.Is(err, ErrNoSlot) && len(w.Spare) > 0 {
-		// Spares take a slot each, where new requests can share one. Failures stay on record.
-		w.Spare = slices.DeleteFunc(slices.Clone(w.Spare), func(c *Certificate) bool { return !c.isBad() })
-		return planList(w, slots)
+func PlanList(w Wish, slots int) (plan ListPlan, err error) {
+	failing := nameSet(lists.Set(w.Failing))
+	for compromise := range compromises(w, failing) {
+		if plan, err = planList(compromise, slots); err == nil {
+			break
+		}
 	}
-	return plan, err
+	if err != nil {
+		return ListPlan{}, err
+	}
+	plan.HeldUp = lists.Filter(plan.Final, failing.holdUp)
+	if len(plan.Retirements) > 0 || !slices.Equal(plan.Start, w.Attached) || len(plan.Start) > 0 && failing.hasAny(plan.Start[0]) {
+		plan.Start = workingFirst(plan.Start)
+	}
+	plan.nameHeirs()
+	return plan, nil
+}
+
+// compromises yields the wish, and then ever less of it, in case the slots do not suffice.
+func compromises(w Wish, failing nameSet) iter.Seq[Wish] {
+	// Spares take a slot each, where new requests can share one. Failures stay on record.
+	withoutSpares := w
+	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).isBad)
+	stuck := lists.Filter(w.Attached, func(c *Certificate) bool { return c.State == Pending && failing.hasAll(c) })
+	return func(yield func(Wish) bool) {
+		for _, w := range []Wish{w, withoutSpares} {
+			if !yield(w) {
+				return
+			}
+			for _, c := range stuck {
+				sharing := w // its names can share a certificate with others that fail
+				if sharing.Withdrawn = append(slices.Clip(w.Withdrawn), c); !yield(sharing) {
+					return
+				}
+			}
+			if w.Failing = nil; !yield(w) {
+				return
+			}
+		}
+	}
 }
 
 type listPlanner struct {
 	ListPlan
-	list   []*Certificate
-	served Index
-	slots  int
-}
-
-// A retirement is an attached certificate that must go, and what takes over its names.
-type retirement struct {
-	old        *Certificate
-	successors []*Certificate
+	list    []*Certificate // as it is now
+	served  Index
+	failing nameSet
+	slots   int
 }
 
 func planList(w Wish, slots int) (ListPlan, error) {
-	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: NewIndex(w.Attached...), slots: slots}
+	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: NewIndex(w.Attached...), failing: lists.Set(w.Failing), slots: slots}
 	if err := p.pack(w.Domains); err != nil {
 		return ListPlan{}, err
 	}
-	retirements := p.retirements(w.Domains)
-	urgent := func(c *Certificate) bool { return c.Works() || slices.ContainsFunc(c.Names, p.served.serves) }
-
-	first := slices.Clone(p.list)
-	var later []retirement
-	for _, r := range retirements {
+	p.Start = slices.Clone(p.list)
+	var awaited []*Certificate
+	for _, r := range p.retirements(w.Domains) {
 		// An uploaded successor needs no issuing, so it takes the old one's place in one write.
-		if slices.ContainsFunc(r.successors, func(c *Certificate) bool { return c.Managed || slices.Contains(p.list, c) }) {
-			later = append(later, r)
+		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed || slices.Contains(p.list, c) }) {
+			p.Retirements, awaited = append(p.Retirements, r), append(awaited, r.Successors...)
 			continue
 		}
-		i := slices.Index(first, r.old)
-		first = slices.Replace(first, i, i+1, missing(first, r.successors)...)
+		i := slices.Index(p.Start, r.Old)
+		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
 	}
-	joining := missing(first, p.Final)
-	if len(first)+len(joining) > slots {
-		joining = slices.DeleteFunc(joining, func(c *Certificate) bool { return !urgent(c) })
+	joining := lists.OnlyIn(p.Final, p.Start)
+	patient := lists.Filter(lists.OnlyIn(joining, awaited), func(c *Certificate) bool { return !c.Works() && !slices.ContainsFunc(c.Names, p.served.serves) })
+	excess := max(len(p.Start)+len(joining)-slots, 0)
+	if excess > min(len(patient), len(p.Retirements)) {
+		return ListPlan{}, p.noSlot()
 	}
-	if err := p.move(append(first, joining...), nil); err != nil {
-		return ListPlan{}, err
-	}
-	if err := p.retire(later); err != nil {
-		return ListPlan{}, err
-	}
-	return p.ListPlan, p.move(slices.Concat(p.list, missing(p.list, p.Final)), nil)
+	p.Queued = patient[len(patient)-excess:]
+	p.Start = append(p.Start, lists.OnlyIn(joining, p.Queued)...)
+	return p.ListPlan, nil
 }
 
-// retire detaches first those that wait for least, so that a stuck one holds back no other.
-func (p *listPlanner) retire(retirements []retirement) error {
-	pending := func(r retirement) int {
-		n := len(slices.DeleteFunc(slices.Clone(r.successors), (*Certificate).Works))
-		if r.old.State == RenewalFailed {
-			n *= maxNames // what kept it from renewing may well keep its successors from being issued
+// nameHeirs keeps an issued certificate first, whichever of those that lead the list goes when.
+func (p *ListPlan) nameHeirs() {
+	var leading []*Retirement
+	for _, c := range p.Start {
+		i := slices.IndexFunc(p.Retirements, func(r Retirement) bool { return r.Old == c })
+		if i < 0 && c.Works() {
+			return
+		} else if i < 0 {
+			break
 		}
-		return n
+		leading = append(leading, &p.Retirements[i])
 	}
-	slices.SortStableFunc(retirements, func(a, b retirement) int { return cmp.Compare(pending(a), pending(b)) })
-	for _, r := range retirements {
-		list := missing([]*Certificate{r.old}, p.list)
-		if len(list) > 0 && !list[0].Works() {
-			// What was waited for is issued by now, and may stand first.
-			list = slices.Concat(r.successors[:1], missing(r.successors[:1], list))
-		}
-		if err := p.move(list, r.successors); err != nil {
-			return err
-		}
+	for _, r := range leading {
+		r.Heir = r.Successors[0]
 	}
-	return nil
-}
-
-func (p *listPlanner) move(list, needs []*Certificate) error {
-	if slices.Equal(list, p.list) {
-		return nil
-	}
-	if len(list) > p.slots {
-		return p.noSlot()
-	}
-	if len(p.Moves) == 0 {
-		list = workingFirst(list)
-	}
-	p.list = list
-	p.Moves = append(p.Moves, Move{List: list, Needs: needs})
-	return nil
 }
 
 func (p *listPlanner) noSlot() error {
@@ -138,14 +155,14 @@ func (p *listPlanner) noSlot() error {
 }
 
 // retirements leaves out a certificate whose names nothing else can serve.
-func (p *listPlanner) retirements(domains []string) []retirement {
-	var retirements []retirement
-	for _, old := range missing(slices.Concat(p.Final, p.Held), p.list) {
-		r := retirement{old: old}
+func (p *listPlanner) retirements(domains []string) []Retirement {
+	var retirements []Retirement
+	for _, old := range lists.OnlyIn(p.list, slices.Concat(p.Final, p.Held)) {
+		r := Retirement{Old: old}
 		if old.Works() {
-			r.successors = p.successors(old, domains)
+			r.Successors = p.successors(old, domains)
 		}
-		if !slices.ContainsFunc(r.successors, func(c *Certificate) bool { return c.State == Failed }) {
+		if !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.State == Failed }) {
 			retirements = append(retirements, r)
 		}
 	}
@@ -171,9 +188,4 @@ func (p *listPlanner) successors(old *Certificate, domains []string) []*Certific
 		}
 	}
 	return successors
-}
-
-// missing returns those of certificates that list lacks.
-func missing(list, certificates []*Certificate) []*Certificate {
-	return slices.DeleteFunc(slices.Clone(certificates), func(c *Certificate) bool { return slices.Contains(list, c) })
 }

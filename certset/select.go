@@ -1,12 +1,19 @@
 package certset
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
+)
 
 // Wish is what is wanted and what there is to work with.
 type Wish struct {
 	Domains []string // normalised, without repeats
 	// Tolerated names stay served by other means, so a certificate may keep them.
 	Tolerated []string
+	// Failing names have failed validation. Nothing is issued until each of a certificate's
+	// names has passed, so they are parted from the others.
+	Failing []string
 
 	Pinned    []*Certificate // must be used, whatever their names
 	Attached  []*Certificate // in use now, in order
@@ -28,11 +35,12 @@ type Selection struct {
 
 // Select keeps each certificate that works, or is on its way, while all its names are
 // wanted, and asks for a new managed one for each domain left over. A domain and its
-// wildcard share one.
+// wildcard share one, unless just one of them is failing.
 func Select(w Wish) Selection {
 	s := selector{
 		Selection: Selection{For: make(map[string][]*Certificate, len(w.Domains))},
-		wanted:    make(map[string]bool, len(w.Domains)),
+		wanted:    make(nameSet, len(w.Domains)),
+		failing:   lists.Set(w.Failing),
 		pinned:    NewIndex(w.Pinned...),
 		chosen:    make(Index, len(w.Domains)),
 		bad:       Index{},
@@ -59,7 +67,7 @@ func Select(w Wish) Selection {
 
 type selector struct {
 	Selection
-	wanted              map[string]bool
+	wanted, failing     nameSet
 	pinned, chosen, bad Index
 	taken               map[*Certificate]bool
 }
@@ -74,9 +82,8 @@ func (s *selector) choose(c *Certificate) {
 
 // isUsable reports whether c may serve on. It also notes the failures of wanted names.
 func (s *selector) isUsable(c *Certificate) bool {
-	unwanted := func(name string) bool { return !s.wanted[name] }
 	unpinned := func(name string) bool { return !slices.ContainsFunc(s.pinned.Covering(name), isNotFailed) }
-	if s.taken[c] || slices.ContainsFunc(c.Names, unwanted) || !slices.ContainsFunc(c.Names, unpinned) {
+	if s.taken[c] || !s.wanted.hasAll(c) || !slices.ContainsFunc(c.Names, unpinned) || s.failing.holdUp(c) {
 		return false
 	}
 	if c.isBad() && c.Managed {
@@ -100,7 +107,11 @@ func (s *selector) chooseSpares(spares []*Certificate) {
 }
 
 func (s *selector) assign(domains []string, using Index) {
-	requests := map[string]*Certificate{}
+	type sharers struct {
+		base    string
+		failing bool
+	}
+	requests := map[sharers]*Certificate{}
 	for _, domain := range domains {
 		certificates := s.pinned.Covering(domain)
 		if !slices.ContainsFunc(certificates, isNotFailed) {
@@ -117,10 +128,11 @@ func (s *selector) assign(domains []string, using Index) {
 			certificates = failures
 			s.hold(failures)
 		default:
-			request := requests[Base(domain)]
+			key := sharers{Base(domain), s.failing[domain]}
+			request := requests[key]
 			if request == nil {
 				request = &Certificate{Managed: true}
-				requests[Base(domain)] = request
+				requests[key] = request
 				s.Final = append(s.Final, request)
 			}
 			request.Names = append(request.Names, domain)

@@ -112,6 +112,8 @@ func (c *certificatePlan) hasTraffic(domain string) bool {
 
 func isNotFailed(c *certificate) bool { return c.State != certset.Failed }
 
+func refOf(c *certificate) refs.Ref { return c.Ref }
+
 func isUploaded(c *certificate) bool { return !c.Managed }
 
 func dropHazard(name string) Hazard {
@@ -198,16 +200,20 @@ func (p *planner) writeProxy(fields body.Object, reason string, after ...*step) 
 		p.checkKeepAlive(*d)
 		return p.realize(*d, after...)
 	}
-	// Another frontend's proxy with the same certificates goes on having the same.
+	return p.writeProxies(func(proxy refs.Ref) *step { return p.patch(proxy, fields, reason) }, after...)
+}
+
+// writeProxies makes a write to the HTTPS proxy, after the same to each other frontend's that has its certificates.
+func (p *planner) writeProxies(write func(proxy refs.Ref) *step, after ...*step) *step {
 	after = slices.Concat(after, p.front.arrivals)
 	var twins []*step
 	for _, other := range p.lb.others {
 		same := func(field string) bool { return body.Equal(p.view(other)[field], p.view(p.front.https)[field]) }
 		if other.Kind == refs.TargetHTTPSProxies && same("sslCertificates") && same("certificateMap") && p.hasRules(other) {
-			twins = append(twins, p.patch(other, fields, reason).follow(after...))
+			twins = append(twins, write(other).follow(after...))
 		}
 	}
-	return p.patch(p.front.https, fields, reason).follow(after...).follow(twins...)
+	return write(p.front.https).follow(after...).follow(twins...)
 }
 
 func subjectOf(c *certificate) string {

@@ -2,10 +2,12 @@ package lbplan
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/refs"
 )
 
 // planList plans a proxy that holds its certificates in a list, of either kind.
@@ -31,30 +33,66 @@ func (p *planner) planList(w certset.Wish) {
 	for name, certificates := range plan.For {
 		c.keepers[name] = certificates[0]
 	}
-	final := w.Attached
-	if len(plan.Moves) > 0 {
-		final = plan.Moves[len(plan.Moves)-1].List
+	for _, heldUp := range plan.HeldUp {
+		sound := lists.OnlyIn(heldUp.Names, w.Failing)
+		p.warn("%s cannot be issued while %s fails validation: they share a certificate, and no slot is free to part them. Fix what fails, or take it out of the domains. %s",
+			joinSome(sound), joinSome(lists.OnlyIn(heldUp.Names, sound)), wayOut)
 	}
+	final := plan.End()
 	if p.keep(final...); len(final) == 0 {
 		p.problem("domains", "an HTTPS proxy needs a certificate, and none of the domains can get one")
 	} else if c.switching || !c.before.certMap.IsZero() {
 		p.switchToList(live, final)
 	} else {
-		for _, move := range plan.Moves {
-			p.writeList(move.List, lists.Map(move.Needs, p.spread)...)
+		if !slices.Equal(plan.Start, w.Attached) {
+			p.writeList(plan.Start)
 		}
+		p.retireFromList(plan)
 	}
 }
+
+// retireFromList detaches each old certificate as soon as its own successors serve, and
+// gives the slots that this frees to those that are queued.
+func (p *planner) retireFromList(plan certset.ListPlan) {
+	detachments := map[refs.Ref][]*step{}
+	for _, r := range plan.Retirements {
+		edit := ListEdit{Detach: []refs.Ref{r.Old.Ref}}
+		if r.Heir != nil {
+			edit.Heirs = []refs.Ref{r.Heir.Ref}
+		}
+		p.letGo(p.writeProxies(func(proxy refs.Ref) *step {
+			s := p.editList(proxy, edit, namesAreServed).about("detach certificates", "")
+			detachments[proxy] = append(detachments[proxy], s)
+			return s
+		}, lists.Map(r.Successors, p.spread)...), r.Old)
+	}
+	for i, c := range plan.Queued {
+		p.certs.attached[c] = append(p.certs.attached[c], p.writeProxies(func(proxy refs.Ref) *step {
+			freed := p.enough(Step{
+				ID: stepID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
+				Reason: "The list is full until an old certificate leaves, whichever that is.",
+			}, i+1, detachments[proxy])
+			return p.editList(proxy, ListEdit{Attach: []refs.Ref{c.Ref}}, newOnesGoLast).about("attach certificates", "").follow(freed)
+		}))
+	}
+}
+
+const (
+	newOnesGoLast  = "New certificates go after those that serve, which stay."
+	namesAreServed = "Other certificates serve every name that is still wanted."
+)
 
 func (p *planner) writeList(list []*certificate, after ...*step) *step {
 	before := p.listOf(p.front.https)
 	joining, leaving := lists.OnlyIn(list, before), lists.OnlyIn(before, list)
-	action, reason := "attach certificates", "New certificates go after those that serve, which stay."
-	if len(leaving) > 0 {
-		action, reason = "detach certificates", "Other certificates serve every name that is still wanted."
-	}
-	if len(leaving) > 0 && len(joining) > 0 {
-		action = "swap certificates"
+	action, reason := "swap certificates", namesAreServed
+	switch {
+	case len(joining)+len(leaving) == 0:
+		action, reason = "reorder certificates", "The first serves clients that send no name, so it must be an issued one."
+	case len(leaving) == 0:
+		action, reason = "attach certificates", newOnesGoLast
+	case len(joining) == 0:
+		action = "detach certificates"
 	}
 	creating := !p.exists(p.front.https)
 	links := lists.Map(list, func(c *certificate) string { return c.Ref.Link() })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
 )
 
@@ -26,13 +25,8 @@ func (m *mapPlanner) planPrimary() {
 			return
 		}
 	}
-	var keepers []*certificate
-	for _, name := range slices.Concat(lists.Filter(m.certs.before.names(), m.certs.before.serves), lists.Filter(m.certs.wanted, m.certs.before.serves), m.certs.wanted) {
-		if keeper := m.certs.keepers[name]; keeper != nil && keeper.State != certset.Failed {
-			keepers = append(keepers, keeper)
-		}
-	}
-	best := bestOf(keepers)
+	heirs := m.primaryHeirs()
+	best := bestOf(heirs)
 	stays := len(have) > 0 && m.certs.kept[have[0].Ref] && (have[0].Works() || best == nil || !best.Works())
 	if stays || best == nil && !m.isOurs(entry) {
 		return
@@ -48,13 +42,40 @@ func (m *mapPlanner) planPrimary() {
 		m.letGoOfPrimary(m.remove(entry, "No certificate is left for it.").follow(after...))
 		return
 	}
-	if m.inUse && slices.ContainsFunc(have, (*certificate).Works) && !best.Works() {
+	serves := m.inUse && slices.ContainsFunc(have, (*certificate).Works)
+	if heirs = lists.Filter(heirs, func(c *certificate) bool { return m.isOurs(c.Ref) && m.canBeIssued(c) }); !serves || best.Works() || len(heirs) < 2 || m.certs.switching {
+		heirs = []*certificate{best}
+	}
+	for _, heir := range heirs {
+		for _, name := range heir.Names {
+			after = append(after, m.earlyUnder(name)...)
+		}
+	}
+	const reason = "It serves clients that send no name."
+	if len(heirs) > 1 {
+		edit := ListEdit{Detach: lists.Map(have, refOf), Heirs: lists.Map(heirs, refOf)}
+		m.letGoOfPrimary(m.editList(entry, edit, reason+" It gets the certificate that was issued first.").about("", "PRIMARY").follow(m.firstToServe(heirs)).follow(after...))
+		return
+	}
+	if serves && (!best.Works() || best.Managed && slices.ContainsFunc(have[0].Names, best.Covers)) {
 		after = append(after, m.spread(best))
 	}
-	for _, name := range best.Names {
-		after = append(after, m.earlyUnder(name)...)
+	m.letGoOfPrimary(m.writeEntry(primary, heirs, reason).follow(after...))
+}
+
+// primaryHeirs returns the certificates that the PRIMARY entry may move to, those of served names first.
+// One that serves is followed by its successors, if it has any, so that its clients get their name.
+func (m *mapPlanner) primaryHeirs() []*certificate {
+	keepersOf := func(names ...[]string) []*certificate {
+		keepers := lists.Map(slices.Concat(names...), func(name string) *certificate { return m.certs.keepers[name] })
+		return lists.Distinct(lists.Filter(keepers, func(c *certificate) bool { return c != nil && isNotFailed(c) }))
 	}
-	m.letGoOfPrimary(m.writeEntry(primary, []*certificate{best}, "It serves clients that send no name.").follow(after...))
+	if old := bestOf(m.live.byHost[primary]); old != nil && old.Works() && m.inUse {
+		if successors := keepersOf(lists.Filter(m.certs.wanted, func(name string) bool { return slices.Contains(m.live.offers(name), old) })); len(successors) > 0 {
+			return successors
+		}
+	}
+	return keepersOf(lists.Filter(slices.Concat(m.certs.before.names(), m.certs.wanted), m.certs.before.serves), m.certs.wanted)
 }
 
 func (m *mapPlanner) letGoOfPrimary(s *step) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -13,6 +14,7 @@ func (p *planner) certificateWish() certset.Wish {
 	w := certset.Wish{Pinned: lists.Distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
 	own := lists.Map(lists.Filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
 	w.Spare = lists.Filter(lists.Distinct(slices.Concat(own, p.certs.before.all)), p.fits)
+	w.Failing = p.failingNames(own)
 	w.Withdrawn = lists.Filter(lists.OnlyIn(lists.Distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
 	if w.Domains = p.Domains; w.Domains == nil {
 		withdrawn := lists.Set(w.Withdrawn)
@@ -46,8 +48,6 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 		return spec.Existing != nil && p.Domains == nil
 	case c.State != certset.Pending || !p.isOurs(c.Ref):
 		return false
-	case p.isHeldUp(c):
-		return true
 	case c.Ref.Kind != refs.Certificates:
 		return false
 	case p.needsTraffic(c):
@@ -57,14 +57,21 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 	return spec.Authorization == LoadBalancerAuthorization && !slices.ContainsFunc(c.Names, certset.IsWildcard)
 }
 
-// isHeldUp reports whether one name that fails keeps a certificate's other names from
-// being issued, and there is room to give each its own.
-func (p *planner) isHeldUp(c *certificate) bool {
-	if len(lists.Distinct(lists.Map(c.Names, certset.Base))) < 2 || p.certs.mode != MapMode && len(p.certs.before.all)+max(len(p.Domains), len(c.Names)) >= certset.ComputeSlots {
-		return false
+// failingNames returns the names that fail validation for a reason of their own.
+func (p *planner) failingNames(own []*certificate) (failing []string) {
+	attached := lists.Set(p.certs.before.all)
+	for _, c := range own {
+		if c.State == certset.Issued || c.RateLimited || !attached[c] && p.needsTraffic(c) {
+			continue
+		}
+		for _, problem := range issuance.Problems(p.raw(c.Ref)) {
+			// One record proves both a domain and its wildcard. Only CAA tells them apart.
+			failing = append(failing, lists.Filter(c.Names, func(name string) bool {
+				return name == problem.Domain || certset.Base(name) == certset.Base(problem.Domain) && !problem.IsCAA()
+			})...)
+		}
 	}
-	failing := lists.Filter(c.Names, func(name string) bool { return len(p.problemsOf(c, name)) > 0 })
-	return len(failing) > 0 && len(failing) < len(c.Names) && !c.RateLimited
+	return failing
 }
 
 func (p *planner) existingCertificates() (pinned []*certificate) {

@@ -2,6 +2,7 @@ package lbplan
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/safelb/safelb/dnszone"
@@ -68,13 +69,15 @@ const (
 	DetachEndpoints       Method = "detachNetworkEndpoints"
 )
 
-// Write is one call that changes a resource.
-// Writes to one resource always follow each other in the graph.
+// Write is one call that changes a resource. Writes to one resource follow each other
+// in the graph, except those with an Edit, which run one at a time in any order.
 type Write struct {
 	Resource refs.Ref `json:"resource"`
 	Method   Method   `json:"method"`
 	// Body is the request's JSON, less the fingerprint, which is read when the step runs.
 	Body map[string]any `json:"body,omitempty"`
+	// Edit takes the place of the Body of a Patch whose request depends on the course of the run.
+	Edit *ListEdit `json:"edit,omitempty"`
 	// Expect is the digest of the resource's content as observed. Apart from this plan's
 	// earlier writes, the step must find it unchanged. It is empty if the plan creates
 	// the resource; an Insert expects to find nothing.
@@ -120,6 +123,8 @@ const (
 	Healthy Condition = "healthy"
 	// Moved holds once public DNS gives none of Addresses for any of Names.
 	Moved Condition = "moved"
+	// Enough holds once Count of the steps in Among are done, whichever they are.
+	Enough Condition = "enough"
 )
 
 // Wait holds back the steps that follow it.
@@ -130,6 +135,19 @@ type Wait struct {
 	Groups    []refs.Ref    `json:"groups,omitempty"`
 	Names     []string      `json:"names,omitempty"`
 	Addresses []netip.Addr  `json:"addresses,omitempty"`
+	Among     []StepID      `json:"among,omitempty"` // each comes earlier in the plan
+	Count     int           `json:"count,omitempty"`
+}
+
+// earlier returns the steps that s follows, and then those of which it needs only some.
+func (s *Step) earlier() []StepID { return append(slices.Clip(s.After), s.among()...) }
+
+// among returns the steps of which a wait needs only some.
+func (s *Step) among() []StepID {
+	if s.Wait == nil {
+		return nil
+	}
+	return s.Wait.Among
 }
 
 // Note is something that the reader of a plan should know, and that needs no consent.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 const (
@@ -46,17 +47,29 @@ func (p *Plan) Check() error {
 	seen := make(map[StepID]bool, len(p.Steps))
 	for i := range p.Steps {
 		step := &p.Steps[i]
-		for _, id := range step.After {
+		for _, id := range step.earlier() {
 			if !seen[id] {
 				return fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
 			}
 		}
-		if seen[step.ID] || count(step.Write != nil, step.Records != nil, step.Wait != nil) != 1 {
+		if seen[step.ID] || !step.isWellFormed() {
 			return fmt.Errorf("%w: step %q is repeated, or is not one write or one wait", ErrAltered, step.ID)
 		}
 		seen[step.ID] = true
 	}
 	return nil
+}
+
+func (s *Step) isWellFormed() bool {
+	switch w := s.Wait; {
+	case count(s.Write != nil, s.Records != nil, w != nil) != 1:
+		return false
+	case s.Write != nil && s.Write.Edit != nil:
+		return s.Write.Method == Patch && s.Write.Body == nil && listFields[s.Write.Resource.Kind] != ""
+	case w != nil && w.Until == Enough:
+		return w.Count > 0 && w.Count <= len(w.Among) && len(lists.Distinct(w.Among)) == len(w.Among)
+	}
+	return len(s.among()) == 0
 }
 
 func count(conditions ...bool) (n int) {

@@ -32,6 +32,7 @@ const (
 type step struct {
 	Step
 	after []*step
+	among []*step // see Wait.Among
 }
 
 func (s *step) String() string { return string(s.ID) }
@@ -65,10 +66,14 @@ type schedule struct {
 	last     map[refs.Ref]*step   // the latest write to a resource
 	usable   map[refs.Ref]*step   // after which others may start to refer to it
 	released map[refs.Ref][]*step // the writes that stop referring to it
+	edited   map[refs.Ref]edits   // its last writes, if they do not follow each other
 }
 
 func newSchedule() schedule {
-	return schedule{byID: map[StepID]*step{}, last: map[refs.Ref]*step{}, usable: map[refs.Ref]*step{}, released: map[refs.Ref][]*step{}}
+	return schedule{
+		byID: map[StepID]*step{}, last: map[refs.Ref]*step{}, usable: map[refs.Ref]*step{},
+		released: map[refs.Ref][]*step{}, edited: map[refs.Ref]edits{},
+	}
 }
 
 // stepID names work on a resource, leaving out the project, which a plan has one of.
@@ -99,6 +104,13 @@ func (s *schedule) pause(content Step, d time.Duration, after ...*step) *step {
 	return s.wait(content, Wait{Until: Elapsed, Duration: d}, after...)
 }
 
+// enough returns a wait until n of the steps are done, whichever they are.
+func (s *schedule) enough(content Step, n int, among []*step) *step {
+	wait := s.wait(content, Wait{Until: Enough, Count: n, Among: lists.Map(among, func(s *step) StepID { return s.ID })})
+	wait.among = among
+	return wait
+}
+
 // settled returns a wait until r's content, as written so far, has reached every front end.
 func (s *schedule) settled(r refs.Ref, reason string) *step {
 	id := stepID("settle", r)
@@ -110,7 +122,7 @@ func (s *schedule) settled(r refs.Ref, reason string) *step {
 
 // sorted returns the finished steps, each after those that it follows.
 func (s *schedule) sorted() ([]Step, error) {
-	order, err := graph.Sort(s.steps, func(n *step) []*step { return n.after })
+	order, err := graph.Sort(s.steps, func(n *step) []*step { return append(slices.Clip(n.after), n.among...) })
 	if err != nil {
 		return nil, fmt.Errorf("no safe order was found; make the change in smaller parts: %w", err)
 	}
@@ -148,7 +160,7 @@ func (p *planner) write(r refs.Ref, method Method, request, result body.Object, 
 		w.Expect = kinds.Digest(r.Kind, live)
 	}
 	s := p.add(Step{ID: stepID(verb, r), Action: verb + " " + k.Noun, Subject: r.Name, Reason: reason, Write: w})
-	s.follow(p.last[r]).follow(p.gate...)
+	s.follow(p.last[r]).follow(p.edited[r].steps...).follow(p.gate...)
 	p.relink(s, p.targets(r, before), p.targets(r, result))
 	p.planned[r], p.last[r] = result, s
 	if method == Insert {

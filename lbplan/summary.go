@@ -2,10 +2,12 @@ package lbplan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Detail says how much of a plan a [Summary] holds.
@@ -106,6 +108,10 @@ func (p *Plan) Remaining(left map[StepID]time.Duration) (longest time.Duration) 
 		var start time.Duration
 		for _, id := range step.After {
 			start = max(start, ends[id])
+		}
+		if among := lists.Map(step.among(), func(id StepID) time.Duration { return ends[id] }); len(among) > 0 && step.isWellFormed() {
+			slices.Sort(among)
+			start = max(start, among[step.Wait.Count-1])
 		}
 		takes, started := left[step.ID]
 		if !started && step.Wait != nil {

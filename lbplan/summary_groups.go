@@ -80,7 +80,7 @@ func earlierStepIndexes(steps []Step) [][]int {
 	index := make(map[StepID]int, len(steps))
 	follows := make([][]int, len(steps))
 	for i := range steps {
-		for _, id := range steps[i].After {
+		for _, id := range steps[i].earlier() {
 			if earlier, ok := index[id]; ok {
 				follows[i] = append(follows[i], earlier)
 			}

@@ -86,13 +86,14 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 	indexes := make(map[StepID]int, len(plan.Steps))
 	for i := range plan.Steps {
 		step, into := &plan.Steps[i], &in.Steps[i]
-		into.After = make([]int, len(step.After))
-		for j, id := range step.After {
+		earlier := make([]int, len(step.After)+len(step.among()))
+		for j, id := range step.earlier() {
 			var ok bool
-			if into.After[j], ok = indexes[id]; !ok {
+			if earlier[j], ok = indexes[id]; !ok {
 				return nil, fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
 			}
 		}
+		into.After, into.Among = earlier[:len(step.After)], earlier[len(step.After):]
 		if indexes[step.ID] = i; len(indexes) <= i || !describeStep(step, into) {
 			return nil, fmt.Errorf("%w: step %q is repeated, or is not one known write or wait", ErrAltered, step.ID)
 		}
@@ -108,7 +109,7 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 var (
 	waitOps = map[Condition]promise.Op{
 		Elapsed: promise.Elapse, Issued: promise.AwaitIssued, Active: promise.AwaitActive,
-		Healthy: promise.AwaitHealthy, Moved: promise.AwaitMoved,
+		Healthy: promise.AwaitHealthy, Moved: promise.AwaitMoved, Enough: promise.AwaitEnough,
 	}
 	writeOps = map[Method]promise.Op{
 		Insert: promise.Create, Update: promise.Replace, Patch: promise.Merge, Delete: promise.Remove,
@@ -124,18 +125,22 @@ var (
 // describeStep fills in what a step does, and reports whether that is known.
 func describeStep(step *Step, into *promise.Step) (known bool) {
 	switch {
-	case count(step.Write != nil, step.Records != nil, step.Wait != nil) != 1:
+	case !step.isWellFormed():
 		return false
 	case step.Records != nil:
 		into.Op, into.Resource, into.Delete, into.Add = promise.EditRecords, step.Records.Zone, step.Records.Delete, step.Records.Add
 		return true
 	case step.Wait != nil:
 		w := step.Wait
-		into.Resource, into.Duration, into.Groups, into.Names, into.Addresses = w.Resource, w.Duration, w.Groups, w.Names, w.Addresses
+		into.Resource, into.Duration, into.Groups, into.Names, into.Addresses, into.Count = w.Resource, w.Duration, w.Groups, w.Names, w.Addresses, w.Count
 		into.Op, known = waitOps[w.Until]
 		return known
 	}
 	into.Resource, into.Body = step.Write.Resource, step.Write.Body
+	if edit := step.Write.Edit; edit != nil {
+		into.Op, into.Edit = promise.EditList, promise.ListEdit(*edit)
+		return true
+	}
 	if setter, ok := setterFields[step.Write.Method]; ok {
 		into.Op, into.Body = promise.Merge, body.Object{setter.field: step.Write.Body[setter.key]}
 		return true

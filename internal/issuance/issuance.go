@@ -87,6 +87,9 @@ func Problems(certificate body.Object) (problems []Problem) {
 // IsRateLimit reports whether only time can help.
 func (p Problem) IsRateLimit() bool { return strings.HasSuffix(p.Code, "RATE_LIMITED") }
 
+// IsCAA reports whether the name's CAA records are the cause.
+func (p Problem) IsCAA() bool { return strings.Contains(p.Code, "CAA") }
+
 // String gives the code, and what to do about it where that is known.
 func (p Problem) String() string {
 	if hint := hints[strings.TrimPrefix(p.Code, "FAILED_")]; hint != "" {

@@ -79,11 +79,11 @@ func (v *survey) groupsOf(s *scene, service *history, version int) []option {
 		kind := body.String(group.versions[group.lastMade()].object, "networkEndpointType")
 		switch {
 		case strings.HasPrefix(kind, "INTERNET_"):
-			options = append(options, option{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }})
+			options = append(options, option{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
 		case kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || len(body.As[[]any](o, "healthChecks")) == 0:
-			options = append(options, option{unchanging, instant, func(int) bool { return true }})
+			options = append(options, option{unchanging, instant, func(int) bool { return true }, noStep})
 		default:
-			options = append(options, option{unchanging, instant, func(int) bool { return v.isHealthy(s, service, version, group) }})
+			options = append(options, option{unchanging, instant, func(int) bool { return v.isHealthy(s, service, version, group) }, noStep})
 		}
 	}
 	return options

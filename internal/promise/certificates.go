@@ -93,10 +93,7 @@ func (w *world) indexEntries() map[entryKey][]*history {
 
 // certificatesOf returns the list of a proxy or of an entry.
 func (w *world) certificatesOf(holder *history, version int) []*history {
-	if isSecure(holder) {
-		return w.linked(holder, version, "sslCertificates")
-	}
-	return w.linked(holder, version, "certificates")
+	return w.linked(holder, version, listField(holder))
 }
 
 // certificateLag says how long the certificates that a holder had before a write may still be the ones served.
@@ -106,17 +103,22 @@ func (w *world) certificateLag(holder *history) lag {
 			return mapDelay
 		}
 		step, before := holder.timeline[version].step, w.certificatesOf(holder, version-1)
+		longest := configDelay
 		for _, c := range w.certificatesOf(holder, version) {
-			if !slices.Contains(before, c) && w.isIssuedBy(c, step) {
-				return attachDelay
+			if !slices.Contains(before, c) && holder.stayOf(version, c).from == noStep {
+				longest = max(longest, w.arrivalLag(c, step))
 			}
 		}
-		return configDelay
+		return longest
 	}
 }
 
-func (w *world) isIssuedBy(c *history, step int) bool {
-	return w.certificate(c, c.lastMade()).isIssued || slices.ContainsFunc(c.waits, func(wait int) bool { return w.order.follows(step, wait) })
+// arrivalLag says how long a step that attaches c takes to spread: longer if there is a key to load.
+func (w *world) arrivalLag(c *history, step int) time.Duration {
+	if w.certificate(c, c.lastMade()).isIssued || slices.ContainsFunc(c.waits, func(wait int) bool { return w.order.follows(step, wait) }) {
+		return attachDelay
+	}
+	return configDelay
 }
 
 // A handshake is a client that connects to one listener and asks for one host.
@@ -187,7 +189,7 @@ func (h *handshake) withList(holder *history, version int) error {
 		}
 		if h.everCovers(c) {
 			works := func(v int) bool { return h.serves(c, v) && h.hasArrived(c, holder, version) }
-			options = append(options, option{c.timeline, renewalLag(c), works})
+			options = append(options, option{c.timeline, renewalLag(c), works, holder.stayOf(version, c).until})
 		}
 	}
 	return h.scene.ifAllFail(options, func() error { return h.fail("may have no certificate that serves it", holder) })
@@ -226,6 +228,9 @@ func (h *handshake) serves(c *history, version int) bool {
 // hasArrived reports whether a certificate has been attached for long enough to serve alone.
 // One that took the place of others in a single write has: they linger until it serves.
 func (h *handshake) hasArrived(c, holder *history, version int) bool {
+	if stay := holder.stayOf(version, c); stay.from != noStep {
+		return !stay.isUncertain && h.scene.holds(fact{stay.from, h.arrivalLag(c, stay.from)})
+	}
 	attached := since(version, func(v int) bool { return h.uses(holder, v, c) })
 	if attached == 0 || h.swaps(holder, attached) {
 		return true

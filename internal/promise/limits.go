@@ -25,6 +25,11 @@ func (w *world) checkLimits() error {
 				return &Violation{Consistent, h.ref.Short(), []int{h.timeline[version].step}, excess}
 			}
 		}
+		if len(h.edits) > 0 {
+			if err := w.checkEditedSize(h); err != nil {
+				return err
+			}
+		}
 	}
 	if written[refs.ForwardingRules] {
 		if err := checkUnique(w, refs.ForwardingRules, "address and port", w.socket); err != nil {
@@ -50,21 +55,34 @@ func (w *world) excess(h *history, version int) string {
 		return ""
 	case h.ref.Kind == refs.BackendServices:
 		return over("backends", maxBackends)
-	case h.ref.Kind == refs.CertificateMapEntries:
-		return over("certificates", maxEntryCertificates)
-	case h.ref.Kind != refs.TargetHTTPSProxies:
+	case h.ref.Kind != refs.TargetHTTPSProxies && h.ref.Kind != refs.CertificateMapEntries:
 		return ""
 	}
-	list := w.linked(h, version, "sslCertificates")
+	list := w.certificatesOf(h, version)
 	switch {
-	case len(list) == 0 && w.target(h, version, "certificateMap") == nil:
+	case isSecure(h) && len(list) == 0 && w.target(h, version, "certificateMap") == nil:
 		return "it has neither a certificate nor a certificate map"
-	case slices.ContainsFunc(list, func(c *history) bool { return c.ref.Kind != list[0].ref.Kind }):
-		return "it mixes Compute and Certificate Manager certificates"
-	case len(list) > 0 && list[0].ref.Kind == refs.Certificates:
-		return over("sslCertificates", maxManagerCertificates)
+	case isMixed(list):
+		return mixedKinds
 	default:
-		return over("sslCertificates", maxComputeCertificates)
+		return over(listField(h), listLimit(h, list))
+	}
+}
+
+const mixedKinds = "it mixes Compute and Certificate Manager certificates"
+
+func isMixed(list []*history) bool {
+	return slices.ContainsFunc(list, func(c *history) bool { return c.ref.Kind != list[0].ref.Kind })
+}
+
+func listLimit(holder *history, list []*history) int {
+	switch {
+	case !isSecure(holder):
+		return maxEntryCertificates
+	case len(list) > 0 && list[0].ref.Kind == refs.Certificates:
+		return maxManagerCertificates
+	default:
+		return maxComputeCertificates
 	}
 }
 
@@ -123,7 +141,7 @@ func (w *world) blocksAttachment(certificate *history, wait int) bool {
 	for _, holder := range w.holdersOf(certificate) {
 		for version, c := range holder.timeline {
 			if w.uses(holder, version, certificate) {
-				if !w.order.follows(c.step, wait) {
+				if attached := max(c.step, holder.stayOf(version, certificate).from); !w.order.follows(attached, wait) {
 					return false
 				}
 				blocked = true

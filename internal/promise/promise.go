@@ -58,11 +58,13 @@ const (
 	AwaitActive            // waits for the map entry in Resource
 	AwaitHealthy           // waits for Groups in the backend service in Resource
 	AwaitMoved             // waits until Names no longer resolve to Addresses
+	AwaitEnough            // waits for Count of the steps in Among, and so is sure to follow none
 	EditRecords            // applies Delete and Add to the zone in Resource
 	Create
 	Replace
-	Merge  // applies Body as a JSON merge patch
-	Attach // adds the endpoints in Body
+	Merge    // applies Body as a JSON merge patch
+	EditList // applies Edit
+	Attach   // adds the endpoints in Body
 	Detach
 	Remove
 )
@@ -73,11 +75,14 @@ type Step struct {
 	Op          Op
 	Resource    refs.Ref
 	Body        body.Object
+	Edit        ListEdit
 	Delete, Add []dnszone.RecordSet
 	Duration    time.Duration
 	Groups      []refs.Ref
 	Names       []string
 	Addresses   []netip.Addr
+	Among       []int
+	Count       int
 }
 
 // Guarantee is one part of the promise.

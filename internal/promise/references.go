@@ -60,10 +60,10 @@ func (w *world) ifMissing(s *scene, target *history, then func(version int) erro
 
 func (w *world) checkLink(s *scene, h *history, version int, l link) error {
 	return w.ifMissing(s, l.to, func(missing int) (err error) {
-		if missing == 0 && slices.Contains(w.links(h, 0), l) {
+		if missing == 0 && slices.Contains(w.links(h, 0), l) && h.stayOf(0, l.to).from == noStep {
 			return nil // broken already
 		}
-		s.view(h.timeline, version, instant, func() {
+		s.viewLink(h, version, l.to, instant, 0, func() {
 			err = s.violation(Consistent, l.to.ref.Short(), "%s refers to it while it does not exist", h.ref.Short())
 		})
 		if err != nil || missing == 0 || !w.canServe(l.to) {
@@ -102,7 +102,7 @@ func (w *world) ifServing(s *scene, h *history, version int, target *history, th
 			return 0 // its requests are meant to fail
 		}
 	}
-	s.view(h.timeline, version, lingers, func() {
+	s.viewLink(h, version, target, lingers, configDelay, func() {
 		switch h.ref.Kind {
 		case refs.ForwardingRules:
 			err = then()

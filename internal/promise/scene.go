@@ -114,7 +114,12 @@ type option struct {
 	lingers  lag
 	// works may ask the scene for facts, but must not turn false as more of them hold.
 	works func(version int) bool
+	// until is the step, or noStep, that takes the option away whatever its version.
+	until int
 }
+
+// withdrawn stands for the version of an option that has been taken away.
+const withdrawn = -1
 
 // ifAllFail calls then in each scene in which no option works, until it returns an error.
 func (s *scene) ifAllFail(options []option, then func() error) error {
@@ -126,10 +131,10 @@ func (s *scene) anyWorks(options []option) bool {
 	return s.ifAllFail(options, func() error { return errUnserved }) == nil
 }
 
-func (s *scene) failFrom(options []option, seen []int, then func() error) error {
+func (s *scene) failFrom(options []option, seen []int, then func() error) (err error) {
 	if len(seen) == len(options) {
 		for i, version := range seen {
-			if options[i].works(version) { // by what was supposed after it was chosen
+			if version != withdrawn && options[i].works(version) { // by what was supposed after it was chosen
 				return nil
 			}
 		}
@@ -144,7 +149,10 @@ func (s *scene) failFrom(options []option, seen []int, then func() error) error 
 			return err
 		}
 	}
-	return nil
+	if o.until != noStep {
+		s.suppose([]int{o.until}, nil, func() { err = s.failFrom(options, append(seen, withdrawn), then) })
+	}
+	return err
 }
 
 // A place is something that one of several resources holds at a time, such as a port.
@@ -158,7 +166,7 @@ type place struct {
 func (s *scene) occupants(p place, taken func(h *history, version int) error, vacant func() error) error {
 	options := make([]option, len(p.claimants))
 	for i, h := range p.claimants {
-		options[i] = option{h.timeline, p.lingers(h), func(version int) bool { return p.holds(h, version) }}
+		options[i] = option{h.timeline, p.lingers(h), func(version int) bool { return p.holds(h, version) }, noStep}
 		for version := range s.views(h.timeline, options[i].lingers) {
 			if !p.holds(h, version) {
 				continue

@@ -36,6 +36,7 @@ type history struct {
 	timeline timeline
 	versions []version // in step with timeline
 	waits    []int
+	edits    []int      // of its list, in the last version that exists
 	holders  []*history // see world.holdersOf
 }
 
@@ -44,7 +45,9 @@ type version struct {
 	endpoints   int
 	links       []link // see world.links
 	hasLinks    bool
-	certificate *certificate // see world.certificate
+	certificate *certificate      // see world.certificate
+	stays       map[*history]stay // of the certificates that edits attach or detach
+	heirs       []*history        // those that edits may move to the front
 }
 
 // A link is a reference, with the field that holds it.
@@ -90,7 +93,7 @@ func (w *world) history(r refs.Ref) *history {
 
 func (h *history) last() int               { return len(h.versions) - 1 }
 func (h *history) isWritten() bool         { return len(h.versions) > 1 }
-func (h *history) isTouched() bool         { return h.isWritten() || len(h.waits) > 0 }
+func (h *history) isTouched() bool         { return h.isWritten() || len(h.waits)+len(h.edits) > 0 }
 func (h *history) exists(version int) bool { return h.versions[version].object != nil }
 
 // lastMade returns the last version that exists, or the first if none does.
@@ -114,13 +117,17 @@ func since(version int, has func(version int) bool) int {
 func (w *world) replay() error {
 	for i := range w.Steps {
 		switch step := &w.Steps[i]; step.Op {
-		case Elapse:
+		case Elapse, AwaitEnough:
 		case EditRecords:
 			w.edits = append(w.edits, i)
 		case AwaitMoved:
 			w.moves = append(w.moves, i)
 		case AwaitIssued, AwaitActive, AwaitHealthy:
 			w.await(w.touch(step.Resource), i)
+		case EditList:
+			if err := w.editList(w.touch(step.Resource), i); err != nil {
+				return err
+			}
 		default:
 			if err := w.write(w.touch(step.Resource), i); err != nil {
 				return err
@@ -150,10 +157,16 @@ func (w *world) await(h *history, wait int) {
 	}
 }
 
+const writtenEarly = "it can be written before an earlier write to it is done"
+
 func (w *world) write(h *history, i int) error {
 	step, previous := &w.Steps[i], h.versions[h.last()]
-	if h.isWritten() && !w.order.follows(i, h.timeline[h.last()].step) {
-		return &Violation{Consistent, h.ref.Short(), []int{i}, "it can be written before an earlier write to it is done"}
+	follows := func(earlier int) bool { return w.order.follows(i, earlier) }
+	if h.isWritten() && !follows(h.timeline[h.last()].step) || !every(h.edits, follows) {
+		return &Violation{Consistent, h.ref.Short(), []int{i}, writtenEarly}
+	}
+	if len(h.edits) > 0 && step.Op != Remove {
+		return &Violation{Consistent, h.ref.Short(), []int{i}, "only a deletion may follow edits of its list"}
 	}
 	if previous.object == nil && step.Op != Create && step.Op != Remove && (h.isWritten() || w.WasRead(h.ref.Collection())) {
 		return &Violation{Consistent, h.ref.Short(), []int{i}, "it is changed, but does not exist"}

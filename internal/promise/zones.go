@@ -200,7 +200,7 @@ func (z *zone) read(s *scene, owner string, found func(kind string, r *records))
 func (s *scene) ifNoneExists(sets []*recordSet, then func()) {
 	options := make([]option, len(sets))
 	for i, set := range sets {
-		options[i] = option{set.timeline, instant, func(version int) bool { return set.versions[version] != nil }}
+		options[i] = option{set.timeline, instant, func(version int) bool { return set.versions[version] != nil }, noStep}
 	}
 	_ = s.ifAllFail(options, func() error { then(); return nil })
 }

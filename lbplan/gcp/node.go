@@ -24,7 +24,10 @@ type node struct {
 	*lbplan.Step
 	followers []*node
 	unmet     int  // steps that it follows and that are not done
-	rewritten bool // a later step writes the same resource
+	rewritten bool // a later step may write the same resource
+
+	counters []*node // the waits that count it among others
+	lacking  int     // if it is such a wait, how many more must be done
 
 	status  status
 	why     string    // it waits
@@ -50,9 +53,17 @@ func link(plan *lbplan.Plan) []*node {
 				earlier.followers = append(earlier.followers, n)
 			}
 		}
+		if step.Wait != nil && step.Wait.Until == lbplan.Enough {
+			n.unmet, n.lacking = n.unmet+1, step.Wait.Count
+			for _, id := range step.Wait.Among {
+				if earlier := byID[id]; earlier != nil {
+					earlier.counters = append(earlier.counters, n)
+				}
+			}
+		}
 		if step.Write != nil {
 			if earlier := lastWrite[step.Write.Resource]; earlier != nil {
-				earlier.rewritten = true
+				earlier.rewritten, n.rewritten = true, step.Write.Edit != nil && earlier.Write.Edit != nil
 			}
 			lastWrite[step.Write.Resource] = n
 		}
@@ -89,10 +100,23 @@ func (r *run) finish(n *node) {
 	if n.Write == nil {
 		r.approach(n)
 	}
+	if n.Wait != nil && n.Wait.Until == lbplan.Issued {
+		r.issued = append(r.issued, n.Wait.Resource)
+	}
 	for _, follower := range n.followers {
-		if follower.unmet--; follower.unmet == 0 {
-			r.enqueue(follower)
+		r.meet(follower)
+	}
+	for _, counter := range n.counters {
+		if counter.lacking--; counter.lacking == 0 {
+			r.meet(counter)
 		}
+	}
+}
+
+// meet notes that n has one thing less to follow.
+func (r *run) meet(n *node) {
+	if n.unmet--; n.unmet == 0 {
+		r.enqueue(n)
 	}
 }
 

@@ -37,7 +37,9 @@ type run struct {
 
 	lanes    map[refs.Service]*lane
 	shared   map[refs.Ref]shared
-	digests  map[refs.Ref]string // of resources as this run's last write left them
+	digests  map[refs.Ref]string  // of resources as this run's last write left them
+	turns    map[refs.Ref][]*node // the ready writes to a resource; the first has its turn
+	issued   []refs.Ref           // the awaited certificates, as they were seen issued
 	zones    map[refs.Ref]*zoneQueue
 	watchers map[watchKey]*watcher
 	timers   []*node // by when they end
@@ -50,7 +52,7 @@ func newRun(c *Client, plan *lbplan.Plan, s settings) *run {
 	r := &run{
 		settings: s, client: c, plan: plan, nodes: link(plan), inbox: make(chan func(), maxReads),
 		lanes: map[refs.Service]*lane{}, shared: map[refs.Ref]shared{}, digests: map[refs.Ref]string{},
-		zones: map[refs.Ref]*zoneQueue{}, watchers: map[watchKey]*watcher{},
+		turns: map[refs.Ref][]*node{}, zones: map[refs.Ref]*zoneQueue{}, watchers: map[watchKey]*watcher{},
 	}
 	r.findPlaceholders()
 	r.resume()

@@ -13,6 +13,10 @@ import (
 
 func (r *run) startWait(n *node) {
 	r.begin(n)
+	if n.Wait.Until == lbplan.Enough {
+		r.finish(n) // it leaves no progress: other steps may end it in the next run
+		return
+	}
 	if n.progress.Since.IsZero() && !isBarrier(n) {
 		n.progress.Since = r.now.UTC().Round(0)
 	}

@@ -25,12 +25,24 @@ type lane struct {
 }
 
 func (r *run) queueWrite(n *node) {
-	service := n.Write.Resource.Kind.Service()
+	resource := n.Write.Resource
+	if r.turns[resource] = append(r.turns[resource], n); len(r.turns[resource]) == 1 {
+		r.giveTurn(resource)
+	}
+	r.approach(n)
+}
+
+// giveTurn lets the first of a resource's ready writes start. Edits of one list can be ready together.
+func (r *run) giveTurn(resource refs.Ref) {
+	if len(r.turns[resource]) == 0 {
+		delete(r.turns, resource)
+		return
+	}
+	service := resource.Kind.Service()
 	if r.lanes[service] == nil {
 		r.lanes[service] = &lane{}
 	}
-	r.lanes[service].queued = append(r.lanes[service].queued, n)
-	r.approach(n)
+	r.lanes[service].queued = append(r.lanes[service].queued, r.turns[resource][0])
 }
 
 func (r *run) startWrites(service refs.Service, l *lane) {
@@ -47,7 +59,7 @@ func (r *run) startWrite(n *node, l *lane) {
 	resource := n.Write.Resource
 	w := &write{
 		Write: n.Write, contexts: r.contexts, shared: r.sharedBy(n.Write), client: r.client,
-		digest: cmp.Or(r.digests[resource], n.Write.Expect),
+		digest: cmp.Or(r.digests[resource], n.Write.Expect), issued: r.issued,
 	}
 	_, isAwaited := r.made[resource]
 	r.spawn(func() func() {
@@ -55,7 +67,9 @@ func (r *run) startWrite(n *node, l *lane) {
 		digest := w.digestOf(live)
 		return func() {
 			l.running--
-			if n.rewritten {
+			r.turns[resource] = r.turns[resource][1:]
+			r.giveTurn(resource)
+			if n.rewritten && err == nil {
 				r.digests[resource] = digest
 			}
 			if isAwaited && live != nil {

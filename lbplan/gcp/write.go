@@ -21,6 +21,7 @@ type write struct {
 	client *Client
 	body   body.Object // with its secrets
 	digest string      // of what the step must find
+	issued []refs.Ref  // see run.issued
 
 	before   body.Object
 	after    body.Object // if it came to light on the way
@@ -81,6 +82,11 @@ func (w *write) check() (done bool, err error) {
 	w.before = live
 	if err := checkExpected(w.Write, w.digest, live); err != nil {
 		return false, err
+	}
+	if w.Edit != nil {
+		settled := *w.Write // the plan's own stays as it is
+		settled.Body = w.Edit.Patch(w.Resource, live, w.issued)
+		w.Write, w.body = &settled, settled.Body
 	}
 	return false, w.checkUnissued()
 }

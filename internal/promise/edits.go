@@ -1,0 +1,125 @@
+package promise
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/safelb/safelb/refs"
+)
+
+// ListEdit changes some certificates of a proxy or an entry. Edits need not follow each
+// other, so they make no versions: each bounds one certificate's stay in the last version.
+type ListEdit struct {
+	Detach, Attach []refs.Ref
+	Heirs          []refs.Ref // one of them may take the place of a detached certificate
+}
+
+// A stay is when a list holds a certificate.
+type stay struct {
+	from, until int  // steps, or noStep
+	isUncertain bool // it may never begin
+}
+
+// stayOf returns when a version of holder refers to target, given that it ever does.
+func (h *history) stayOf(version int, target *history) stay {
+	if s, isBounded := h.versions[version].stays[target]; isBounded {
+		return s
+	}
+	return stay{from: noStep, until: noStep}
+}
+
+// viewLink is like view, for a version of h while it refers to target, or an edit that ends this is younger than delay.
+func (s *scene) viewLink(h *history, version int, target *history, lingers lag, delay time.Duration, then func()) {
+	stay := h.stayOf(version, target)
+	s.view(h.timeline, version, lingers, func() {
+		s.suppose([]int{stay.from}, []fact{{stay.until, delay}}, then)
+	})
+}
+
+func listField(holder *history) string {
+	if isSecure(holder) {
+		return "sslCertificates"
+	}
+	return "certificates"
+}
+
+func (w *world) editList(h *history, i int) error {
+	fail := func(detail string) error { return &Violation{Consistent, h.ref.Short(), []int{i}, detail} }
+	if h.isWritten() && !w.order.follows(i, h.timeline[h.last()].step) {
+		return fail(writtenEarly)
+	}
+	if !h.exists(h.last()) {
+		return fail("its list is edited, but it is not known to exist")
+	}
+	edit, listed, v := &w.Steps[i].Edit, w.certificatesOf(h, h.last()), &h.versions[h.last()]
+	if h.edits = append(h.edits, i); v.stays == nil {
+		v.stays = map[*history]stay{}
+	}
+	for n, r := range slices.Concat(edit.Detach, edit.Attach, edit.Heirs) {
+		c := w.history(r)
+		_, isEdited := v.stays[c]
+		isListed, isHeir := slices.Contains(listed, c), n >= len(edit.Detach)+len(edit.Attach)
+		switch {
+		case isHeir && isListed && !isEdited:
+			v.heirs = append(v.heirs, c) // it only moves
+		case isEdited || slices.Contains(v.heirs, c) || isListed != (n < len(edit.Detach)):
+			return fail("what it does to " + r.Short() + " may be done already, or undone by another edit")
+		case isListed:
+			v.stays[c] = stay{from: noStep, until: i}
+		default:
+			v.stays[c], v.links = stay{i, noStep, isHeir}, append(v.links, link{listField(h), c})
+		}
+	}
+	return nil
+}
+
+// checkEditedSize checks that a list is never empty or overfull, in any order of its edits.
+func (w *world) checkEditedSize(h *history) error {
+	version := h.lastMade()
+	list := w.certificatesOf(h, version)
+	size, remaining := 0, 0
+	var freed []int // for each that joins, how many are sure to have left by then
+	for _, c := range list {
+		switch s := h.stayOf(version, c); {
+		case s.isUncertain: // it takes another's place
+			remaining++
+		case s.from != noStep:
+			freed = append(freed, w.detachedBefore(h, s.from))
+		case s.until == noStep:
+			size, remaining = size+1, remaining+1
+		default:
+			size++
+		}
+	}
+	if isMixed(list) {
+		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), mixedKinds}
+	}
+	if remaining == 0 && w.target(h, version, "certificateMap") == nil {
+		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), "it may be left with no certificate"}
+	}
+	// Of any n that have joined, one is at least nth in this order.
+	slices.Sort(freed)
+	for n, gone := range freed {
+		if most, limit := size+n+1-gone, listLimit(h, list); most > limit {
+			return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), fmt.Sprintf("it may have %d certificates, and the limit is %d", most, limit)}
+		}
+	}
+	return nil
+}
+
+// detachedBefore returns how many of h's certificates are sure to be detached once a step is done.
+func (w *world) detachedBefore(h *history, step int) (most int) {
+	detaches := func(edit int) bool { return slices.Contains(h.edits, edit) && len(w.Steps[edit].Edit.Detach) > 0 }
+	for _, edit := range h.edits {
+		if detaches(edit) && w.order.follows(step, edit) {
+			most++
+		}
+	}
+	for _, earlier := range w.Steps[step].After {
+		if wait := &w.Steps[earlier]; wait.Op == AwaitEnough && every(wait.Among, detaches) {
+			most = max(most, wait.Count)
+		}
+	}
+	return most
+}
