@@ -36,7 +36,13 @@ func (c *Certificate) Covers(host string) bool {
 	return slices.ContainsFunc(c.Names, func(name string) bool { return Covers(name, host) })
 }
 
-func (c *Certificate) isBad() bool { return c.State == Failed || c.State == RenewalFailed }
+// Overlaps reports whether there is a host that both certificates are valid for.
+func (c *Certificate) Overlaps(other *Certificate) bool {
+	return slices.ContainsFunc(c.Names, other.Covers) || slices.ContainsFunc(other.Names, c.Covers)
+}
+
+// HasFailed reports whether the certificate will not be issued, or not renewed.
+func (c *Certificate) HasFailed() bool { return c.State == Failed || c.State == RenewalFailed }
 
 type nameSet map[string]bool
 

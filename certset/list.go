@@ -78,7 +78,7 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 func compromises(w Wish, failing nameSet) iter.Seq[Wish] {
 	// Spares take a slot each, where new requests can share one. Failures stay on record.
 	withoutSpares := w
-	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).isBad)
+	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).HasFailed)
 	stuck := lists.Filter(w.Attached, func(c *Certificate) bool { return c.State == Pending && failing.hasAll(c) })
 	return func(yield func(Wish) bool) {
 		for _, w := range []Wish{w, withoutSpares} {
@@ -169,22 +169,18 @@ func (p *listPlanner) retirements(domains []string) []Retirement {
 	return retirements
 }
 
-func (p *listPlanner) successors(old *Certificate, domains []string) []*Certificate {
-	var successors []*Certificate
-	add := func(certificates []*Certificate) {
-		if len(certificates) > 0 && !slices.Contains(successors, certificates[0]) {
-			successors = append(successors, certificates[0])
-		}
-	}
-	for _, domain := range domains {
-		if old.Covers(domain) {
-			add(p.For[domain])
-		}
-	}
+// successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
+func (p *listPlanner) successors(old *Certificate, domains []string) (successors []*Certificate) {
 	final := NewIndex(p.Final...)
-	for _, name := range old.Names {
-		if p.For[name] == nil {
-			add(workingFirst(final.Covering(name)))
+	names := append(lists.Filter(domains, old.Covers), old.Names...)
+	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
+		certificates := p.For[name]
+		if certificates == nil {
+			certificates = workingFirst(final.Covering(name))
+		}
+		isServed := slices.ContainsFunc(successors, func(c *Certificate) bool { return c.Covers(name) })
+		if len(certificates) > 0 && !isServed {
+			successors = append(successors, certificates[0])
 		}
 	}
 	return successors

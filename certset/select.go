@@ -86,10 +86,10 @@ func (s *selector) isUsable(c *Certificate) bool {
 	if s.taken[c] || !s.wanted.hasAll(c) || !slices.ContainsFunc(c.Names, unpinned) || s.failing.holdUp(c) {
 		return false
 	}
-	if c.isBad() && c.Managed {
+	if c.HasFailed() && c.Managed {
 		s.bad.Add(c)
 	}
-	return !c.isBad()
+	return !c.HasFailed()
 }
 
 func isNotFailed(c *Certificate) bool { return c.State != Failed }
@@ -115,7 +115,7 @@ func (s *selector) assign(domains []string, using Index) {
 	for _, domain := range domains {
 		certificates := s.pinned.Covering(domain)
 		if !slices.ContainsFunc(certificates, isNotFailed) {
-			certificates = slices.DeleteFunc(slices.Clone(s.chosen[domain]), (*Certificate).isBad)
+			certificates = slices.DeleteFunc(slices.Clone(s.chosen[domain]), (*Certificate).HasFailed)
 		}
 		if len(certificates) == 0 {
 			certificates = slices.DeleteFunc(slices.Clone(using[domain]), func(c *Certificate) bool {

@@ -180,7 +180,7 @@ func (p *planner) letGoOfSource(staying []*certificate) {
 // a wanted name that nothing serves now.
 func (p *planner) isOfUse(c *certificate) bool {
 	return c.State == certset.Pending && slices.ContainsFunc(p.certs.wanted, func(name string) bool {
-		return (c.Covers(name) || slices.ContainsFunc(c.Names, (&certificate{Names: []string{name}}).Covers)) && !p.certs.before.serves(name)
+		return c.Overlaps(&certificate{Names: []string{name}}) && !p.certs.before.serves(name)
 	})
 }
 

@@ -45,10 +45,19 @@ func (p *planner) planList(w certset.Wish) {
 		p.switchToList(live, final)
 	} else {
 		if !slices.Equal(plan.Start, w.Attached) {
-			p.writeList(plan.Start)
+			p.writeList(plan.Start, p.overlapsLoaded(w.Attached, plan.Start)...)
 		}
 		p.retireFromList(plan)
 	}
+}
+
+// overlapsLoaded returns waits for the certificates that stay in a list and share a name with one that leaves it.
+// They may have been attached a moment ago.
+func (p *planner) overlapsLoaded(before, after []*certificate) []*step {
+	leaving := lists.OnlyIn(before, after)
+	return lists.Map(lists.Filter(lists.OnlyIn(before, leaving), func(c *certificate) bool {
+		return c.Works() && slices.ContainsFunc(leaving, c.Overlaps)
+	}), p.spread)
 }
 
 // retireFromList detaches each old certificate as soon as its own successors serve, and

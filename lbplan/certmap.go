@@ -97,7 +97,7 @@ func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
 		m.requireChangeable(entry)
 	} else if owner := markOf(m.raw(entry)).owner; owner != "" {
 		m.warn("%s has an entry of the spec %q, which can take it away.", host, owner)
-	} else if keeper := m.certs.keepers[host]; keeper == nil || keeper.State == certset.Failed || keeper.State == certset.RenewalFailed {
+	} else if keeper := m.certs.keepers[host]; keeper == nil || keeper.HasFailed() {
 		m.warn("The certificate of %s has failed, and is replaced only if the spec adopts %s.", host, entry)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
 )
 
@@ -48,7 +49,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	for _, heir := range heirs {
 		for _, name := range heir.Names {
-			after = append(after, m.earlyUnder(name)...)
+			after = append(append(after, m.earlyUnder(name)...), m.early[certset.Wildcard(name)])
 		}
 	}
 	const reason = "It serves clients that send no name."

@@ -44,12 +44,7 @@ func (p *planner) requestCertificate(c *certificate) {
 		refusal{byTraffic && p.certs.switching && p.certs.mode == MapMode && slices.ContainsFunc(c.Names, p.certs.before.serves), "",
 			c.Names[0] + " is served now, and the load balancer can authorize its certificate only once the map has taken over, which leaves a gap: use authorization: dns"},
 	)
-	suffix := ""
-	if c.Retry {
-		suffix = retrySuffix
-	}
-	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.certificateScope()
-	c.Ref = p.scoped(p.certificateKind(), deriveName(p.Name+"-"+c.Names[0], identity, suffix))
+	c.Ref = p.derivedRef(c, authorization)
 	if p.exists(c.Ref) && len(lists.OnlyIn(c.Names, p.certificate(c.Ref).Names)) == 0 {
 		c.State = p.certificate(c.Ref).State
 		p.register(c)
@@ -74,6 +69,24 @@ func (p *planner) requestCertificate(c *certificate) {
 		reason = "It replaces a certificate that cannot stay, such as one that also has a name which is no longer wanted."
 	}
 	p.insertCertificate(c, content, reason)
+}
+
+func (p *planner) derivedRef(c *certificate, authorization Authorization) refs.Ref {
+	suffix := ""
+	if c.Retry {
+		suffix = retrySuffix
+	}
+	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.certificateScope()
+	return p.scoped(p.certificateKind(), deriveName(p.Name+"-"+c.Names[0], identity, suffix))
+}
+
+// hasDerivedName reports whether the spec would ask for a certificate under this name, as for one that has lost its mark.
+func (p *planner) hasDerivedName(r refs.Ref) bool {
+	c, authorization := p.certificate(r), DNSAuthorization
+	if p.needsTraffic(c) {
+		authorization = LoadBalancerAuthorization
+	}
+	return c.Managed && len(c.Names) > 0 && p.derivedRef(c, authorization) == r
 }
 
 func (p *planner) register(c *certificate) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -13,8 +12,15 @@ import (
 func (p *planner) certificateWish() certset.Wish {
 	w := certset.Wish{Pinned: lists.Distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
 	own := lists.Map(lists.Filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
-	w.Spare = lists.Filter(lists.Distinct(slices.Concat(own, p.certs.before.all)), p.fits)
-	w.Failing = p.failingNames(own)
+	// A failure counts whoever's it is, if it holds the name that the next attempt would take.
+	failed := lists.Filter(p.byKind[p.certificateKind()], func(r refs.Ref) bool { return p.certificate(r).HasFailed() && p.hasDerivedName(r) })
+	w.Spare = lists.Filter(lists.Distinct(slices.Concat(own, lists.Map(failed, p.certificate), p.certs.before.all)), p.fits)
+	attached := lists.Set(p.certs.before.all)
+	for _, c := range own {
+		if attached[c] || !p.needsTraffic(c) { // else all its names fail, through no fault of theirs
+			w.Failing = append(w.Failing, p.failingNames(c)...)
+		}
+	}
 	w.Withdrawn = lists.Filter(lists.OnlyIn(lists.Distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
 	if w.Domains = p.Domains; w.Domains == nil {
 		withdrawn := lists.Set(w.Withdrawn)
@@ -55,23 +61,6 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 			spec.Authorization == "" && slices.ContainsFunc(c.Names, p.isServedElsewhere)
 	}
 	return spec.Authorization == LoadBalancerAuthorization && !slices.ContainsFunc(c.Names, certset.IsWildcard)
-}
-
-// failingNames returns the names that fail validation for a reason of their own.
-func (p *planner) failingNames(own []*certificate) (failing []string) {
-	attached := lists.Set(p.certs.before.all)
-	for _, c := range own {
-		if c.State == certset.Issued || c.RateLimited || !attached[c] && p.needsTraffic(c) {
-			continue
-		}
-		for _, problem := range issuance.Problems(p.raw(c.Ref)) {
-			// One record proves both a domain and its wildcard. Only CAA tells them apart.
-			failing = append(failing, lists.Filter(c.Names, func(name string) bool {
-				return name == problem.Domain || certset.Base(name) == certset.Base(problem.Domain) && !problem.IsCAA()
-			})...)
-		}
-	}
-	return failing
 }
 
 func (p *planner) existingCertificates() (pinned []*certificate) {

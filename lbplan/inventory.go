@@ -52,6 +52,20 @@ func (p *planner) problemsOf(c *certificate, name string) []issuance.Problem {
 	return lists.Filter(issuance.Problems(p.raw(c.Ref)), func(x issuance.Problem) bool { return x.Domain == name || x.Domain == "" })
 }
 
+// failingNames returns those of a certificate's names that fail validation, unless only time can help.
+func (p *planner) failingNames(c *certificate) []string {
+	if c.State == certset.Issued || c.RateLimited {
+		return nil
+	}
+	problems := issuance.Problems(p.raw(c.Ref))
+	return lists.Filter(c.Names, func(name string) bool {
+		// One record proves both a domain and its wildcard. Only CAA tells them apart.
+		return slices.ContainsFunc(problems, func(x issuance.Problem) bool {
+			return x.Domain == name || certset.Base(x.Domain) == certset.Base(name) && !x.IsCAA()
+		})
+	})
+}
+
 // authorizationsOf returns the DNS authorizations of a certificate, live or planned.
 func (p *planner) authorizationsOf(c *certificate) []refs.Ref {
 	o := p.raw(c.Ref)

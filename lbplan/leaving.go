@@ -34,7 +34,7 @@ func (r *recordPlanner) findLeavers() {
 		// With no certificates to go by, a record is ours if it holds our address.
 		for _, z := range r.zones {
 			for _, name := range r.namesAtOurAddresses(z) {
-				if noneLeft || !r.wanted[name] && !r.isUnderWildcard(name) {
+				if noneLeft || !r.wanted[name] && !isUnderWildcard(name, r.wanted) {
 					r.leaver(name).Addresses = true
 				}
 			}
@@ -109,9 +109,9 @@ func (p *planner) isLettingGo(s *step) bool {
 
 func (p *planner) isDeleted(r refs.Ref) bool { return p.last[r] != nil && !p.exists(r) }
 
-func (r *recordPlanner) isUnderWildcard(name string) bool {
+func isUnderWildcard(name string, domains map[string]bool) bool {
 	for _, parent, ok := strings.Cut(certset.Base(name), "."); ok; _, parent, ok = strings.Cut(parent, ".") {
-		if r.wanted["*."+parent] {
+		if domains["*."+parent] {
 			return true
 		}
 	}

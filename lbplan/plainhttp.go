@@ -1,9 +1,12 @@
 package lbplan
 
 import (
+	"net/netip"
 	"slices"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -50,12 +53,29 @@ func (p *planner) pointHTTP(urlMap refs.Ref) *step {
 // awaitHTTPS holds a step back until no name depends on plain HTTP.
 func (p *planner) awaitHTTPS(s *step) {
 	s.follow(p.frontendsAnswer())
+	p.front.plainEnds = true
+	wanted, ours := lists.Set(p.names()), p.ownIPs()
 	for _, name := range p.names() {
+		if !isUnderWildcard(name, wanted) && p.comesOnceServed(name, ours) {
+			continue
+		}
 		served, ok := p.serves(name)
 		if s.follow(served); !ok {
 			s.risk(Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name)
 		}
 	}
+}
+
+// comesOnceServed reports whether the spec's zones show that a name does not lead here,
+// and need not until HTTPS serves it.
+func (p *planner) comesOnceServed(name string, ours []netip.Addr) bool {
+	zones, keeper := p.addressZones(name), p.certs.keepers[name]
+	mayLeadHere := func(z *zonePlan) bool {
+		answer := z.index.Resolve(name)
+		return answer.Outside != "" || len(lists.OnlyIn(answer.Addresses, ours)) < len(answer.Addresses)
+	}
+	return len(zones) > 0 && !slices.ContainsFunc(zones, mayLeadHere) && !certset.IsWildcard(name) &&
+		keeper != nil && (keeper.State != certset.Pending || !p.needsTraffic(keeper))
 }
 
 // awaitPlainFrontends holds a redirect back until the addresses that have no HTTPS are gone.

@@ -19,6 +19,7 @@ type frontPlan struct {
 
 	https, http refs.Ref  // zero for a protocol that is not served
 	newProxy    *decision // an HTTPS proxy that is created once it has certificates
+	plainEnds   bool      // plain HTTP stops serving, without waiting for names that have yet to come here
 
 	groundwork []*step // what the first rules follow: changes that were planned for no traffic
 	rules      []refs.Ref

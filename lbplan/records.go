@@ -226,6 +226,9 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 		}
 	case elsewhere:
 		s.follow(r.takesOver(name, name)...)
+	case keeper != nil && r.front.plainEnds:
+		served, _ := r.serves(name)
+		s.follow(served)
 	case keeper != nil:
 		_, ready := r.ready(name)
 		s.follow(ready...)

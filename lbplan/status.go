@@ -87,6 +87,9 @@ func (r *reporter) report(name string) DomainStatus {
 		for _, problem := range r.problemsOf(c, name) {
 			status.Problems = append(status.Problems, "Google reports "+problem.String()+".")
 		}
+		if failing := r.holdsUp(c, name); failing != nil {
+			status.Problems = append(status.Problems, "It shares its certificate with "+joinSome(failing)+", which fails validation.")
+		}
 		if c.Works() && !slices.Contains(offered, c) {
 			status.State = Provisioning
 		}
@@ -98,6 +101,14 @@ func (r *reporter) report(name string) DomainStatus {
 	}
 	status.Next = r.next(status, c)
 	return status
+}
+
+// holdsUp returns the failing names that keep c from being issued for a name that does not fail.
+func (r *reporter) holdsUp(c *certificate, name string) []string {
+	if failing := r.failingNames(c); !slices.Contains(failing, name) {
+		return failing
+	}
+	return nil
 }
 
 func (r *reporter) next(status DomainStatus, c *certificate) string {
@@ -114,10 +125,12 @@ func (r *reporter) next(status DomainStatus, c *certificate) string {
 		return "Wait for the authority's rate limit to pass; a new certificate would not help."
 	case c.State == certset.Failed && c.Retry:
 		return "Fix its DNS, delete the failed certificate, and run apply."
-	case c.State == certset.Failed || c.State == certset.RenewalFailed:
+	case c.HasFailed():
 		return "Fix its DNS, then run apply, which replaces the certificate once."
 	case r.needsTraffic(c) && c.State == certset.Pending && !slices.Contains(r.source.offers(status.Domain), c):
 		return "Run apply, to attach its certificate."
+	case c.State == certset.Pending && r.holdsUp(c, status.Domain) != nil:
+		return "Run apply, which gives it a certificate without the names that fail if a slot is free."
 	case c.State == certset.Pending && len(status.Publish) > 0:
 		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
 	case len(status.Problems) > 0:

@@ -21,12 +21,13 @@ const (
 backendServices: [{name: web, backends: [{group: run}]}]
 networkEndpointGroups: [{name: run, region: europe-west1, cloudRun: {service: web}}]
 `
-	zone     = "zones: [{name: example, dnsName: example.com}]\n"
-	www      = "domains: [www.example.com]\n"
-	compute  = "certificates: {mode: compute}\n"
-	regional = "type: regional-external\nregion: europe-west1\n"
-	records  = "managedZones/example/rrsets"
-	entries  = "locations/global/certificateMaps/shop-certs/certificateMapEntries"
+	zone        = "zones: [{name: example, dnsName: example.com}]\n"
+	www         = "domains: [www.example.com]\n"
+	compute     = "certificates: {mode: compute}\n"
+	regional    = "type: regional-external\nregion: europe-west1\n"
+	crossRegion = "type: cross-region-internal\nfrontends: [{address: {subnetwork: " + subnet + "}}]\n"
+	records     = "managedZones/example/rrsets"
+	entries     = "locations/global/certificateMaps/shop-certs/certificateMapEntries"
 )
 
 func numbered(n int, format string) string {
@@ -114,7 +115,7 @@ func TestMoveToAMapNeedsDNSAuthorization(t *testing.T) {
 func TestSelfManagedInEveryMode(t *testing.T) {
 	for name, text := range map[string]string{
 		"compute": compute, "map": "", "list": regional, "regional compute": regional + compute,
-		"all regions": "type: cross-region-internal\nfrontends: [{address: {subnetwork: " + subnet + "}}]\n",
+		"all regions": crossRegion,
 	} {
 		t.Run(name, func(t *testing.T) {
 			inProject(t, func(w *world) {
@@ -210,18 +211,20 @@ func TestRenewalFailureIsReplacedUnlessRateLimited(t *testing.T) {
 	}
 }
 
-func TestStuckDomainHoldsBackNothingElse(t *testing.T) {
+func TestFailureThatLostItsMarkStillCounts(t *testing.T) {
 	inProject(t, func(w *world) {
-		w.apply("domains: [www.example.com, old.example.com]\n" + cloudRun + zone)
-		w.sim.SetStuckDomains("a.example.com")
-		text := "domains: [www.example.com, a.example.com, b.example.com]\nsslPolicy: {profile: RESTRICTED}\n" + zone
-		if result := w.run(w.plan(w.spec(text)), lbplan.DropsDomain); len(result.Waiting) != 1 || result.Waiting[0].Subject != "a.example.com" {
-			w.Fatalf("%+v", result.Waiting)
+		const text = www + zone + "adopt: true\nhttpsProxy: {name: shop-https-proxy}\n"
+		w.apply(www + compute + cloudRun + zone)
+		w.disown()
+		failRenewal := func() {
+			must(0, w.sim.SetCertificateTrouble(w.status(text, "www.example.com").Certificate, gcpsim.RenewalFailed))
+			time.Sleep(time.Hour)
 		}
-		w.wantServed("https://b.example.com/")
-		if all := string(w.sim.Snapshot()); strings.Contains(all, "old.example.com") || !strings.Contains(all, "RESTRICTED") {
-			w.Fatalf("the rest was held back: %s", all)
-		}
+		failRenewal()
+		w.wantWrites(w.apply(text), "^POST .*-retry", "^PATCH", "^PATCH")
+		failRenewal()
+		w.wantEmpty(w.spec(text))
+		w.wantText(w.plan(w.spec(text)).String(), "so has a replacement")
 	})
 }
 

@@ -20,17 +20,25 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/refs"
 )
 
 // TestHistories applies random histories of specs, each in a random legal order and often
 // interrupted. It is seeded and short by default; -rapid.checks and -rapid.seed make it long.
-func TestHistories(t *testing.T) {
+func TestHistories(t *testing.T) { checkHistories(t, drawSite, (*site).change) }
+
+// TestCertificateHistories changes only certificates, with more of them, on lists that are nearly full.
+func TestCertificateHistories(t *testing.T) {
+	checkHistories(t, drawCertificateSite, (*site).changeCertificates)
+}
+
+func checkHistories(t *testing.T, draw func(*rapid.T) site, change func(*site, *rapid.T)) {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	if !given["rapid.checks"] && !given["rapid.seed"] {
 		must(0, errors.Join(flag.Set("rapid.checks", "40"), flag.Set("rapid.seed", "1")))
 	}
-	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, playHistory) })
+	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, func(t *rapid.T) { playHistory(t, draw(t), change) }) })
 }
 
 // A history knows what its specs have allowed to happen so far.
@@ -41,10 +49,11 @@ type history struct {
 	dropped   map[string]bool // names that some spec since the last calm has not had
 	outages   int             // how many were accounted for at that calm
 	foreign   []string        // paths of what something else made
+	stuck     bool            // a name never validates, so a run may end waiting
+	stalled   *lbplan.Plan    // the last one, if its run did
 }
 
-func playHistory(t *rapid.T) {
-	s := drawSite(t)
+func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	seed := projectSeed
 	if !s.HasZone {
 		seed = seedWithoutZone
@@ -57,12 +66,18 @@ func playHistory(t *rapid.T) {
 		s.Adopt, h.outages, h.foreign = true, 0, h.paths(func(object) bool { return true })
 	}
 	for range rapid.IntRange(1, 3).Draw(t, "specs") {
+		if oneOf(t, "sticks", false, false, true) {
+			h.attemptStuck(s, oneOf(t, "stuck", s.domains()...))
+		}
 		h.attempt(s, oneOf(t, "interrupt at percent", 0, 0, 0, 15, 30, 45, 60, 75, 90))
 		if h.converged != nil && rapid.Bool().Draw(t, "calm") {
 			h.calm()
 		}
 		for range rapid.IntRange(0, 3).Draw(t, "edits") {
-			s.change(t)
+			change(&s, t)
+		}
+		if oneOf(t, "a renewal fails", false, false, false, true) {
+			h.failRenewal()
 		}
 	}
 	if h.attempt(s, 0) {
@@ -75,12 +90,13 @@ func playHistory(t *rapid.T) {
 }
 
 // expectedRefusal matches the refusals that a random spec may earn.
-var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|safelb will not delete`)
+var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|safelb will not delete|no free certificate slot`)
 
 // attempt plans a site and applies it, up to a share of its steps. It reports whether all are done.
 func (h *history) attempt(s site, interruptAt int) bool {
 	h.Logf("site: %+v", s)
 	spec := h.siteSpec(s)
+	h.stalled = nil
 	plan, err := lbplan.New(spec, h.observe(spec))
 	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) {
 		return false
@@ -120,11 +136,63 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		time.Sleep(10 * time.Second) // operations under way run to their end
 		return false
 	}
+	if err == nil && !result.Complete() && h.stuck {
+		h.stalled = plan
+		return false
+	}
 	if err != nil || !result.Complete() {
 		h.Fatalf("apply: %v; waiting: %+v", err, result.Waiting)
 	}
 	h.converged = spec
 	return true
+}
+
+// failRenewal picks one of the managed certificates that have been issued.
+func (h *history) failRenewal() {
+	if issued := h.paths(func(o object) bool { return o["managed"] != nil && o["expireTime"] != nil }); len(issued) > 0 {
+		slices.Sort(issued)
+		must(0, h.sim.SetCertificateTrouble(must(refs.Parse("projects/acme/"+oneOf(h.t, "certificate", issued...))), gcpsim.RenewalFailed))
+		time.Sleep(15 * time.Minute) // until it shows
+		h.converged = nil
+	}
+}
+
+// attemptStuck applies a site while one name never validates. What that run leaves undone
+// must depend on the name, so that a second run has nothing to write either.
+func (h *history) attemptStuck(s site, name string) {
+	h.Logf("stuck: %s", name)
+	h.stuck = true
+	h.sim.SetStuckDomains(name)
+	defer func() { h.stuck = false; h.sim.SetStuckDomains() }()
+	if h.attempt(s, 0); h.stalled == nil {
+		return
+	}
+	before := len(h.writes())
+	if h.attempt(s, 0); h.stalled == nil {
+		return
+	}
+	does := func(actions ...string) bool {
+		return slices.ContainsFunc(h.stalled.Steps, func(s lbplan.Step) bool { return slices.Contains(actions, s.Action) })
+	}
+	// Only the first run's failure could show which name to part from its pack, or to move from the front.
+	if !does("create certificate", "reorder certificates") {
+		for _, write := range h.writes()[before:] {
+			if !strings.Contains(write, "/shop-primary-") {
+				h.Fatalf("while %s was stuck, the first run held back %s", name, write)
+			}
+		}
+	}
+	// A proxy changes from a list to a map for all its names at once.
+	if does("attach the certificate map") {
+		return
+	}
+	spec := h.siteSpec(s)
+	for _, status := range must(lbplan.Status(spec, h.observe(spec))) {
+		isServed := status.State == lbplan.Live || status.State == lbplan.RenewalFailed
+		if !isServed && certset.Base(status.Domain) != certset.Base(name) && !strings.Contains(fmt.Sprint(h.stalled.Notes), "no slot is free") {
+			h.Fatalf("while %s is stuck: %+v", name, status)
+		}
+	}
 }
 
 // lazy prints steps only if a failure is reported.
@@ -192,9 +260,10 @@ func (h *history) wantNoLeak(s site) {
 			delete(item, "name")
 		}
 	}
-	all := string(must(json.Marshal(snapshot)))
+	all, notes := string(must(json.Marshal(snapshot))), fmt.Sprint(h.plan(h.converged).Notes)
 	for _, p := range h.paths(func(o object) bool { return isMarked(o) && o["status"] != "IN_USE" }) {
-		if !strings.Contains(all, p+`"`) && !regexp.MustCompile(`forwardingRules/|Entries/|healthChecks/check$`).MatchString(p) {
+		isOnRecord := strings.Contains(notes, path.Base(p)+" failed, and so has a replacement")
+		if !strings.Contains(all, p+`"`) && !isOnRecord && !regexp.MustCompile(`forwardingRules/|Entries/|healthChecks/check$`).MatchString(p) {
 			h.Fatalf("%s has leaked", p)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/routes"
 )
@@ -20,8 +21,10 @@ type site struct {
 	HasZone   bool
 	Mode      lbplan.CertificateMode
 	Domains   []string
-	Upload    int    // one of uploads, counted from 1
-	HTTP      string // or "only", for no HTTPS
+	Upload    int     // one of uploads, counted from 1
+	Bought    [2]bool // which of moreUploads it has too
+	Filler    int     // how many more domains there are, to take up slots
+	HTTP      string  // or "only", for no HTTPS
 	Policy    string
 	Proxy     int // a setting that needs a new proxy
 	Address   string
@@ -44,6 +47,7 @@ var (
 	uploads    = []lbplan.SelfManaged{
 		keyPair("www.example.com"), keyPair("www.example.com", "a.example.com"), keyPair("*.example.com", "example.com"),
 	}
+	moreUploads = [2]lbplan.SelfManaged{keyPair("a.example.com", "blog.example.com"), keyPair("example.com", "shop.example.net")}
 )
 
 func oneOf[T any](t *rapid.T, label string, values ...T) T {
@@ -72,6 +76,51 @@ func drawSite(t *rapid.T) site {
 	return s
 }
 
+func drawCertificateSite(t *rapid.T) site {
+	s := usualSite(oneOf(t, "type", routes.GlobalExternal, routes.GlobalExternal, routes.RegionalExternal))
+	s.HasZone, s.Mode = oneOf(t, "zone", true, true, false), lbplan.ListMode
+	if s.isEdge() {
+		s.changeMode(t)
+	}
+	if s.Mode == lbplan.ComputeMode {
+		s.Filler = oneOf(t, "filler", 0, 9, 10, 11, 14)
+	}
+	s.Domains = rapid.SliceOfNDistinct(rapid.SampledFrom(domainPool), 1, len(domainPool), rapid.ID).Draw(t, "domains")
+	s.Upload, s.Bought = rapid.IntRange(0, len(uploads)).Draw(t, "upload"), [2]bool{rapid.Bool().Draw(t, "bought"), rapid.Bool().Draw(t, "bought")}
+	return s
+}
+
+func (s *site) changeCertificates(t *rapid.T) {
+	switch oneOf(t, "change", strings.Fields("domain domain domains upload bought managed managed mode http")...) {
+	case "domain":
+		s.toggleDomain(t)
+	case "domains":
+		s.Domains = rapid.SliceOfNDistinct(rapid.SampledFrom(domainPool), 1, 3, rapid.ID).Draw(t, "domains")
+	case "upload":
+		s.Upload = rapid.IntRange(0, len(uploads)).Draw(t, "upload")
+	case "bought":
+		i := oneOf(t, "which", 0, 1)
+		s.Bought[i] = !s.Bought[i]
+	case "managed":
+		s.Upload, s.Bought = 0, [2]bool{}
+	case "mode":
+		if s.isEdge() {
+			s.changeMode(t)
+		}
+	case "http":
+		s.HTTP = oneOf(t, "http", "redirect", "serve", "none")
+	}
+}
+
+func (s *site) toggleDomain(t *rapid.T) {
+	domain := oneOf(t, "domain", domainPool...)
+	if rest := slices.DeleteFunc(slices.Clone(s.Domains), func(d string) bool { return d == domain }); len(rest) == len(s.Domains) {
+		s.Domains = slices.Concat(rest, []string{domain})
+	} else if len(rest) > 0 {
+		s.Domains = rest
+	}
+}
+
 func (s *site) changeMode(t *rapid.T) {
 	switch {
 	case s.isEdge():
@@ -88,12 +137,7 @@ func (s *site) change(t *rapid.T) {
 	svc := func() *service { return &s.Services[oneOf(t, "service", s.Default, 0, 1, 2)] }
 	switch oneOf(t, "change", strings.Fields("domain domain domain mode upload groups groups route route protect probe http policy proxy address ipv6 type")...) {
 	case "domain":
-		domain := oneOf(t, "domain", domainPool...)
-		if rest := slices.DeleteFunc(slices.Clone(s.Domains), func(d string) bool { return d == domain }); len(rest) == len(s.Domains) {
-			s.Domains = slices.Concat(rest, []string{domain})
-		} else if len(rest) > 0 {
-			s.Domains = rest
-		}
+		s.toggleDomain(t)
 	case "mode":
 		s.changeMode(t)
 	case "upload":
@@ -136,6 +180,9 @@ func (s *site) domains() []string {
 	if (s.Upload > 0 || len(domains) == 0) && !slices.Contains(domains, "www.example.com") {
 		domains = append(domains, "www.example.com")
 	}
+	for i := range s.Filler {
+		domains = append(domains, fmt.Sprintf("t%d.example.org", i))
+	}
 	return domains
 }
 
@@ -177,6 +224,12 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 	spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 	if s.Upload > 0 || s.Mode == lbplan.ComputeMode && s.isRegional() {
 		spec.Certificates.SelfManaged = uploads[max(s.Upload, 1)-1:][:1]
+	}
+	for i, upload := range moreUploads {
+		if s.Bought[i] && slices.ContainsFunc(must(certset.ParseChain(upload.Certificate)).Names, func(name string) bool { return slices.Contains(spec.Domains, name) }) {
+			upload.Name = fmt.Sprint("more", i)
+			spec.Certificates.SelfManaged = append(slices.Clip(spec.Certificates.SelfManaged), upload)
+		}
 	}
 	return spec
 }

@@ -92,12 +92,7 @@ func (w *world) plan(spec *lbplan.Spec) *lbplan.Plan {
 // run applies a plan whose hazards are of exactly the given kinds.
 func (w *world) run(plan *lbplan.Plan, hazards ...lbplan.HazardKind) *gcp.Result {
 	w.Helper()
-	var kinds []lbplan.HazardKind
-	for _, hazard := range plan.Hazards() {
-		kinds = append(kinds, hazard.Kind)
-	}
-	slices.Sort(kinds)
-	if slices.Sort(hazards); !slices.Equal(slices.Compact(kinds), hazards) {
+	if slices.Sort(hazards); !slices.Equal(hazardsOf(plan), hazards) {
 		w.Fatalf("want the hazards %v:\n%s", hazards, plan)
 	}
 	result, err := w.cloud.Apply(context.Background(), plan, gcp.Timeout(12*time.Hour), allowAll)
@@ -105,6 +100,14 @@ func (w *world) run(plan *lbplan.Plan, hazards ...lbplan.HazardKind) *gcp.Result
 		w.Fatalf("apply: %v\n%s", err, plan)
 	}
 	return result
+}
+
+func hazardsOf(plan *lbplan.Plan) (kinds []lbplan.HazardKind) {
+	for _, hazard := range plan.Hazards() {
+		kinds = append(kinds, hazard.Kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 var allowAll = gcp.AllowFunc(func(lbplan.Hazard) bool { return true })

@@ -65,6 +65,8 @@ func (w *world) editList(h *history, i int) error {
 			v.heirs = append(v.heirs, c) // it only moves
 		case isEdited || slices.Contains(v.heirs, c) || isListed != (n < len(edit.Detach)):
 			return fail("what it does to " + r.Short() + " may be done already, or undone by another edit")
+		case isHeir && isSecure(h):
+			return fail("its heir " + r.Short() + " is not in the list")
 		case isListed:
 			v.stays[c] = stay{from: noStep, until: i}
 		default:
@@ -83,7 +85,6 @@ func (w *world) checkEditedSize(h *history) error {
 	for _, c := range list {
 		switch s := h.stayOf(version, c); {
 		case s.isUncertain: // it takes another's place
-			remaining++
 		case s.from != noStep:
 			freed = append(freed, w.detachedBefore(h, s.from))
 		case s.until == noStep:
@@ -95,7 +96,7 @@ func (w *world) checkEditedSize(h *history) error {
 	if isMixed(list) {
 		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), mixedKinds}
 	}
-	if remaining == 0 && w.target(h, version, "certificateMap") == nil {
+	if isSecure(h) && remaining == 0 && w.target(h, version, "certificateMap") == nil {
 		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), "it may be left with no certificate"}
 	}
 	// Of any n that have joined, one is at least nth in this order.

@@ -88,6 +88,13 @@ var oracles = map[string]func(s state) bool{
 			s.done(detached) && (!s.aged(attached, 5) || !s.aged(issued, 30)) ||
 			s.done(deleted) && !s.aged(detached, 5)
 	},
+	"rotate two in any order": func(s state) bool {
+		breaks := func(issued int) bool {
+			detached, deleted := issued+2, issued+4
+			return s.done(detached) && !s.aged(issued, 30) || s.done(deleted) && !s.aged(detached, 5)
+		}
+		return breaks(0) || breaks(5)
+	},
 	"move an address": func(s state) bool {
 		const address, https, http, pointed, oldHTTPS, oldHTTP, released = 0, 1, 2, 4, 6, 7, 8
 		return (s.done(https) || s.done(http)) && !s.done(address) ||

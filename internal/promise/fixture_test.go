@@ -152,6 +152,21 @@ func (f *fixture) wait(minutes int, after ...int) int {
 	return f.step(Step{Duration: time.Duration(minutes) * time.Minute}, after)
 }
 
+func (f *fixture) enough(count int, among ...int) int {
+	return f.step(Step{Op: AwaitEnough, Count: count, Among: among}, nil)
+}
+
+func (f *fixture) editList(short string, edit ListEdit, after ...int) int {
+	return f.step(Step{Op: EditList, Resource: ref(short), Edit: edit}, after)
+}
+
+func attach(name string) ListEdit {
+	return ListEdit{Attach: []refs.Ref{ref("sslCertificates/" + name)}}
+}
+func detach(name string) ListEdit {
+	return ListEdit{Detach: []refs.Ref{ref("sslCertificates/" + name)}}
+}
+
 func (f *fixture) healthy(service, group string, after ...int) int {
 	groups := []refs.Ref{{Project: "acme", Zone: "z", Kind: refs.InstanceGroups, Name: group}}
 	return f.step(Step{Op: AwaitHealthy, Resource: ref("backendServices/" + service), Groups: groups}, after)

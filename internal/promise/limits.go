@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -62,6 +63,8 @@ func (w *world) excess(h *history, version int) string {
 	switch {
 	case isSecure(h) && len(list) == 0 && w.target(h, version, "certificateMap") == nil:
 		return "it has neither a certificate nor a certificate map"
+	case len(lists.Distinct(list)) < len(list):
+		return "it lists a certificate twice"
 	case isMixed(list):
 		return mixedKinds
 	default:

@@ -1,15 +1,19 @@
 package promise
 
 import (
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/safelb/safelb/refs"
 )
 
 const (
 	newCertificate = `{'managed': {'domains': ['www.example.com']}}`
+	proxy          = "targetHttpsProxies/proxy"
 	blog           = "blog.example.com"
 )
 
@@ -18,6 +22,30 @@ var tightPlans = map[string]func() *fixture{
 	"rotate a managed certificate": rotation,
 	"move an address":              addressMove,
 	"switch to a new service":      serviceSwitch,
+	"rotate two in any order":      twoRotations,
+	"attach to a full list once either has left": func() *fixture {
+		f := fullList()
+		f.editList(proxy, attach("next"), f.enough(1, f.editList(proxy, detach("idle0")), f.editList(proxy, detach("idle1"))), f.write(Create, "sslCertificates/next", `{}`))
+		return f
+	},
+	"attach by an edit, then drop the old": func() *fixture {
+		f := site()
+		f.has("sslCertificates/new", `{'subjectAlternativeNames': ['www.example.com']}`)
+		f.has("targetHttpsProxies/proxy", `{'urlMap': 'main', 'sslCertificates': ['old', 'idle']}`)
+		f.has("sslCertificates/idle", `{}`)
+		f.editList(proxy, detach("old"), f.wait(15, f.editList(proxy, attach("new"))))
+		return f
+	},
+	"give the PRIMARY entry either certificate": func() *fixture {
+		f := mappedSite(www)
+		f.has("certificates/idle", `{'sanDnsnames': ['idle.example.com']}`)
+		f.has("certificateMapEntries/primary", `{'matcher': 'PRIMARY', 'certificates': ['idle']}`)
+		f.Drops["idle.example.com"] = true
+		edit := ListEdit{Detach: []refs.Ref{ref("certificates/idle")}, Heirs: []refs.Ref{ref("certificates/a"), ref("certificates/b")}}
+		moved := f.editList("certificateMapEntries/primary", edit, f.write(Create, "certificates/a", `{}`), f.write(Create, "certificates/b", `{}`))
+		f.remove("certificates/idle", f.wait(5, moved))
+		return f
+	},
 	"swap an uploaded certificate": func() *fixture {
 		f := site()
 		made := f.write(Create, "sslCertificates/new", `{'subjectAlternativeNames': ['*.example.com']}`)
@@ -139,6 +167,29 @@ func rotation() *fixture {
 	attached := f.write(Merge, "targetHttpsProxies/proxy", `{'sslCertificates': ['old', 'new']}`, f.write(Create, "sslCertificates/new", newCertificate))
 	serving := f.wait(30, f.await(AwaitIssued, "sslCertificates/new", attached))
 	f.remove("sslCertificates/old", f.wait(5, f.write(Merge, "targetHttpsProxies/proxy", `{'sslCertificates': ['new']}`, serving)))
+	return f
+}
+
+// twoRotations replaces the certificates of www and of blog, whose successors are attached already.
+func twoRotations() *fixture {
+	f := site()
+	f.has(proxy, `{'urlMap': 'main', 'sslCertificates': ['old', 'old-blog', 'new', 'new-blog']}`)
+	f.has("sslCertificates/old-blog", `{'managed': {'domains': ['%s'], 'status': 'ACTIVE'}}`, blog)
+	f.has("sslCertificates/new", newCertificate)
+	f.has("sslCertificates/new-blog", `{'managed': {'domains': ['%s']}}`, blog)
+	for _, suffix := range []string{"", "-blog"} {
+		serving := f.wait(30, f.await(AwaitIssued, "sslCertificates/new"+suffix))
+		f.remove("sslCertificates/old"+suffix, f.wait(5, f.editList(proxy, detach("old"+suffix), serving)))
+	}
+	return f
+}
+
+func fullList() *fixture {
+	f := site()
+	f.has(proxy, `{'urlMap': 'main', 'sslCertificates': ['old', %s]}`, numbered("'idle%d'", maxComputeCertificates-1))
+	for i := range maxComputeCertificates - 1 {
+		f.has(fmt.Sprint("sslCertificates/idle", i), `{}`)
+	}
 	return f
 }
 

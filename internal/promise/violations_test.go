@@ -19,7 +19,6 @@ func numbered(format string, n int) string {
 }
 
 func TestVerdicts(t *testing.T) {
-	const proxy = "targetHttpsProxies/proxy"
 	outage := func(subject string) func(*fixture) { return func(f *fixture) { f.Outages[subject] = true } }
 	weakening := func(subject string) func(*fixture) { return func(f *fixture) { f.Weakenings[subject] = true } }
 	patch := func(short, text string) func(*fixture) { return func(f *fixture) { f.write(Merge, short, text) } }

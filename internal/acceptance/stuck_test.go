@@ -1,0 +1,218 @@
+package acceptance
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+)
+
+var modes = map[string]string{"compute": compute, "list": regional, "map": ""}
+
+// withUploads returns a spec whose certificates are bought ones, each for the names in one string.
+func (w *world) withUploads(text string, certificates ...string) *lbplan.Spec {
+	spec := w.spec(text)
+	spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
+	for i, names := range certificates {
+		upload := keyPair(strings.Fields(names)...)
+		upload.Name = fmt.Sprint("bought", i)
+		spec.Certificates.SelfManaged = append(spec.Certificates.SelfManaged, upload)
+	}
+	return spec
+}
+
+// runStuck applies a spec while some names never validate, and checks that only those are waited for.
+func (w *world) runStuck(spec *lbplan.Spec, stuck []string, hazards ...lbplan.HazardKind) {
+	w.Helper()
+	w.sim.SetStuckDomains(stuck...)
+	plan := w.plan(spec)
+	result := w.run(plan, hazards...)
+	for _, waiting := range result.Waiting {
+		if !slices.ContainsFunc(stuck, func(name string) bool { return strings.Contains(waiting.Subject, name) }) {
+			w.Fatalf("%+v is not about a stuck name:\n%s", waiting, plan)
+		}
+	}
+	if len(result.Waiting) == 0 {
+		w.Fatalf("nothing waits:\n%s", plan)
+	}
+	for _, outage := range w.sim.Outages() {
+		if slices.Contains(spec.Domains, outage.Host) {
+			w.Fatalf("outage: %+v\n%s", outage, plan)
+		}
+	}
+}
+
+func (w *world) wantGone(texts ...string) {
+	w.Helper()
+	for _, text := range texts {
+		if snapshot := string(w.sim.Snapshot()); strings.Contains(snapshot, text) {
+			w.Fatalf("%s is left in %s", text, snapshot)
+		}
+	}
+}
+
+// wantNamelessServed checks that a client which sends no name gets an issued certificate that matches the pattern.
+func (w *world) wantNamelessServed(pattern string) {
+	w.Helper()
+	state := w.state()
+	var first string
+	for collection, items := range state {
+		for _, item := range items {
+			if list, _ := item["sslCertificates"].([]any); len(list) > 0 && strings.HasSuffix(collection, "Proxies") {
+				first = list[0].(string)
+			} else if item["matcher"] == "PRIMARY" {
+				first = item["certificates"].([]any)[0].(string)
+			}
+		}
+	}
+	name := first[strings.LastIndexByte(first, '/')+1:]
+	w.wantText(name, pattern)
+	if len(w.paths(func(o object) bool { return strings.HasSuffix(fmt.Sprint(o["name"]), name) && o["expireTime"] != nil })) != 1 {
+		w.Fatalf("%s is not issued", first)
+	}
+}
+
+func TestStuckDomainHoldsBackNothingElse(t *testing.T) {
+	for name, mode := range modes {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply("domains: [www.example.com, old.example.com]\n" + mode + cloudRun + zone)
+				spec := w.spec("domains: [www.example.com, a.example.com, b.example.com]\nsslPolicy: {profile: RESTRICTED}\n" + zone)
+				w.runStuck(spec, []string{"a.example.com"}, lbplan.DropsDomain)
+				w.wantServed("https://b.example.com/")
+				w.wantGone("old.example.com", "MODERN")
+			})
+		})
+	}
+}
+
+func TestStuckSuccessorKeepsOnlyItsOwnPredecessor(t *testing.T) {
+	const kept = "a.example.com, b.example.com, c.example.com"
+	for name, mode := range modes {
+		for i, stuck := range strings.Split(kept, ", ") {
+			t.Run(name+" "+stuck, func(t *testing.T) {
+				inProject(t, func(w *world) {
+					w.applySpec(w.withUploads("domains: ["+kept+", x0.example.com, x1.example.com, x2.example.com]\n"+mode+cloudRun+zone,
+						"a.example.com x0.example.com", "b.example.com x1.example.com", "c.example.com x2.example.com"))
+					spec := w.withUploads("domains: [" + kept + "]\n" + zone)
+					w.runStuck(spec, []string{stuck}, lbplan.DropsDomain)
+					for other := range 3 {
+						if other != i {
+							w.wantGone(fmt.Sprint("bought", other), fmt.Sprintf("x%d.example.com", other))
+						}
+					}
+					w.wantServed("https://a.example.com/", "https://b.example.com/", "https://c.example.com/")
+					w.wantNamelessServed(`bought|example-com`)
+
+					w.sim.SetStuckDomains()
+					w.run(w.plan(spec), hazardsOf(w.plan(spec))...)
+					w.wantEmpty(spec)
+					w.wantGone("bought", "x0.", "x1.", "x2.")
+					w.wantNamelessServed(`example-com`)
+				})
+			})
+		}
+	}
+}
+
+func TestPrimaryEntryTakesWhateverIsIssuedFirst(t *testing.T) {
+	for stuck, other := range map[string]string{"a": "b", "b": "a"} {
+		t.Run(stuck, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply("domains: [old.example.com]\n" + cloudRun + zone)
+				w.runStuck(w.spec("domains: [a.example.com, b.example.com]\n"+zone), []string{stuck + ".example.com"}, lbplan.DropsDomain)
+				w.wantGone("old.example.com")
+				w.wantNamelessServed("^shop-" + other + "-")
+			})
+		})
+	}
+}
+
+func TestPrimaryEntryStaysWithItsName(t *testing.T) {
+	inProject(t, func(w *world) {
+		const domains = "domains: [a.example.com, b.example.com]\n"
+		w.applySpec(w.withUploads(domains+cloudRun+zone, "a.example.com"))
+		w.wantNamelessServed("bought0")
+		w.applySpec(w.withUploads(domains + zone))
+		w.wantNamelessServed("^shop-a-")
+	})
+}
+
+func TestNewDomainTakesWhicheverSlotIsFreed(t *testing.T) {
+	for _, stuck := range []string{"a.example.com", "b.example.com"} {
+		t.Run(stuck, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				domains := "domains: [a.example.com, b.example.com, " + numbered(11, "t%d.example.com")
+				w.applySpec(w.withUploads(domains+"]\n"+compute+cloudRun+zone, "a.example.com", "b.example.com"))
+
+				// Both rotations are under way, so the list is full when a domain is added.
+				w.runStuck(w.withUploads(domains+"]\n"+zone), []string{"a.example.com", "b.example.com"})
+				w.runStuck(w.withUploads(domains+", new.example.com]\n"+zone), []string{stuck})
+				w.wantServed("https://new.example.com/", "https://a.example.com/", "https://b.example.com/")
+			})
+		})
+	}
+}
+
+func TestStuckNameIsPartedFromItsPack(t *testing.T) {
+	for name, c := range map[string]struct {
+		mode    string
+		domains int
+	}{"compute": {compute, 17}, "list": {crossRegion, 102}} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				stuck := []string{"t0.example.com", "t1.example.com"}
+				spec := w.spec("domains: [" + numbered(c.domains, "t%d.example.com") + "]\n" + c.mode + cloudRun + zone)
+				w.runStuck(spec, stuck)
+				mate := spec.Domains[c.domains-3]
+				w.wantText(fmt.Sprint(w.status("domains: ["+mate+"]\n", mate).Problems), "shares its certificate with t0.example.com")
+
+				w.runStuck(spec, stuck)
+				for _, domain := range spec.Domains[len(stuck):] {
+					w.wantServed("https://" + domain + "/")
+				}
+				w.wantNamelessServed("example-com")
+				before := len(w.writes())
+				w.runStuck(spec, stuck)
+				w.wantWrites(w.writes()[before:])
+			})
+		})
+	}
+}
+
+func TestPackWithNoSlotToPartIsNamed(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec("domains: [" + numbered(15, "t%d.example.com") + "]\n" + compute + cloudRun + zone)
+		w.runStuck(spec, []string{"t0.example.com"})
+		w.wantText(fmt.Sprint(w.plan(spec).Notes), "t14.example.com cannot be issued while t0.example.com fails", "mode to map")
+		spec.Domains = spec.Domains[1:]
+		w.applySpec(spec)
+		w.wantServed("https://t14.example.com/")
+	})
+}
+
+func TestWildcardThatCAAForbidsDoesNotHoldItsDomain(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec("domains: [example.com, '*.example.com']\n" + cloudRun +
+			`zones: [{name: example, records: [{name: "@", type: CAA, rrdatas: ['0 issue "pki.goog"', '0 issuewild ";"']}]}]` + "\n")
+		w.run(w.plan(spec))
+		result := w.run(w.plan(spec))
+		if len(result.Waiting) == 0 || result.Waiting[0].Subject != "*.example.com" {
+			w.Fatalf("%+v", result.Waiting)
+		}
+		time.Sleep(time.Hour)
+		w.wantServed("https://example.com/")
+	})
+}
+
+func TestRedirectDoesNotWaitForANameThatIsNotHereYet(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + "http: serve\n" + cloudRun + zone)
+		w.runStuck(w.spec("domains: [www.example.com, a.example.com, b.example.com]\nhttp: redirect\n"+zone), []string{"a.example.com"})
+		w.wantText(w.dump("global/targetHttpProxies"), "shop-redirect")
+		w.wantServed("https://b.example.com/")
+	})
+}
