@@ -240,7 +240,11 @@ func (r *recordPlanner) takesOver(domain, host string) []*step {
 	after := append(r.backendsReady(host), r.frontendsAnswer())
 	if !r.front.https.IsZero() {
 		served, _ := r.serves(domain)
-		after = append(after, served)
+		return append(after, served)
+	}
+	// An HTTPS rule that is left behind answers for the name too.
+	if c := bestOf(r.certs.before.offers(domain)); c != nil && c.State == certset.Pending && !r.needsTraffic(c) && r.hasRules(r.lb.https) {
+		after = append(after, r.spread(c))
 	}
 	return after
 }

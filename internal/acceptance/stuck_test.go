@@ -216,3 +216,15 @@ func TestRedirectDoesNotWaitForANameThatIsNotHereYet(t *testing.T) {
 		w.wantServed("https://b.example.com/")
 	})
 }
+
+func TestTakeOverWaitsForHTTPSThatIsLeftBehind(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone)
+		w.disown()
+		const text = "adopt: true\nurlMap: {name: shop}\ndomains: [www.example.com, blog.example.com]\n" + zone
+		w.runStuck(w.spec(text), []string{"blog.example.com"}, lbplan.OverwritesRecord)
+		w.sim.SetStuckDomains()
+		w.apply(text+"https: none\nhttp: serve\n", lbplan.OverwritesRecord, lbplan.WeakensSecurity)
+		w.wantServed("http://blog.example.com/", "https://blog.example.com/")
+	})
+}
