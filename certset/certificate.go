@@ -2,6 +2,7 @@ package certset
 
 import (
 	"slices"
+	"time"
 
 	"github.com/safelb/safelb/refs"
 )
@@ -24,6 +25,7 @@ type Certificate struct {
 	State       State
 	Managed     bool // Google issues and renews it
 	RateLimited bool
+	Created     time.Time // where slots are short, a stuck certificate makes way only for a newer one
 	// Retry marks the one replacement that is made after a final failure.
 	Retry bool
 }
@@ -54,9 +56,14 @@ func (s nameSet) hasAll(c *Certificate) bool {
 	return !slices.ContainsFunc(c.Names, func(name string) bool { return !s[name] })
 }
 
+// stick reports whether these names, if they fail validation, are all that c waits for.
+func (s nameSet) stick(c *Certificate) bool {
+	return c.State == Pending && !c.RateLimited && s.hasAll(c)
+}
+
 // holdUp reports whether these names, if they fail validation, keep others from being issued.
 func (s nameSet) holdUp(c *Certificate) bool {
-	return c.State == Pending && s.hasAny(c) && !s.hasAll(c)
+	return c.State == Pending && !c.RateLimited && s.hasAny(c) && !s.hasAll(c)
 }
 
 // Index finds certificates by name.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/refs"
@@ -77,6 +78,9 @@ func describe(plan certset.ListPlan, attached []*certset.Certificate) string {
 	if len(plan.Queued) > 0 {
 		writes = append(writes, "then "+show(plan.Queued))
 	}
+	if len(plan.Stranded) > 0 {
+		writes = append(writes, "stranded: "+show(plan.Stranded))
+	}
 	if len(plan.HeldUp) > 0 {
 		writes = append(writes, "held up: "+show(plan.HeldUp))
 	}
@@ -114,16 +118,19 @@ func TestPlanList(t *testing.T) {
 
 func TestFailingNamesAreParted(t *testing.T) {
 	for name, c := range map[string]struct{ domains, attached, failing, want string }{
-		"with room":              {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
-		"with room for two":      {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
-		"two trade names":        {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
-		"one joins another":      {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
-		"never by the last slot": {"a b c x", "ia=a ib=b p=c,x", "x", "held up: p"},
-		"all fail":               {"a x y", "ia=a p=x,y", "x y", ""},
-		"in a replacement":       {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
-		"from its domain":        {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
-		"not left in front":      {"a x", "p=x ia=a", "x", "ia p"},
-		"a slow one may lead":    {"a x", "p=x ia=a", "", ""},
+		"with room":                  {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
+		"with room for two":          {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
+		"two trade names":            {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
+		"one joins another":          {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
+		"never by the last slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "held up: p"},
+		"all fail":                   {"a x y", "ia=a p=x,y", "x y", ""},
+		"in a replacement":           {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
+		"from its domain":            {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
+		"after a failed retry":       {"a b x", "ia=a f2=b,x", "x", "ia f2 new:b"},
+		"a successor lends its slot": {"a b x", "rx=x rb=b ia=a p2=x", "x", "rx rb ia retry:b | -rx after p2 | -rb after retry:b | then p2"},
+		"a new name does not queue":  {"x y n", "ix=x,v iy=y,w px=x py=y", "x y", "ix iy py new:n | -ix after px, the heir | -iy after py, the heir | then px | stranded: px"},
+		"not left in front":          {"a x", "p=x ia=a", "x", "ia p"},
+		"a slow one may lead":        {"a x", "p=x ia=a", "", ""},
 	} {
 		wish := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
 		plan, err := certset.PlanList(wish, 4)
@@ -133,9 +140,23 @@ func TestFailingNamesAreParted(t *testing.T) {
 	}
 }
 
+func TestStuckCertificateYieldsOnlyToANewerOne(t *testing.T) {
+	for age, want := range map[time.Duration]string{time.Hour: "px", -time.Hour: "py"} {
+		attached, spare := live("ix=x,v iy=y,w px=x"), live("py=y")
+		spare[0].Created = attached[2].Created.Add(age)
+		plan, err := certset.PlanList(certset.Wish{Domains: []string{"x", "y"}, Attached: attached, Spare: spare, Failing: []string{"x"}}, 3)
+		if err != nil || show(plan.Queued) != want {
+			t.Errorf("%s newer: %s is queued, %v", age, show(plan.Queued), err)
+		}
+	}
+}
+
 func TestPlanListRefuses(t *testing.T) {
 	if _, err := certset.PlanList(certset.Wish{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
 		t.Errorf("the last slot was taken: %v", err)
+	}
+	if _, err := certset.PlanList(certset.Wish{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b,z p=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
+		t.Errorf("the slot that a rotation has borrowed was taken: %v", err)
 	}
 	if _, err := certset.PlanList(certset.Wish{Domains: []string{strings.Repeat("a", 65)}}, certset.ComputeSlots); !errors.Is(err, certset.ErrLongName) {
 		t.Errorf("a long name stands first: %v", err)
@@ -147,6 +168,13 @@ func TestRateLimitedIsHeld(t *testing.T) {
 	attached[0].RateLimited = true
 	if s := certset.Select(certset.Wish{Domains: []string{"a"}, Attached: attached}); len(s.Final) > 0 || !slices.Equal(s.Held, attached) {
 		t.Errorf("%+v", s)
+	}
+	for _, text := range []string{"p=a,b", "f=a,b"} {
+		attached = live(text)
+		attached[0].RateLimited = true
+		if s := certset.Select(certset.Wish{Domains: []string{"a", "b"}, Attached: attached, Failing: []string{"a"}}); show(append(s.Final, s.Held...)) != show(attached) {
+			t.Errorf("%s was parted: %+v", text, s)
+		}
 	}
 }
 

@@ -32,8 +32,10 @@ type ListPlan struct {
 	Start []*Certificate
 	// Retirements follow Start in any order, so that one that is stuck holds back no other.
 	Retirements []Retirement
-	// Queued have no slot in Start. Each retirement, whichever it is, lets the next be appended.
+	// Queued have no slot in Start. Each retirement that frees one, whichever it is, lets the next be appended.
 	Queued []*Certificate
+	// Stranded are those of Queued that get no slot while the failing names fail.
+	Stranded []*Certificate
 	// HeldUp are those of Final in which failing names hold up others, for want of a slot to part them.
 	HeldUp []*Certificate
 }
@@ -45,6 +47,11 @@ type Retirement struct {
 	Successors []*Certificate
 	// Heir, if set, moves to the front if Old stands there, since the next in line may not be issued.
 	Heir *Certificate
+}
+
+// FreesSlot reports whether a retirement makes room for those that are queued, and does not wait for one of them.
+func (p ListPlan) FreesSlot(r Retirement) bool {
+	return len(lists.OnlyIn(r.Successors, p.Queued)) == len(r.Successors)
 }
 
 // End returns what the list holds once all is done.
@@ -66,6 +73,10 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 	if err != nil {
 		return ListPlan{}, err
 	}
+	freeing := lists.Filter(plan.Retirements, func(r Retirement) bool {
+		return plan.FreesSlot(r) && !slices.ContainsFunc(r.Successors, failing.hasAny)
+	})
+	plan.Stranded = plan.Queued[min(len(freeing), len(plan.Queued)):]
 	plan.HeldUp = lists.Filter(plan.Final, failing.holdUp)
 	if len(plan.Retirements) > 0 || !slices.Equal(plan.Start, w.Attached) || len(plan.Start) > 0 && failing.hasAny(plan.Start[0]) {
 		plan.Start = workingFirst(plan.Start)
@@ -79,7 +90,7 @@ func compromises(w Wish, failing nameSet) iter.Seq[Wish] {
 	// Spares take a slot each, where new requests can share one. Failures stay on record.
 	withoutSpares := w
 	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).HasFailed)
-	stuck := lists.Filter(w.Attached, func(c *Certificate) bool { return c.State == Pending && failing.hasAll(c) })
+	stuck := lists.Filter(w.Attached, failing.stick)
 	return func(yield func(Wish) bool) {
 		for _, w := range []Wish{w, withoutSpares} {
 			if !yield(w) {
@@ -112,25 +123,17 @@ func planList(w Wish, slots int) (ListPlan, error) {
 		return ListPlan{}, err
 	}
 	p.Start = slices.Clone(p.list)
-	var awaited []*Certificate
 	for _, r := range p.retirements(w.Domains) {
 		// An uploaded successor needs no issuing, so it takes the old one's place in one write.
 		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed || slices.Contains(p.list, c) }) {
-			p.Retirements, awaited = append(p.Retirements, r), append(awaited, r.Successors...)
+			p.Retirements = append(p.Retirements, r)
 			continue
 		}
 		i := slices.Index(p.Start, r.Old)
 		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
 	}
-	joining := lists.OnlyIn(p.Final, p.Start)
-	patient := lists.Filter(lists.OnlyIn(joining, awaited), func(c *Certificate) bool { return !c.Works() && !slices.ContainsFunc(c.Names, p.served.serves) })
-	excess := max(len(p.Start)+len(joining)-slots, 0)
-	if excess > min(len(patient), len(p.Retirements)) {
-		return ListPlan{}, p.noSlot()
-	}
-	p.Queued = patient[len(patient)-excess:]
-	p.Start = append(p.Start, lists.OnlyIn(joining, p.Queued)...)
-	return p.ListPlan, nil
+	err := p.seat(lists.OnlyIn(p.Final, p.Start))
+	return p.ListPlan, err
 }
 
 // nameHeirs keeps an issued certificate first, whichever of those that lead the list goes when.

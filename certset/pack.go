@@ -25,14 +25,18 @@ func (p *listPlanner) pack(domains []string) error {
 		return nil
 	}
 	staying := len(kept) + len(p.Held) - len(lists.OnlyIn(p.Held, p.list))
-	leaving := 0
+	leaving, replaced := 0, 0
 	for _, r := range p.retirements(domains) {
 		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed }) {
 			leaving++
 		}
+		if len(r.Successors) > 0 && len(lists.OnlyIn(r.Successors, p.list)) == 0 {
+			replaced++
+		}
 	}
-	room := max(p.slots-1, len(p.list)) - staying // a list that is full already may stay so
-	proven, err := p.fit(proven, min(room-p.fewestPacks(unproven), p.slots-staying-leaving))
+	room := max(p.slots-1, len(p.list)-replaced) - staying        // a list that is full for good may stay so
+	atOnce := max(p.slots-staying-leaving, p.fewestPacks(proven)) // or else some of them queue
+	proven, err := p.fit(proven, min(room-p.fewestPacks(unproven), atOnce))
 	if err != nil {
 		return err
 	}

@@ -122,9 +122,10 @@ func (s *selector) assign(domains []string, using Index) {
 				return c.State != Issued || !slices.Contains(s.chosen[Wildcard(domain)], c)
 			})
 		}
+		// A failure that other names caused does not use up this one's attempts.
 		switch failures := s.bad[domain]; {
 		case len(certificates) > 0:
-		case mustHold(failures):
+		case mustHold(lists.Filter(failures, func(c *Certificate) bool { return c.RateLimited || s.failing[domain] || !s.failing.hasAny(c) })):
 			certificates = failures
 			s.hold(failures)
 		default:

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -26,6 +25,7 @@ type certificatePlan struct {
 	authorizations map[string]refs.Ref      // by domain
 	attached       map[*certificate][]*step // the writes that put a certificate to use
 	entered        map[string][]*step       // the writes that give a name its entry
+	twins          []refs.Ref               // see findTwins
 	switched       *step
 	letGo          map[string]*step // the write after which a name has lost a certificate
 }
@@ -129,12 +129,23 @@ func (p *planner) adoptSelection(selection certset.Selection) {
 	}
 	for _, c := range selection.Held {
 		p.keep(c)
-		if c.RateLimited {
+		switch {
+		case c.RateLimited && c.State == certset.Failed:
+			p.warn("%s failed for good while rate-limited, so it is not replaced. Once the limit has passed, %s, and apply again.", c.Ref.Short(), p.howToDelete(c))
+		case c.RateLimited:
 			p.warn("%s failed and is rate-limited, so it is not replaced yet. Apply again once the limit has passed.", c.Ref.Short())
-		} else {
-			p.warn("%s failed, and so has a replacement, so none is made. Fix what status shows, delete it, and apply again.", c.Ref.Short())
+		default:
+			p.warn("%s failed, and so has a replacement, so none is made. Fix what status shows, %s, and apply again.", c.Ref.Short(), p.howToDelete(c))
 		}
 	}
+}
+
+// howToDelete tells a user how to be rid of a failed certificate, which Google keeps while anything holds it.
+func (p *planner) howToDelete(c *certificate) string {
+	if users := p.usersOf(c.Ref); len(users) > 0 {
+		return "free it from " + joinSome(lists.Map(users, refs.Ref.Short)) + ", delete it"
+	}
+	return "delete it"
 }
 
 func (p *planner) keep(certificates ...*certificate) {
@@ -191,29 +202,6 @@ func (p *planner) expectUnissued(s *step, certificates ...*certificate) {
 			s.Write.Unissued = append(s.Write.Unissued, c.Ref)
 		}
 	}
-}
-
-// writeProxy changes the HTTPS proxy's certificates, or creates it with them.
-func (p *planner) writeProxy(fields body.Object, reason string, after ...*step) *step {
-	if d := p.front.newProxy; d != nil && !p.exists(d.ref) {
-		d.want = body.Apply(d.want, fields)
-		p.checkKeepAlive(*d)
-		return p.realize(*d, after...)
-	}
-	return p.writeProxies(func(proxy refs.Ref) *step { return p.patch(proxy, fields, reason) }, after...)
-}
-
-// writeProxies makes a write to the HTTPS proxy, after the same to each other frontend's that has its certificates.
-func (p *planner) writeProxies(write func(proxy refs.Ref) *step, after ...*step) *step {
-	after = slices.Concat(after, p.front.arrivals)
-	var twins []*step
-	for _, other := range p.lb.others {
-		same := func(field string) bool { return body.Equal(p.view(other)[field], p.view(p.front.https)[field]) }
-		if other.Kind == refs.TargetHTTPSProxies && same("sslCertificates") && same("certificateMap") && p.hasRules(other) {
-			twins = append(twins, write(other).follow(after...))
-		}
-	}
-	return write(p.front.https).follow(after...).follow(twins...)
 }
 
 func subjectOf(c *certificate) string {

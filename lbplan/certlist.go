@@ -33,12 +33,9 @@ func (p *planner) planList(w certset.Wish) {
 	for name, certificates := range plan.For {
 		c.keepers[name] = certificates[0]
 	}
-	for _, heldUp := range plan.HeldUp {
-		sound := lists.OnlyIn(heldUp.Names, w.Failing)
-		p.warn("%s cannot be issued while %s fails validation: they share a certificate, and no slot is free to part them. Fix what fails, or take it out of the domains. %s",
-			joinSome(sound), joinSome(lists.OnlyIn(heldUp.Names, sound)), wayOut)
-	}
+	p.warnOfShortage(plan, w.Failing, wayOut)
 	final := plan.End()
+	p.findTwins(refs.Ref{}, lists.Filter(live, func(c *certificate) bool { return slices.Contains(plan.Start, c) && slices.Contains(final, c) }), final)
 	if p.keep(final...); len(final) == 0 {
 		p.problem("domains", "an HTTPS proxy needs a certificate, and none of the domains can get one")
 	} else if c.switching || !c.before.certMap.IsZero() {
@@ -47,7 +44,7 @@ func (p *planner) planList(w certset.Wish) {
 		if !slices.Equal(plan.Start, w.Attached) {
 			p.writeList(plan.Start, p.overlapsLoaded(w.Attached, plan.Start)...)
 		}
-		p.retireFromList(plan)
+		p.retireFromList(plan, slots)
 	}
 }
 
@@ -60,29 +57,59 @@ func (p *planner) overlapsLoaded(before, after []*certificate) []*step {
 	}), p.spread)
 }
 
+func (p *planner) warnOfShortage(plan certset.ListPlan, failing []string, wayOut string) {
+	advice := "Fix what fails, or take it out of the domains. " + wayOut
+	for _, heldUp := range plan.HeldUp {
+		sound := lists.OnlyIn(heldUp.Names, failing)
+		p.warn("%s cannot be issued while %s fails validation: they share a certificate, and no slot is free to part them. %s",
+			joinSome(sound), joinSome(lists.OnlyIn(heldUp.Names, sound)), advice)
+	}
+	for _, c := range plan.Stranded {
+		p.warn("%s waits for a slot, and no slot is free while %s fails validation. %s", subjectOf(c), joinSome(lists.OnlyIn(failing, c.Names)), advice)
+	}
+}
+
 // retireFromList detaches each old certificate as soon as its own successors serve, and
 // gives the slots that this frees to those that are queued.
-func (p *planner) retireFromList(plan certset.ListPlan) {
+func (p *planner) retireFromList(plan certset.ListPlan, slots int) {
 	detachments := map[refs.Ref][]*step{}
-	for _, r := range plan.Retirements {
+	detach := func(r certset.Retirement) {
 		edit := ListEdit{Detach: []refs.Ref{r.Old.Ref}}
 		if r.Heir != nil {
 			edit.Heirs = []refs.Ref{r.Heir.Ref}
 		}
 		p.letGo(p.writeProxies(func(proxy refs.Ref) *step {
+			if !slices.Contains(p.listOf(proxy), r.Old) {
+				return nil
+			}
 			s := p.editList(proxy, edit, namesAreServed).about("detach certificates", "")
 			detachments[proxy] = append(detachments[proxy], s)
 			return s
 		}, lists.Map(r.Successors, p.spread)...), r.Old)
 	}
-	for i, c := range plan.Queued {
+	for _, r := range lists.Filter(plan.Retirements, plan.FreesSlot) {
+		detach(r)
+	}
+	for _, c := range plan.Queued {
 		p.certs.attached[c] = append(p.certs.attached[c], p.writeProxies(func(proxy refs.Ref) *step {
-			freed := p.enough(Step{
-				ID: stepID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
-				Reason: "The list is full until an old certificate leaves, whichever that is.",
-			}, i+1, detachments[proxy])
-			return p.editList(proxy, ListEdit{Attach: []refs.Ref{c.Ref}}, newOnesGoLast).about("attach certificates", "").follow(freed)
+			list := p.listOf(proxy)
+			if slices.Contains(list, c) {
+				return nil
+			}
+			s := p.editList(proxy, ListEdit{Attach: []refs.Ref{c.Ref}}, newOnesGoLast).about("attach certificates", "")
+			if lacking := len(list) + len(detachments[proxy]) + 1 - slots; lacking > 0 {
+				s.follow(p.enough(Step{
+					ID: stepID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
+					Reason: "The list is full until an old certificate leaves, whichever that is.",
+				}, lacking, detachments[proxy]))
+			}
+			return s
 		}))
+	}
+	for _, r := range plan.Retirements {
+		if !plan.FreesSlot(r) {
+			detach(r)
+		}
 	}
 }
 
@@ -104,8 +131,13 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 		action = "detach certificates"
 	}
 	creating := !p.exists(p.front.https)
-	links := lists.Map(list, func(c *certificate) string { return c.Ref.Link() })
-	s := p.writeProxy(body.Object{"sslCertificates": body.List(links)}, reason, after...)
+	s := p.setOnProxies("sslCertificates", func(proxy refs.Ref) any {
+		own := p.listOf(proxy)
+		if slices.Equal(own, before) {
+			own = list
+		}
+		return body.List(lists.Map(lists.Distinct(slices.Concat(lists.OnlyIn(own, leaving), joining)), func(c *certificate) string { return c.Ref.Link() }))
+	}, reason, after...)
 	if !creating {
 		s.about(action, "")
 	}

@@ -28,7 +28,8 @@ func (m *mapPlanner) planPrimary() {
 	}
 	heirs := m.primaryHeirs()
 	best := bestOf(heirs)
-	stays := len(have) > 0 && m.certs.kept[have[0].Ref] && (have[0].Works() || best == nil || !best.Works())
+	goes := func(c *certificate) bool { return !m.certs.kept[c.Ref] && (c == have[0] || m.isOurs(c.Ref)) }
+	stays := len(have) > 0 && !slices.ContainsFunc(have, goes) && (have[0].Works() || best == nil || !best.Works())
 	if stays || best == nil && !m.isOurs(entry) {
 		return
 	}
@@ -54,7 +55,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	const reason = "It serves clients that send no name."
 	if len(heirs) > 1 {
-		edit := ListEdit{Detach: lists.Map(have, refOf), Heirs: lists.Map(heirs, refOf)}
+		edit := ListEdit{Detach: lists.Map(lists.OnlyIn(have, heirs), refOf), Heirs: lists.Map(heirs, refOf)}
 		m.letGoOfPrimary(m.editList(entry, edit, reason+" It gets the certificate that was issued first.").about("", "PRIMARY").follow(m.firstToServe(heirs)).follow(after...))
 		return
 	}

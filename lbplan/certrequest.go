@@ -20,7 +20,8 @@ const (
 // authorizationFor returns how the names of a new certificate prove control.
 func (p *planner) authorizationFor(names []string) Authorization {
 	byDNS := func(name string) bool {
-		return certset.IsWildcard(name) || p.publicZone(name) != nil || p.certs.before.serves(name)
+		hasOne := slices.ContainsFunc(p.certs.before.byHost[name], func(c *certificate) bool { return len(p.authorizationsOf(c)) > 0 })
+		return certset.IsWildcard(name) || p.publicZone(name) != nil || p.certs.before.serves(name) || hasOne
 	}
 	switch {
 	case p.certs.mode == ComputeMode:

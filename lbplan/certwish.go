@@ -15,12 +15,7 @@ func (p *planner) certificateWish() certset.Wish {
 	// A failure counts whoever's it is, if it holds the name that the next attempt would take.
 	failed := lists.Filter(p.byKind[p.certificateKind()], func(r refs.Ref) bool { return p.certificate(r).HasFailed() && p.hasDerivedName(r) })
 	w.Spare = lists.Filter(lists.Distinct(slices.Concat(own, lists.Map(failed, p.certificate), p.certs.before.all)), p.fits)
-	attached := lists.Set(p.certs.before.all)
-	for _, c := range own {
-		if attached[c] || !p.needsTraffic(c) { // else all its names fail, through no fault of theirs
-			w.Failing = append(w.Failing, p.failingNames(c)...)
-		}
-	}
+	w.Failing = p.failingAmong(own)
 	w.Withdrawn = lists.Filter(lists.OnlyIn(lists.Distinct(slices.Concat(w.Spare, p.certs.before.all)), w.Pinned), p.isWithdrawn)
 	if w.Domains = p.Domains; w.Domains == nil {
 		withdrawn := lists.Set(w.Withdrawn)
@@ -42,6 +37,18 @@ func (p *planner) certificateWish() certset.Wish {
 	}
 	p.certs.wanted = w.Domains
 	return w
+}
+
+// failingAmong returns the names that fail validation. An attempt under way has the last word on its names.
+func (p *planner) failingAmong(certificates []*certificate) (failing []string) {
+	attached := lists.Set(p.certs.before.all)
+	// Where the load balancer authorizes, every name of a detached one fails through no fault of its own.
+	certificates = lists.Filter(certificates, func(c *certificate) bool { return c.State != certset.Issued && (attached[c] || !p.needsTraffic(c)) })
+	underWay := certset.NewIndex(lists.Filter(certificates, func(c *certificate) bool { return c.State == certset.Pending })...)
+	for _, c := range certificates {
+		failing = append(failing, lists.Filter(p.failingNames(c), func(name string) bool { return c.State == certset.Pending || underWay[name] == nil })...)
+	}
+	return lists.Distinct(failing)
 }
 
 // isWithdrawn reports whether the spec takes a certificate out of use, whatever its names.

@@ -1,9 +1,11 @@
 package lbplan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
@@ -34,6 +36,9 @@ func (p *planner) certificate(r refs.Ref) *certificate {
 	c.Names = lists.Map(names, hostName)
 	c.State = certificateStates[issuance.Of(o, p.live.ObservedAt)]
 	c.RateLimited = slices.ContainsFunc(issuance.Problems(o), issuance.Problem.IsRateLimit)
+	if c.State == certset.Pending {
+		c.Created, _ = time.Parse(time.RFC3339, cmp.Or(body.String(o, "creationTimestamp"), body.String(o, "createTime")))
+	}
 	if p.certs.known == nil {
 		p.certs.known = make(map[refs.Ref]*certificate, len(p.byKind[refs.Certificates]))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -60,8 +61,10 @@ func (p *planner) editList(holder refs.Ref, edit ListEdit, reason string) *step 
 		group.base = p.last[holder]
 	}
 	p.last[holder], p.edited[holder] = group.base, edits{}
-	s := p.patch(holder, edit.Patch(holder, p.view(holder), nil), reason)
+	before, certain := p.view(holder), ListEdit{Detach: edit.Detach, Attach: edit.Attach}
+	s := p.patch(holder, edit.Patch(holder, before, nil), reason)
 	s.Write.Body, s.Write.Edit = nil, &edit
+	s.Write.Changes = fieldChanges(kinds.Of(holder.Kind), before, body.Apply(before, certain.Patch(holder, before, nil)))
 	for _, heir := range edit.Heirs {
 		s.follow(p.usable[heir])
 	}

@@ -17,9 +17,10 @@ type frontPlan struct {
 	routed []*step            // after which urlMap is as wanted, and its backends are ready
 	moved  *routes.Difference // nil if the routes stay
 
-	https, http refs.Ref  // zero for a protocol that is not served
-	newProxy    *decision // an HTTPS proxy that is created once it has certificates
-	plainEnds   bool      // plain HTTP stops serving, without waiting for names that have yet to come here
+	https, http  refs.Ref  // zero for a protocol that is not served
+	newProxy     *decision // an HTTPS proxy that is created once it has certificates
+	reconfigured bool      // the HTTPS proxy changes in more than its certificates
+	plainEnds    bool      // plain HTTP stops serving, without waiting for names that have yet to come here
 
 	groundwork []*step // what the first rules follow: changes that were planned for no traffic
 	rules      []refs.Ref
@@ -83,7 +84,11 @@ func (p *planner) disownFront() {
 		p.unwanted[proxy] = true
 	}
 	for _, other := range others {
-		if p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
+		if slices.Contains(p.certs.twins, other) {
+			if p.front.reconfigured {
+				p.warn("%s serves a frontend of its own, and gets only the certificates of %s.", other.Short(), p.front.https.Name)
+			}
+		} else if p.last[p.front.https] != nil && p.last[other] == nil && other.Kind == refs.TargetHTTPSProxies {
 			p.warn("%s serves a frontend of its own, and does not get the changes to %s.", other.Short(), p.front.https.Name)
 		}
 	}
@@ -166,6 +171,7 @@ func (p *planner) planHTTPSProxy() {
 	}
 	p.checkKeepAlive(d)
 	p.realizeProxy(d)
+	p.front.reconfigured = p.last[d.ref] != nil
 }
 
 // realizeProxy lets a proxy take up another URL map only once that is ready.

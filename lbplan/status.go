@@ -30,6 +30,7 @@ type DomainStatus struct {
 	Domain      string        `json:"domain"`
 	State       DomainState   `json:"state"`
 	Certificate refs.Ref      `json:"certificate,omitzero"`
+	Replacement refs.Ref      `json:"replacement,omitzero"` // one on its way to take over; Publish, Problems and Next are then about that
 	Expires     time.Time     `json:"expires,omitzero"`
 	Zone        string        `json:"zone,omitempty"`     // the spec's zone that holds the domain
 	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish, if no zone does
@@ -76,31 +77,54 @@ var domainStates = map[certset.State]DomainState{
 func (r *reporter) report(name string) DomainStatus {
 	status := DomainStatus{Domain: name, State: Missing}
 	offered := r.source.offers(name)
-	c := bestOf(slices.Concat(offered, r.own[name]))
-	status.Publish = r.ownerRecords(name, c, r.addresses)
-	if z := cmp.Or(r.addressZones(name)...); z != nil {
-		status.Zone = z.ref.Name
-	}
+	c := bestOf(slices.Concat(lists.Filter(offered, func(c *certificate) bool { return c.State == certset.Issued }), offered, r.own[name]))
 	switch {
 	case c != nil:
 		status.Certificate, status.Expires, status.State = c.Ref, issuance.Expiry(r.raw(c.Ref)), domainStates[c.State]
-		for _, problem := range r.problemsOf(c, name) {
-			status.Problems = append(status.Problems, "Google reports "+problem.String()+".")
-		}
-		if failing := r.holdsUp(c, name); failing != nil {
-			status.Problems = append(status.Problems, "It shares its certificate with "+joinSome(failing)+", which fails validation.")
-		}
 		if c.Works() && !slices.Contains(offered, c) {
 			status.State = Provisioning
 		}
+		if next := r.replacementOf(c, name); next != nil {
+			c, status.Replacement = next, next.Ref
+		}
+		status.Problems = r.googlesProblems(c, name)
 	case r.lb.https.IsZero() && len(r.lb.rules) > 0:
 		status.State = Live
+	}
+	status.Publish = r.ownerRecords(name, c, r.addresses)
+	if z := cmp.Or(r.addressZones(name)...); z != nil {
+		status.Zone = z.ref.Name
 	}
 	if z := r.publicZone(name); z != nil && (c != nil || status.State == Missing) {
 		status.Problems = append(status.Problems, r.obstacles(name, cmp.Or(c, &certificate{Managed: true}), z.index, r.ours)...)
 	}
 	status.Next = r.next(status, c)
 	return status
+}
+
+// replacementOf returns the spec's latest attempt to serve a name with another certificate than c, or nil.
+func (r *reporter) replacementOf(c *certificate, name string) *certificate {
+	return bestOf(lists.Filter(r.own[name], func(other *certificate) bool {
+		return other != c && (other.State == certset.Pending && c.Works() || c.HasFailed() && (other.State == certset.Issued || other.Retry))
+	}))
+}
+
+// awaitsAttachment reports whether c fails only because the load balancer does not offer it yet.
+func (r *reporter) awaitsAttachment(c *certificate, name string) bool {
+	return r.needsTraffic(c) && c.State == certset.Pending && !slices.Contains(r.source.offers(name), c)
+}
+
+func (r *reporter) googlesProblems(c *certificate, name string) (problems []string) {
+	if r.awaitsAttachment(c, name) {
+		return nil
+	}
+	for _, problem := range r.problemsOf(c, name) {
+		problems = append(problems, "Google reports "+problem.String()+".")
+	}
+	if failing := r.holdsUp(c, name); failing != nil {
+		problems = append(problems, "It shares its certificate with "+joinSome(failing)+", which fails validation.")
+	}
+	return problems
 }
 
 // holdsUp returns the failing names that keep c from being issued for a name that does not fail.
@@ -121,24 +145,26 @@ func (r *reporter) next(status DomainStatus, c *certificate) string {
 		return ""
 	case !c.Managed && (c.State == certset.Failed || !status.Expires.IsZero() && status.Expires.Sub(r.live.ObservedAt) < renewWithin):
 		return "Upload a renewed certificate: Google does not renew this one."
+	case c.RateLimited && c.State == certset.Failed:
+		return "Once the authority's rate limit has passed, " + r.howToDelete(c) + ", and run apply."
 	case c.RateLimited:
 		return "Wait for the authority's rate limit to pass; a new certificate would not help."
-	case c.State == certset.Failed && c.Retry:
-		return "Fix its DNS, delete the failed certificate, and run apply."
+	case r.awaitsAttachment(c, status.Domain):
+		return "Run apply, to attach its certificate. The plan shows what that waits for."
+	case r.holdsUp(c, status.Domain) != nil:
+		return "Run apply, which gives it a certificate without the names that fail, if a slot is free."
+	case c.HasFailed() && c.Retry && (c.State == certset.Failed || c.Ref == status.Replacement):
+		return "Its replacement has failed too. Fix its DNS, " + r.howToDelete(c) + ", and run apply."
 	case c.HasFailed():
 		return "Fix its DNS, then run apply, which replaces the certificate once."
-	case r.needsTraffic(c) && c.State == certset.Pending && !slices.Contains(r.source.offers(status.Domain), c):
-		return "Run apply, to attach its certificate."
-	case c.State == certset.Pending && r.holdsUp(c, status.Domain) != nil:
-		return "Run apply, which gives it a certificate without the names that fail if a slot is free."
 	case c.State == certset.Pending && len(status.Publish) > 0:
 		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
 	case len(status.Problems) > 0:
 		return "Fix the problems shown; apply does so for the records that it derives."
 	case c.State == certset.Pending:
 		return "Wait: issuance takes up to an hour. Then run apply, if it is not running."
-	case status.State == Provisioning || status.Zone != "" && !slices.ContainsFunc(r.addressZones(status.Domain), pointsHere):
-		return "Run apply, to finish bringing it here."
+	case status.State != Live || status.Zone != "" && !slices.ContainsFunc(r.addressZones(status.Domain), pointsHere):
+		return "Run apply, to finish the change."
 	}
 	return ""
 }

@@ -73,6 +73,9 @@ func printStatusAdvice(s *stream, domains []lbplan.DomainStatus) {
 		}
 		s.text("\n")
 		s.linef("%s: %s", d.Domain, d.State)
+		if !d.Replacement.IsZero() {
+			s.linef("  to be replaced by %s", d.Replacement.Name)
+		}
 		for _, problem := range d.Problems {
 			s.linef("  problem: %s", problem)
 		}

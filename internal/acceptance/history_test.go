@@ -60,6 +60,11 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	}
 	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
 	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, dropped: map[string]bool{}}
+	if s.Twin = s.Twin && h.attempt(s, 0); s.Twin {
+		h.calm()
+		h.splitProxy()
+		s.Adopt, h.outages = true, 0
+	}
 	if oneOf(t, "origin", "ours", "ours", "adopted") == "adopted" && h.attempt(s, 0) {
 		h.calm()
 		h.disown()
@@ -83,6 +88,9 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	if h.attempt(s, 0) {
 		h.calm()
 		h.wantNoLeak(s)
+		if s.Twin {
+			h.wantTwinsAlike()
+		}
 		h.finish(s)
 	}
 	h.wantNoOutage()
@@ -289,6 +297,9 @@ func (h *history) wantNoLeak(s site) {
 func (h *history) finish(s site) {
 	switch oneOf(h.t, "ending", "none", "import", "purity", "destroy") {
 	case "import":
+		if strings.Contains(fmt.Sprint(h.plan(h.converged).Notes), "so has a replacement") {
+			return // an imported spec pins what serves, and so has no need of a failure on record
+		}
 		rules := h.paths(func(o object) bool { return strings.Contains(fmt.Sprint(o["target"]), "Proxies") })
 		h.wantImportable("projects/acme/" + slices.Min(rules))
 	case "purity":

@@ -29,6 +29,7 @@ type site struct {
 	Proxy     int // a setting that needs a new proxy
 	Address   string
 	IPv6      bool
+	Twin      bool // the IPv6 frontend comes to have a proxy of its own
 	CheckPath string
 	Services  [3]service
 	Default   int
@@ -81,6 +82,8 @@ func drawCertificateSite(t *rapid.T) site {
 	s.HasZone, s.Mode = oneOf(t, "zone", true, true, false), lbplan.ListMode
 	if s.isEdge() {
 		s.changeMode(t)
+		s.Twin = oneOf(t, "twin", false, false, true)
+		s.IPv6 = s.Twin
 	}
 	if s.Mode == lbplan.ComputeMode {
 		s.Filler = oneOf(t, "filler", 0, 9, 10, 11, 14)

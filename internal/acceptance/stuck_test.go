@@ -2,12 +2,14 @@ package acceptance
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 var modes = map[string]string{"compute": compute, "list": regional, "map": ""}
@@ -38,9 +40,14 @@ func (w *world) runStuck(spec *lbplan.Spec, stuck []string, hazards ...lbplan.Ha
 	if len(result.Waiting) == 0 {
 		w.Fatalf("nothing waits:\n%s", plan)
 	}
+	w.wantNoOutageOf(spec.Domains)
+}
+
+func (w *world) wantNoOutageOf(domains []string) {
+	w.Helper()
 	for _, outage := range w.sim.Outages() {
-		if slices.Contains(spec.Domains, outage.Host) {
-			w.Fatalf("outage: %+v\n%s", outage, plan)
+		if slices.Contains(domains, outage.Host) {
+			w.Fatalf("outage: %+v", outage)
 		}
 	}
 }
@@ -155,6 +162,94 @@ func TestNewDomainTakesWhicheverSlotIsFreed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStuckSuccessorLendsTheFreeSlot(t *testing.T) {
+	inProject(t, func(w *world) {
+		text, stuck := "domains: [a.example.com, b.example.com, "+numbered(12, "t%d.example.com")+"]\n"+zone, []string{"a.example.com"}
+		w.applySpec(w.withUploads(text+compute+cloudRun, "a.example.com", "b.example.com"))
+		spec := w.withUploads(text)
+		w.runStuck(spec, stuck) // one slot, so a and b share a successor
+		w.runStuck(spec, stuck)
+		w.wantGone("bought1")
+
+		// Now a's successor holds the free slot, and another certificate cannot renew.
+		old := w.status(text, "t0.example.com").Certificate
+		must(0, w.sim.SetCertificateTrouble(old, gcpsim.RenewalFailed))
+		time.Sleep(time.Hour)
+		w.runStuck(spec, stuck)
+		w.wantGone(old.Name + `"`)
+
+		w.sim.SetStuckDomains()
+		w.applySpec(spec)
+		w.wantGone("bought")
+	})
+}
+
+func TestNameThatGetsNoSlotIsNamed(t *testing.T) {
+	inProject(t, func(w *world) {
+		domains, stuck := "domains: [a.example.com, b.example.com, "+numbered(11, "t%d.example.com"), []string{"a.example.com", "b.example.com"}
+		w.applySpec(w.withUploads(domains+"]\n"+compute+cloudRun+zone, stuck...))
+		w.runStuck(w.withUploads(domains+"]\n"+zone), stuck)
+		spec := w.withUploads(domains + ", new.example.com]\n" + zone)
+		w.runStuck(spec, stuck)
+		w.wantServed("https://new.example.com/")
+		w.wantText(fmt.Sprint(w.plan(spec).Notes), `[ab].example.com waits for a slot, and no slot is free while [ab].example.com fails`)
+		before := len(w.writes())
+		w.runStuck(spec, stuck)
+		w.wantWrites(w.writes()[before:])
+	})
+}
+
+func TestNewestAttemptSaysWhichNameFails(t *testing.T) {
+	inProject(t, func(w *world) {
+		text := "domains: [" + numbered(15, "t%d.example.com") + "]\n" + zone
+		w.apply(text + compute + cloudRun)
+		// The pack of t0 and t14 reports both as failing.
+		must(0, w.sim.SetCertificateTrouble(w.status(text, "t0.example.com").Certificate, gcpsim.RenewalFailed))
+		w.runStuck(w.spec(text), []string{"t0.example.com"})
+		w.wantText(fmt.Sprint(w.plan(w.spec(text)).Notes), "t14.example.com cannot be issued while t0.example.com fails")
+	})
+}
+
+func TestStatusShowsAStuckReplacement(t *testing.T) {
+	inProject(t, func(w *world) {
+		const text = "domains: [shop.example.net]\n"
+		w.applySpec(w.withUploads(text+cloudRun, "shop.example.net"))
+		w.runStuck(w.withUploads(text), []string{"shop.example.net"})
+		status := w.status(text, "shop.example.net")
+		if status.State != lbplan.Live || status.Certificate.Name != "bought0" || status.Replacement.IsZero() {
+			w.Fatalf("%+v", status)
+		}
+		w.wantText(fmt.Sprintf("%+v", status), "CNAME_MISMATCH", `_acme-challenge.shop.example.net. CNAME`, "owner publish")
+	})
+}
+
+func TestRetryKeepsItsAuthorization(t *testing.T) {
+	inProject(t, func(w *world) {
+		const text = "domains: [shop.example.net]\n"
+		w.runStuck(w.spec(text+"certificates: {authorization: dns}\n"+cloudRun), []string{"shop.example.net"})
+		must(0, w.sim.SetCertificateTrouble(w.status(text, "shop.example.net").Certificate, gcpsim.FailedForGood))
+		w.sim.SetStuckDomains()
+		w.wantWrites(w.apply(text), `^POST .*-retry.*dnsAuthorizations`, "^PATCH", "^PATCH", `^DELETE \S*/certificates/`)
+	})
+}
+
+func TestPrimaryEntryWithTwoCertificates(t *testing.T) {
+	inProject(t, func(w *world) {
+		const both = "domains: [a.example.com, b.example.com]\n" + zone
+		w.applySpec(w.withUploads(both+cloudRun, "a.example.com b.example.com"))
+		w.runStuck(w.withUploads(both), []string{"a.example.com", "b.example.com"})
+		pending := w.status(both, "a.example.com").Replacement
+		w.edit(func(s string) string {
+			return regexp.MustCompile(`(/bought0")([^}]*"PRIMARY")`).ReplaceAllString(s, `$1, "`+pending.String()+`"$2`)
+		})
+		w.wantText(w.dump(entries), pending.Name)
+		w.runStuck(w.withUploads(both), []string{"a.example.com"})
+		w.wantNamelessServed("^shop-b-")
+		w.applySpec(w.withUploads("domains: [b.example.com]\n"+zone), lbplan.DropsDomain)
+		w.wantGone(pending.Name)
+	})
 }
 
 func TestStuckNameIsPartedFromItsPack(t *testing.T) {

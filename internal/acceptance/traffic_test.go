@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
@@ -158,20 +157,12 @@ func TestLostUnknownFieldsAreAHazard(t *testing.T) {
 	})
 }
 
-// interruptAfter applies a spec until a step whose ID starts with prefix is done.
-func (w *world) interruptAfter(text, prefix string) {
+// interruptAfter applies a spec until a step with id in its ID is done.
+func (w *world) interruptAfter(text, id string) {
 	w.Helper()
-	ctx, interrupt := context.WithCancel(context.Background())
-	defer interrupt()
-	_, _ = w.cloud.Apply(ctx, w.plan(w.spec(text)), allowAll, gcp.OnEvent(func(e gcp.Event) {
-		if e.Kind == gcp.StepDone && strings.HasPrefix(string(e.Step), prefix) {
-			interrupt()
-		}
-	}))
-	if ctx.Err() == nil {
-		w.Fatalf("no step %q", prefix)
+	if !w.interruptAt(w.plan(w.spec(text)), id, 1) {
+		w.Fatalf("no step %q", id)
 	}
-	time.Sleep(10 * time.Second)
 }
 
 func TestStandInKeepsProtectionAfterAnInterruption(t *testing.T) {

@@ -139,6 +139,24 @@ func (w *world) applySpec(spec *lbplan.Spec, hazards ...lbplan.HazardKind) []str
 	return w.writes()[before:]
 }
 
+// interruptAt applies a plan until so many steps with the text in their ID are done, and reports whether they were.
+func (w *world) interruptAt(plan *lbplan.Plan, text string, n int) bool {
+	ctx, interrupt := context.WithCancel(context.Background())
+	defer interrupt()
+	_, err := w.cloud.Apply(ctx, plan, allowAll, gcp.OnEvent(func(e gcp.Event) {
+		if e.Kind == gcp.StepDone && strings.Contains(string(e.Step), text) {
+			if n--; n == 0 {
+				interrupt()
+			}
+		}
+	}))
+	if err != nil && ctx.Err() == nil {
+		w.Fatalf("%v", err)
+	}
+	time.Sleep(10 * time.Second)
+	return ctx.Err() != nil
+}
+
 func (w *world) wantEmpty(spec *lbplan.Spec) {
 	w.Helper()
 	if plan := w.plan(spec); !plan.Empty() {
@@ -238,6 +256,37 @@ func (w *world) disown() { w.edit(func(s string) string { return anyMark.Replace
 // edit goes on in a new simulator, from an edited snapshot.
 func (w *world) edit(change func(snapshot string) string) {
 	*w = *newWorld(w.tester, []byte(change(string(w.sim.Snapshot()))))
+}
+
+// splitProxy gives the IPv6 frontend an HTTPS proxy that something else made, with the same certificates.
+func (w *world) splitProxy() {
+	w.edit(func(text string) string {
+		var snapshot object
+		must(0, json.Unmarshal([]byte(text), &snapshot))
+		const proxies = "projects/acme/global/targetHttpsProxies"
+		twin := strings.ReplaceAll(string(must(json.Marshal(snapshot[proxies].([]any)[0]))), "shop-https-proxy", "twin")
+		snapshot[proxies] = append(snapshot[proxies].([]any), json.RawMessage(anyMark.ReplaceAllString(twin, "")))
+		for _, rule := range snapshot["projects/acme/global/forwardingRules"].([]any) {
+			if rule := rule.(object); rule["name"] == "shop-v6-https" {
+				rule["target"] = strings.ReplaceAll(rule["target"].(string), "shop-https-proxy", "twin")
+			}
+		}
+		return string(must(json.Marshal(snapshot)))
+	})
+}
+
+// wantTwinsAlike checks that both proxies of splitProxy have the same certificates.
+func (w *world) wantTwinsAlike() {
+	w.Helper()
+	var sources []string
+	for _, proxy := range w.state()["global/targetHttpsProxies"] {
+		list, _ := proxy["sslCertificates"].([]any)
+		slices.SortFunc(list, func(a, b any) int { return strings.Compare(a.(string), b.(string)) })
+		sources = append(sources, fmt.Sprint(proxy["certificateMap"], list))
+	}
+	if len(sources) != 2 || sources[0] != sources[1] {
+		w.Fatalf("the proxies have %q", sources)
+	}
 }
 
 // wantImportable imports the load balancer behind a rule, through YAML, and checks that its plan is empty.

@@ -58,10 +58,10 @@ func (w *world) editList(h *history, i int) error {
 	}
 	for n, r := range slices.Concat(edit.Detach, edit.Attach, edit.Heirs) {
 		c := w.history(r)
-		_, isEdited := v.stays[c]
+		joined, isEdited := v.stays[c]
 		isListed, isHeir := slices.Contains(listed, c), n >= len(edit.Detach)+len(edit.Attach)
 		switch {
-		case isHeir && isListed && !isEdited:
+		case isHeir && isListed && (!isEdited || joined.until == noStep && !joined.isUncertain && w.order.follows(i, joined.from)):
 			v.heirs = append(v.heirs, c) // it only moves
 		case isEdited || slices.Contains(v.heirs, c) || isListed != (n < len(edit.Detach)):
 			return fail("what it does to " + r.Short() + " may be done already, or undone by another edit")

@@ -1,0 +1,46 @@
+package acceptance
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+)
+
+const twoFrontends = "adopt: true\nhttpsProxy: {name: shop-https-proxy}\nfrontends: [{address: {name: shop-ip}}, {address: {name: shop-v6, ipVersion: IPV6}}]\n"
+
+// Each change is interrupted just after each write to the second proxy, which leaves that ahead of the first.
+func TestNextRunFinishesBothProxies(t *testing.T) {
+	const kept = "a.example.com, b.example.com, c.example.com"
+	for name, text := range map[string]string{
+		"rotations":              "domains: [" + kept + ", " + numbered(9, "t%d.example.com") + "]\n",
+		"rotations with a queue": "domains: [" + kept + ", n0.example.com, n1.example.com, " + numbered(9, "t%d.example.com") + "]\n",
+		"to a map":               "domains: [" + kept + "]\ncertificates: {mode: map}\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for stop, more := 1, true; more; stop++ {
+				synctest.Test(t, func(t *testing.T) {
+					w := newWorld(t, projectSeed)
+					w.applySpec(w.withUploads("domains: ["+kept+", "+numbered(9, "t%d.example.com")+"]\n"+twoFrontends+compute+cloudRun+zone, strings.Split(kept, ", ")...))
+					w.splitProxy()
+					spec := w.withUploads(text + twoFrontends + zone)
+					more = w.interruptAt(w.plan(spec), "/twin", stop)
+					w.applySpec(spec, hazardsOf(w.plan(spec))...)
+					w.wantTwinsAlike()
+					w.wantGone("bought")
+					w.wantNoOutageOf(spec.Domains)
+				})
+			}
+		})
+	}
+}
+
+func TestTwinThatGetsOnlyCertificatesIsNamed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + twoFrontends + compute + cloudRun + zone)
+		w.splitProxy()
+		plan := w.plan(w.spec("domains: [www.example.com, a.example.com]\nsslPolicy: {name: strict, profile: RESTRICTED}\n" + twoFrontends + zone))
+		w.wantText(fmt.Sprint(plan.Notes), "twin serves a frontend of its own, and gets only the certificates")
+	})
+}
