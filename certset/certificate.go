@@ -24,6 +24,7 @@ type Certificate struct {
 	Names       []string // normalised
 	State       State
 	Managed     bool // Google issues and renews it
+	Own         bool // it was made for the same owner as the wish
 	RateLimited bool
 	Created     time.Time // where slots are short, a stuck certificate makes way only for a newer one
 	// Retry marks the one replacement that is made after a final failure.

@@ -41,7 +41,7 @@ func live(text string) (certificates []*certset.Certificate) {
 	for _, field := range strings.Fields(text) {
 		name, names, _ := strings.Cut(field, "=")
 		certificates = append(certificates, &certset.Certificate{
-			Ref: refs.Ref{Name: name}, Names: strings.Split(names, ","), State: states[name[0]], Managed: name[0] != 'u', Retry: strings.HasSuffix(name, "2"),
+			Ref: refs.Ref{Name: name}, Names: strings.Split(names, ","), State: states[name[0]], Managed: name[0] != 'u', Own: true, Retry: strings.HasSuffix(name, "2"),
 		})
 	}
 	return certificates
@@ -118,19 +118,25 @@ func TestPlanList(t *testing.T) {
 
 func TestFailingNamesAreParted(t *testing.T) {
 	for name, c := range map[string]struct{ domains, attached, failing, want string }{
-		"with room":                  {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
-		"with room for two":          {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
-		"two trade names":            {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
-		"one joins another":          {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
-		"never by the last slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "held up: p"},
-		"all fail":                   {"a x y", "ia=a p=x,y", "x y", ""},
-		"in a replacement":           {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
-		"from its domain":            {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
-		"after a failed retry":       {"a b x", "ia=a f2=b,x", "x", "ia f2 new:b"},
-		"a successor lends its slot": {"a b x", "rx=x rb=b ia=a p2=x", "x", "rx rb ia retry:b | -rx after p2 | -rb after retry:b | then p2"},
-		"a new name does not queue":  {"x y n", "ix=x,v iy=y,w px=x py=y", "x y", "ix iy py new:n | -ix after px, the heir | -iy after py, the heir | then px | stranded: px"},
-		"not left in front":          {"a x", "p=x ia=a", "x", "ia p"},
-		"a slow one may lead":        {"a x", "p=x ia=a", "", ""},
+		"with room":                        {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
+		"with room for two":                {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
+		"two trade names":                  {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
+		"one joins another":                {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
+		"by a bridge in the free slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "ia ib p new:c"},
+		"until the pack is issued":         {"a b c x", "ia=a ib=b p=c,x ic=c", "x", "-ic after p"},
+		"even if none fails any more":      {"a b c x", "ia=a ib=b p=c,x ic=c", "", "-ic after p"},
+		"and then the bridge goes":         {"a b c x", "ia=a ib=b ip=c,x ic=c", "", "-ic after ip"},
+		"the pack gives way to a rotation": {"a b c x", "ra=a ib=b p=c,x ic=c", "x", "ra ib ic retry:a | -ic after p | -ra after retry:a | then p"},
+		"for good once there is room":      {"a c x", "ia=a p=c,x ic=c", "x", "ia ic new:x"},
+		"never with no slot at all":        {"a b c x", "ia=a ib=b i=c,x,z p=c,x", "x", "-i after p | held up: p"},
+		"all fail":                         {"a x y", "ia=a p=x,y", "x y", ""},
+		"in a replacement":                 {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
+		"from its domain":                  {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
+		"after a failed retry":             {"a b x", "ia=a f2=b,x", "x", "ia f2 new:b"},
+		"a successor lends its slot":       {"a b x", "rx=x rb=b ia=a p2=x", "x", "rx rb ia retry:b | -rx after p2 | -rb after retry:b | then p2"},
+		"a new name does not queue":        {"x y n", "ix=x,v iy=y,w px=x py=y", "x y", "ix iy py new:n | -ix after px, the heir | -iy after py, the heir | then px | stranded: px"},
+		"not left in front":                {"a x", "p=x ia=a", "x", "ia p"},
+		"a slow one may lead":              {"a x", "p=x ia=a", "", ""},
 	} {
 		wish := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
 		plan, err := certset.PlanList(wish, 4)

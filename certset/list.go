@@ -3,7 +3,6 @@ package certset
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/safelb/safelb/internal/lists"
@@ -65,7 +64,7 @@ func (p ListPlan) End() []*Certificate {
 // name with one that is served. A slot stays free for the next rotation.
 func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 	failing := nameSet(lists.Set(w.Failing))
-	for compromise := range compromises(w, failing) {
+	for compromise := range compromises(w, failing, slots) {
 		if plan, err = planList(compromise, slots); err == nil {
 			break
 		}
@@ -77,7 +76,7 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 		return plan.FreesSlot(r) && !slices.ContainsFunc(r.Successors, failing.hasAny)
 	})
 	plan.Stranded = plan.Queued[min(len(freeing), len(plan.Queued)):]
-	plan.HeldUp = lists.Filter(plan.Final, failing.holdUp)
+	plan.HeldUp = lists.Filter(lists.OnlyIn(plan.Final, bridgedPacks(plan.Final, plan.Final)), failing.holdUp)
 	if len(plan.Retirements) > 0 || !slices.Equal(plan.Start, w.Attached) || len(plan.Start) > 0 && failing.hasAny(plan.Start[0]) {
 		plan.Start = workingFirst(plan.Start)
 	}
@@ -85,44 +84,25 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 	return plan, nil
 }
 
-// compromises yields the wish, and then ever less of it, in case the slots do not suffice.
-func compromises(w Wish, failing nameSet) iter.Seq[Wish] {
-	// Spares take a slot each, where new requests can share one. Failures stay on record.
-	withoutSpares := w
-	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).HasFailed)
-	stuck := lists.Filter(w.Attached, failing.stick)
-	return func(yield func(Wish) bool) {
-		for _, w := range []Wish{w, withoutSpares} {
-			if !yield(w) {
-				return
-			}
-			for _, c := range stuck {
-				sharing := w // its names can share a certificate with others that fail
-				if sharing.Withdrawn = append(slices.Clip(w.Withdrawn), c); !yield(sharing) {
-					return
-				}
-			}
-			if w.Failing = nil; !yield(w) {
-				return
-			}
-		}
-	}
-}
-
 type listPlanner struct {
 	ListPlan
 	list    []*Certificate // as it is now
 	served  Index
 	failing nameSet
+	guest   *Certificate
 	slots   int
 }
 
 func planList(w Wish, slots int) (ListPlan, error) {
-	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: NewIndex(w.Attached...), failing: lists.Set(w.Failing), slots: slots}
+	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: NewIndex(w.Attached...), failing: lists.Set(w.Failing), guest: w.guest, slots: slots}
 	if err := p.pack(w.Domains); err != nil {
 		return ListPlan{}, err
 	}
 	p.Start = slices.Clone(p.list)
+	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.Bridges(p.guest) })
+	for _, bridge := range lists.Filter(p.list, func(c *Certificate) bool { return c.Works() && slices.Contains(bridges, c) }) {
+		p.Retirements = append(p.Retirements, Retirement{Old: bridge, Successors: []*Certificate{p.guest}})
+	}
 	for _, r := range p.retirements(w.Domains) {
 		// An uploaded successor needs no issuing, so it takes the old one's place in one write.
 		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed || slices.Contains(p.list, c) }) {
@@ -132,8 +112,14 @@ func planList(w Wish, slots int) (ListPlan, error) {
 		i := slices.Index(p.Start, r.Old)
 		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
 	}
-	err := p.seat(lists.OnlyIn(p.Final, p.Start))
-	return p.ListPlan, err
+	if err := p.seat(lists.OnlyIn(p.Final, p.Start)); err != nil {
+		return ListPlan{}, err
+	}
+	// Only a bridge gives the free slot back, and one that has to queue helps nobody.
+	if p.guest != nil && (len(lists.OnlyIn(bridges, p.Queued)) == 0 || !slices.Contains(p.Final, p.guest)) {
+		return ListPlan{}, p.noSlot()
+	}
+	return p.ListPlan, nil
 }
 
 // nameHeirs keeps an issued certificate first, whichever of those that lead the list goes when.

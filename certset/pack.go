@@ -25,7 +25,10 @@ func (p *listPlanner) pack(domains []string) error {
 		return nil
 	}
 	staying := len(kept) + len(p.Held) - len(lists.OnlyIn(p.Held, p.list))
-	leaving, replaced := 0, 0
+	if p.guest != nil {
+		staying--
+	}
+	leaving, replaced := 0, min(len(bridgedPacks(p.list, p.list)), 1)
 	for _, r := range p.retirements(domains) {
 		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed }) {
 			leaving++

@@ -11,7 +11,7 @@ import (
 func (p *listPlanner) seat(joining []*Certificate) error {
 	patience := func(c *Certificate) int {
 		switch {
-		case p.failing.stick(c):
+		case p.isStuck(c):
 			return 2
 		case slices.ContainsFunc(p.Retirements, func(r Retirement) bool { return slices.Contains(r.Successors, c) }):
 			return 0
@@ -33,10 +33,14 @@ func (p *listPlanner) seat(joining []*Certificate) error {
 	return nil
 }
 
+func (p *listPlanner) isStuck(c *Certificate) bool {
+	return p.failing.stick(c) || c == p.guest && !c.Works()
+}
+
 // lendSlots queues an attached certificate that is stuck in place of a newer one.
 // Going by age keeps two of them from taking the slot from each other in every run.
 func (p *listPlanner) lendSlots() {
-	stuck := lists.Filter(p.Start, p.failing.stick)
+	stuck := lists.Filter(p.Start, p.isStuck)
 	slices.SortStableFunc(stuck, func(a, b *Certificate) int { return a.Created.Compare(b.Created) })
 	for _, c := range p.Queued {
 		if len(stuck) == 0 || !c.Ref.IsZero() && !c.Created.After(stuck[0].Created) {

@@ -20,6 +20,8 @@ type Wish struct {
 	Spare     []*Certificate // not in use, and free to be used
 	Using     Index          // by domain, where that is known: a wildcard certificate that stays goes on serving it
 	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
+
+	guest *Certificate // a pack that is wanted only for the names that get no bridge
 }
 
 // Selection is the certificates that serve once a change is done.
@@ -52,6 +54,9 @@ func Select(w Wish) Selection {
 	for _, c := range w.Withdrawn {
 		s.taken[c] = true
 	}
+	if w.guest != nil && s.wanted.hasAll(w.guest) && !s.taken[w.guest] {
+		s.guest, s.taken[w.guest], s.Final = w.guest, true, []*Certificate{w.guest}
+	}
 	for _, c := range w.Attached {
 		if slices.Contains(w.Pinned, c) || s.isUsable(c) {
 			s.choose(c)
@@ -70,6 +75,7 @@ type selector struct {
 	wanted, failing     nameSet
 	pinned, chosen, bad Index
 	taken               map[*Certificate]bool
+	guest               *Certificate
 }
 
 func (s *selector) choose(c *Certificate) {
@@ -125,6 +131,8 @@ func (s *selector) assign(domains []string, using Index) {
 		// A failure that other names caused does not use up this one's attempts.
 		switch failures := s.bad[domain]; {
 		case len(certificates) > 0:
+		case s.guest != nil && slices.Contains(s.guest.Names, domain) && (s.failing[domain] || !s.failing.holdUp(s.guest)):
+			certificates = []*Certificate{s.guest}
 		case mustHold(lists.Filter(failures, func(c *Certificate) bool { return c.RateLimited || s.failing[domain] || !s.failing.hasAny(c) })):
 			certificates = failures
 			s.hold(failures)

@@ -35,16 +35,44 @@ func (p *planner) planList(w certset.Wish) {
 	}
 	p.warnOfShortage(plan, w.Failing, wayOut)
 	final := plan.End()
-	p.findTwins(refs.Ref{}, lists.Filter(live, func(c *certificate) bool { return slices.Contains(plan.Start, c) && slices.Contains(final, c) }), final)
-	if p.keep(final...); len(final) == 0 {
+	switch p.keep(final...); {
+	case len(final) == 0:
 		p.problem("domains", "an HTTPS proxy needs a certificate, and none of the domains can get one")
-	} else if c.switching || !c.before.certMap.IsZero() {
+	case c.switching || !c.before.certMap.IsZero():
+		p.findTwins(refs.Ref{}, final)
 		p.switchToList(live, final)
-	} else {
-		if !slices.Equal(plan.Start, w.Attached) {
-			p.writeList(plan.Start, p.overlapsLoaded(w.Attached, plan.Start)...)
+	default:
+		p.moveTwins(plan, w, slots)
+		p.moveList(p.front.https, w.Attached, plan)
+	}
+}
+
+// moveList makes the writes of a plan to a proxy that holds live.
+func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.ListPlan) {
+	if !slices.Equal(plan.Start, live) {
+		p.writeList(proxy, plan.Start, p.overlapsLoaded(live, plan.Start)...)
+	}
+	detach := func(r certset.Retirement) *step {
+		edit := ListEdit{Detach: []refs.Ref{r.Old.Ref}}
+		if r.Heir != nil {
+			edit.Heirs = []refs.Ref{r.Heir.Ref}
 		}
-		p.retireFromList(plan, slots)
+		s := p.editList(proxy, edit, namesAreServed).about("detach certificates", "").follow(lists.Map(r.Successors, p.spread)...)
+		return p.noteListWrite(s, nil, []*certificate{r.Old})
+	}
+	freeing := lists.Map(lists.Filter(plan.Retirements, plan.FreesSlot), detach)
+	for i, c := range plan.Queued {
+		freed := p.enough(Step{
+			ID: stepID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
+			Reason: "The list is full until an old certificate leaves, whichever that is.",
+		}, i+1, freeing)
+		s := p.editList(proxy, ListEdit{Attach: []refs.Ref{c.Ref}}, newOnesGoLast).about("attach certificates", "").follow(freed)
+		p.noteListWrite(s, []*certificate{c}, nil)
+	}
+	for _, r := range plan.Retirements {
+		if !plan.FreesSlot(r) {
+			detach(r)
+		}
 	}
 }
 
@@ -69,57 +97,13 @@ func (p *planner) warnOfShortage(plan certset.ListPlan, failing []string, wayOut
 	}
 }
 
-// retireFromList detaches each old certificate as soon as its own successors serve, and
-// gives the slots that this frees to those that are queued.
-func (p *planner) retireFromList(plan certset.ListPlan, slots int) {
-	detachments := map[refs.Ref][]*step{}
-	detach := func(r certset.Retirement) {
-		edit := ListEdit{Detach: []refs.Ref{r.Old.Ref}}
-		if r.Heir != nil {
-			edit.Heirs = []refs.Ref{r.Heir.Ref}
-		}
-		p.letGo(p.writeProxies(func(proxy refs.Ref) *step {
-			if !slices.Contains(p.listOf(proxy), r.Old) {
-				return nil
-			}
-			s := p.editList(proxy, edit, namesAreServed).about("detach certificates", "")
-			detachments[proxy] = append(detachments[proxy], s)
-			return s
-		}, lists.Map(r.Successors, p.spread)...), r.Old)
-	}
-	for _, r := range lists.Filter(plan.Retirements, plan.FreesSlot) {
-		detach(r)
-	}
-	for _, c := range plan.Queued {
-		p.certs.attached[c] = append(p.certs.attached[c], p.writeProxies(func(proxy refs.Ref) *step {
-			list := p.listOf(proxy)
-			if slices.Contains(list, c) {
-				return nil
-			}
-			s := p.editList(proxy, ListEdit{Attach: []refs.Ref{c.Ref}}, newOnesGoLast).about("attach certificates", "")
-			if lacking := len(list) + len(detachments[proxy]) + 1 - slots; lacking > 0 {
-				s.follow(p.enough(Step{
-					ID: stepID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
-					Reason: "The list is full until an old certificate leaves, whichever that is.",
-				}, lacking, detachments[proxy]))
-			}
-			return s
-		}))
-	}
-	for _, r := range plan.Retirements {
-		if !plan.FreesSlot(r) {
-			detach(r)
-		}
-	}
-}
-
 const (
 	newOnesGoLast  = "New certificates go after those that serve, which stay."
 	namesAreServed = "Other certificates serve every name that is still wanted."
 )
 
-func (p *planner) writeList(list []*certificate, after ...*step) *step {
-	before := p.listOf(p.front.https)
+func (p *planner) writeList(proxy refs.Ref, list []*certificate, after ...*step) *step {
+	before := p.listOf(proxy)
 	joining, leaving := lists.OnlyIn(list, before), lists.OnlyIn(before, list)
 	action, reason := "swap certificates", namesAreServed
 	switch {
@@ -130,16 +114,21 @@ func (p *planner) writeList(list []*certificate, after ...*step) *step {
 	case len(joining) == 0:
 		action = "detach certificates"
 	}
-	creating := !p.exists(p.front.https)
-	s := p.setOnProxies("sslCertificates", func(proxy refs.Ref) any {
-		own := p.listOf(proxy)
-		if slices.Equal(own, before) {
-			own = list
-		}
-		return body.List(lists.Map(lists.Distinct(slices.Concat(lists.OnlyIn(own, leaving), joining)), func(c *certificate) string { return c.Ref.Link() }))
-	}, reason, after...)
+	creating := !p.exists(proxy)
+	s := p.setOnProxy(proxy, "sslCertificates", body.List(lists.Map(list, func(c *certificate) string { return c.Ref.Link() })), reason, after...)
 	if !creating {
 		s.about(action, "")
+	}
+	return p.noteListWrite(s, joining, leaving)
+}
+
+// noteListWrite records what a write attaches and lets go. Another's certificate
+// changes in the twins first: see findTwins.
+func (p *planner) noteListWrite(s *step, joining, leaving []*certificate) *step {
+	for _, c := range slices.Concat(joining, leaving) {
+		if !c.Own {
+			s.follow(p.certs.attached[c]...).follow(p.released[c.Ref]...)
+		}
 	}
 	for _, c := range joining {
 		p.certs.attached[c] = append(p.certs.attached[c], s)

@@ -185,7 +185,16 @@ func (m *mapPlanner) writeEntry(name string, certificates []*certificate, reason
 			m.certs.attached[c] = []*step{s}
 		}
 	}
-	return s.about("", cmp.Or(name, "PRIMARY"))
+	return s.about("", cmp.Or(name, "PRIMARY")).follow(m.vacated(name))
+}
+
+// vacated returns a wait until a map that no proxy has cannot be serving a name any more, or nil.
+func (m *mapPlanner) vacated(name string) *step {
+	if m.inUse || !m.certs.switching || !m.live.serves(name) && !slices.ContainsFunc(m.live.byHost[name], (*certificate).Works) {
+		return nil
+	}
+	wait := Step{ID: stepID("quiet", m.live.certMap), Action: "let traffic drain", Subject: m.live.certMap.Name, Reason: "The proxy may have had it until a moment ago."}
+	return m.pause(wait, certificateDelay)
 }
 
 // entryActive returns a wait until a name's entry is ACTIVE, or nil if it is, or there is none.
@@ -222,7 +231,7 @@ func (m *mapPlanner) removeEntries() {
 			m.keep(m.live.byHost[host]...)
 			continue
 		}
-		s := m.remove(entry, "The spec no longer has this name.").about("", host)
+		s := m.remove(entry, "The spec no longer has this name.").about("", host).follow(m.vacated(host))
 		for _, heir := range heirs {
 			served, _ := m.serves(heir)
 			s.follow(served)

@@ -16,7 +16,7 @@ func (m *mapPlanner) attach() {
 	if m.front.https.IsZero() {
 		return
 	}
-	m.findTwins(certMap, nil, nil)
+	m.findTwins(certMap, nil)
 	if c.before.certMap != certMap {
 		after := []*step{m.usable[certMap]}
 		after = slices.Concat(after, c.entered[primary], m.removals)
@@ -39,7 +39,7 @@ func (m *mapPlanner) attach() {
 			after = []*step{m.pause(wait, certificateDelay, append(after, m.entryActive(primary))...)}
 		}
 		creating := !m.exists(m.front.https)
-		if c.switched = m.writeProxy("certificateMap", certMap.Link(), "The map covers every name that is served.", after...); !creating {
+		if c.switched = m.writeProxies("certificateMap", certMap.Link(), "The map covers every name that is served.", after...); !creating {
 			c.switched.about("attach the certificate map", "")
 		}
 		m.letGoOfSource(nil)
@@ -51,7 +51,7 @@ func (m *mapPlanner) attach() {
 	}
 	if len(m.listOf(m.front.https)) > 0 && (c.switched != nil || m.Certificates.Mode == MapMode || m.Certificates.Map != "" && m.isOurs(m.front.https)) {
 		wait := Step{ID: stepID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name, Reason: "Some front ends serve from the list until then."}
-		m.writeProxy("sslCertificates", nil, "The map serves alone.", m.pause(wait, certificateDelay, c.switched)).about("empty the certificate list", "")
+		m.writeProxies("sslCertificates", nil, "The map serves alone.", m.pause(wait, certificateDelay, c.switched)).about("empty the certificate list", "")
 	} else {
 		m.keep(m.listOf(m.front.https)...)
 	}
@@ -75,15 +75,15 @@ func (p *planner) switchToList(live, final []*certificate) {
 		final = slices.Concat([]*certificate{first}, lists.OnlyIn(final, []*certificate{first}))
 	}
 	if c.before.certMap.IsZero() {
-		c.switched = p.writeList(final, after...)
+		c.switched = p.writeLists(final, after...)
 	} else {
 		if !slices.Equal(live, final) {
-			s := p.writeList(final)
+			s := p.writeLists(final)
 			for _, wait := range after {
 				wait.follow(s)
 			}
 		}
-		c.switched = p.writeProxy("certificateMap", nil, "The list covers every name that is still wanted.", after...).about("detach the certificate map", "")
+		c.switched = p.writeProxies("certificateMap", nil, "The list covers every name that is still wanted.", after...).about("detach the certificate map", "")
 		for _, keeper := range lists.Filter(final, p.needsTraffic) {
 			c.attached[keeper] = append(c.attached[keeper], c.switched)
 		}

@@ -123,7 +123,7 @@ func (p *planner) discoverProxies() {
 	if proxies = p.withIncarnations(proxies); len(p.rulesOf(proxies...)) == 0 {
 		proxies = append(proxies, p.proxiesByInference(proxies)...)
 	}
-	p.lb.proxies = p.withIncarnations(p.withCounterpart(proxies))
+	p.lb.proxies = p.withIncarnations(p.withTwins(p.withCounterpart(proxies)))
 	p.lb.https, p.lb.http = p.holder(refs.TargetHTTPSProxies, p.httpsProxy), p.holder(refs.TargetHTTPProxies, p.httpProxy)
 	p.lb.rules = p.rulesOf(p.lb.proxies...)
 }
@@ -156,20 +156,36 @@ func (p *planner) proxiesByInference(found []refs.Ref) []refs.Ref {
 	return users[:1]
 }
 
-// withCounterpart adds the proxy of the other protocol, which shares an address with these.
-func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
+// neighboursOf returns the proxies on ports 80 and 443 of the addresses that these have.
+func (p *planner) neighboursOf(proxies []refs.Ref) (neighbours []refs.Ref) {
 	ips := map[netip.Addr]refs.Ref{}
 	for _, rule := range p.rulesOf(proxies...) {
 		ips[p.ipOf(rule)] = p.linked(rule, "network")
 	}
 	for _, rule := range p.byKind[refs.ForwardingRules] {
 		network, shares := ips[p.ipOf(rule)]
-		if port := p.portOf(rule); !shares || port != 80 && port != 443 || network != p.linked(rule, "network") {
-			continue
+		if port := p.portOf(rule); shares && (port == 80 || port == 443) && network == p.linked(rule, "network") && isProxy(p.linked(rule, "target")) {
+			neighbours = append(neighbours, p.linked(rule, "target"))
 		}
-		target := p.linked(rule, "target")
-		if isProxy(target) && !slices.ContainsFunc(proxies, func(r refs.Ref) bool { return r.Kind == target.Kind }) {
-			proxies = append(proxies, target)
+	}
+	return neighbours
+}
+
+// withTwins adds the HTTPS proxies with the same routes that stand on the load balancer's
+// other addresses, since its names lead there too.
+func (p *planner) withTwins(proxies []refs.Ref) []refs.Ref {
+	return append(proxies, lists.Filter(p.neighboursOf(proxies), func(other refs.Ref) bool {
+		return other.Kind == refs.TargetHTTPSProxies && markOf(p.raw(other)).owner == "" && slices.ContainsFunc(proxies, func(r refs.Ref) bool {
+			return r.Kind == other.Kind && p.linked(r, "urlMap") == p.linked(other, "urlMap")
+		})
+	})...)
+}
+
+// withCounterpart adds the proxy of the other protocol, which shares an address with these.
+func (p *planner) withCounterpart(proxies []refs.Ref) []refs.Ref {
+	for _, other := range p.neighboursOf(proxies) {
+		if !slices.ContainsFunc(proxies, func(r refs.Ref) bool { return r.Kind == other.Kind }) {
+			proxies = append(proxies, other)
 		}
 	}
 	// One on another address counts if it has the default name and the same routes.

@@ -28,7 +28,7 @@ func (p *planner) certificate(r refs.Ref) *certificate {
 		return c
 	}
 	o := p.live.resources[r]
-	c := &certificate{Ref: r, Managed: o["managed"] != nil, Retry: strings.HasSuffix(r.Name, retrySuffix)}
+	c := &certificate{Ref: r, Managed: o["managed"] != nil, Own: markOf(o).owner == p.Name, Retry: strings.HasSuffix(r.Name, retrySuffix)}
 	names := body.Elements[string](o, "managed.domains")
 	if !c.Managed {
 		names = append(body.Elements[string](o, "subjectAlternativeNames"), body.Elements[string](o, "sanDnsnames")...)

@@ -63,6 +63,9 @@ func (p *planner) editList(holder refs.Ref, edit ListEdit, reason string) *step 
 	p.last[holder], p.edited[holder] = group.base, edits{}
 	before, certain := p.view(holder), ListEdit{Detach: edit.Detach, Attach: edit.Attach}
 	s := p.patch(holder, edit.Patch(holder, before, nil), reason)
+	if holder.Kind == refs.TargetHTTPSProxies {
+		s.follow(p.front.arrivals...)
+	}
 	s.Write.Body, s.Write.Edit = nil, &edit
 	s.Write.Changes = fieldChanges(kinds.Of(holder.Kind), before, body.Apply(before, certain.Patch(holder, before, nil)))
 	for _, heir := range edit.Heirs {

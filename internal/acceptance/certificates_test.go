@@ -103,6 +103,16 @@ func TestWayBackFromAMap(t *testing.T) {
 	})
 }
 
+func TestMapThatWasJustDetachedIsLeftAloneForAWhile(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone)
+		w.applySpec(w.withUploads(www+zone, "www.example.com"))
+		w.interruptAt(w.plan(w.withUploads(www+compute+zone, "www.example.com")), "shop-https-proxy #2", 1)
+		w.applySpec(w.withUploads(www + "certificates: {mode: map}\n" + zone))
+		w.wantNoOutageOf([]string{"www.example.com"})
+	})
+}
+
 func TestMoveToAMapNeedsDNSAuthorization(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + compute + cloudRun + zone)

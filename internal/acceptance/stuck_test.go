@@ -278,14 +278,31 @@ func TestStuckNameIsPartedFromItsPack(t *testing.T) {
 	}
 }
 
-func TestPackWithNoSlotToPartIsNamed(t *testing.T) {
+func TestFreeSlotBridgesAStuckPack(t *testing.T) {
 	inProject(t, func(w *world) {
-		spec := w.spec("domains: [" + numbered(15, "t%d.example.com") + "]\n" + compute + cloudRun + zone)
-		w.runStuck(spec, []string{"t0.example.com"})
-		w.wantText(fmt.Sprint(w.plan(spec).Notes), "t14.example.com cannot be issued while t0.example.com fails", "mode to map")
-		spec.Domains = spec.Domains[1:]
-		w.applySpec(spec)
+		text, stuck := "domains: ["+numbered(15, "t%d.example.com")+"]\n"+zone, []string{"t0.example.com"}
+		spec := w.spec(text + compute + cloudRun)
+		w.runStuck(spec, stuck)
+		w.runStuck(spec, stuck)
 		w.wantServed("https://t14.example.com/")
+		if status := w.status(text, "t14.example.com"); status.State != lbplan.Live || status.Next != "" {
+			w.Fatalf("%+v", status)
+		}
+		w.refuses(strings.Replace(text, "]", ", new.example.com]", 1), "no free certificate slot")
+
+		// The slot is still there for a rotation.
+		old := w.status(text, "t5.example.com").Certificate
+		must(0, w.sim.SetCertificateTrouble(old, gcpsim.RenewalFailed))
+		time.Sleep(time.Hour)
+		w.runStuck(spec, stuck)
+		w.wantGone(old.Name + `"`)
+
+		w.sim.SetStuckDomains()
+		w.applySpec(spec)
+		w.wantServed("https://t0.example.com/", "https://t14.example.com/")
+		if n := len(w.state()["global/sslCertificates"]); n != 14 {
+			w.Fatalf("%d certificates", n)
+		}
 	})
 }
 

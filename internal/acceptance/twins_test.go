@@ -36,6 +36,34 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 	}
 }
 
+func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
+	for name, abandoned := range map[string]string{"a removal": "www.example.com", "an addition": "www.example.com, a.example.com, b.example.com"} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				const text = "domains: [www.example.com, a.example.com]\n" + twoFrontends + zone
+				w.apply(text + compute + cloudRun)
+				w.splitProxy()
+				w.interruptAfter("domains: ["+abandoned+"]\n"+twoFrontends+zone, "/twin")
+				w.run(w.plan(w.spec(text)))
+				w.wantTwinsAlike()
+				w.wantGone("b.example.com")
+				w.wantEmpty(w.spec(text))
+				w.wantNoOutageOf([]string{"www.example.com"})
+			})
+		})
+	}
+}
+
+func TestTwinIsFoundByItsAddress(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + twoFrontends + compute + cloudRun + zone)
+		w.splitProxy()
+		w.disown()
+		w.apply("adopt: true\nhttpsProxy: {name: shop-https-proxy}\ndomains: [www.example.com, a.example.com]\n" + zone)
+		w.wantTwinsAlike()
+	})
+}
+
 func TestTwinThatGetsOnlyCertificatesIsNamed(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + twoFrontends + compute + cloudRun + zone)
