@@ -87,6 +87,7 @@ func (p *planner) planCertificates() {
 		p.planList(w)
 	}
 	p.riskDroppedNames()
+	p.riskNamesOfTwins()
 	p.giveUpCertificates()
 }
 

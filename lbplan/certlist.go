@@ -35,14 +35,16 @@ func (p *planner) planList(w certset.Wish) {
 	}
 	p.warnOfShortage(plan, w.Failing, wayOut)
 	final := plan.End()
+	p.findTwins(refs.Ref{}, final)
 	switch p.keep(final...); {
 	case len(final) == 0:
 		p.problem("domains", "an HTTPS proxy needs a certificate, and none of the domains can get one")
 	case c.switching || !c.before.certMap.IsZero():
-		p.findTwins(refs.Ref{}, final)
 		p.switchToList(live, final)
 	default:
-		p.moveTwins(plan, w, slots)
+		for _, twin := range c.twins {
+			p.moveTwin(twin, plan, w, slots)
+		}
 		p.moveList(p.front.https, w.Attached, plan)
 	}
 }

@@ -10,55 +10,50 @@ import (
 )
 
 // findTwins finds the other frontends' proxies that have the HTTPS proxy's certificates, and so
-// go on having the same. They are written first, so an interrupted run may have left one ahead,
-// with the final map or list already.
+// go on having the same. An interrupted run, perhaps of another spec, may have left them apart.
+// So one counts that differs only in the spec's own certificates, or by being ahead.
 func (p *planner) findTwins(finalMap refs.Ref, final []*certificate) {
-	known := slices.Concat(p.listOf(p.front.https), final)
-	p.certs.twins = lists.Filter(p.otherHTTPSProxies(), func(other refs.Ref) bool {
-		certMap := p.linked(other, "certificateMap")
-		return (certMap == p.certs.before.certMap || certMap == finalMap) && len(lists.OnlyIn(p.listOf(other), known)) == 0
+	live := p.listOf(p.front.https)
+	isForeign := func(c *certificate) bool { return !c.Own }
+	p.certs.twins = lists.Filter(p.lb.others, func(other refs.Ref) bool {
+		certMap, list := p.linked(other, "certificateMap"), p.listOf(other)
+		switch {
+		case other.Kind != refs.TargetHTTPSProxies || !p.hasRules(other) || certMap != p.certs.before.certMap && certMap != finalMap:
+			return false
+		case slices.Equal(list, live):
+			return true
+		}
+		strange, lacking := lists.OnlyIn(list, slices.Concat(live, final)), lists.OnlyIn(final, list)
+		lacksWhatStays := slices.ContainsFunc(lacking, func(c *certificate) bool { return isForeign(c) && slices.Contains(live, c) })
+		return p.mayChange(other) && !slices.ContainsFunc(strange, isForeign) && (p.Domains != nil || !lacksWhatStays)
 	})
 }
 
-func (p *planner) otherHTTPSProxies() []refs.Ref {
-	return lists.Filter(p.lb.others, func(other refs.Ref) bool { return other.Kind == refs.TargetHTTPSProxies && p.hasRules(other) })
-}
-
-// moveTwins takes the twins of a proxy with a list to its final certificates. One that an
-// interrupted run left ahead, perhaps for another spec, gets there by a plan of its own.
-func (p *planner) moveTwins(plan certset.ListPlan, w certset.Wish, slots int) {
-	final := plan.End()
-	isForeign := func(c *certificate) bool { return !c.Own }
-	for _, other := range p.otherHTTPSProxies() {
-		live := p.listOf(other)
-		strange, lacking := lists.OnlyIn(live, slices.Concat(w.Attached, final)), lists.OnlyIn(lists.OnlyIn(w.Attached, lists.OnlyIn(w.Attached, final)), live)
-		switch {
-		case !p.linked(other, "certificateMap").IsZero():
-			continue
-		case slices.Equal(live, w.Attached):
-			p.moveList(other, live, plan)
-		case !p.mayChange(other) || slices.ContainsFunc(strange, isForeign) || p.Domains == nil && slices.ContainsFunc(lacking, isForeign):
-			continue
-		default:
-			p.catchUp(other, certset.Wish{Domains: w.Domains, Failing: w.Failing, Pinned: final, Attached: live, Withdrawn: lists.OnlyIn(live, final)}, slots)
+// moveTwin takes a twin to the final certificates of plan, by a plan of its own if it starts from another list.
+func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Wish, slots int) {
+	live, final := p.listOf(twin), plan.End()
+	if !slices.Equal(live, w.Attached) {
+		index := certset.NewIndex(final...)
+		covered := lists.Filter(w.Domains, func(name string) bool { return slices.ContainsFunc(index.Covering(name), isNotFailed) })
+		var err error
+		plan, err = certset.PlanList(certset.Wish{Domains: covered, Failing: w.Failing, Pinned: final, Attached: live, Withdrawn: lists.OnlyIn(live, final)}, slots)
+		if err != nil {
+			p.problem("domains", "%s cannot be given the certificates of %s: %v", twin.Short(), p.front.https.Name, err)
+			return
 		}
-		p.certs.twins = append(p.certs.twins, other)
 	}
+	p.moveList(twin, live, plan)
 }
 
-func (p *planner) catchUp(twin refs.Ref, w certset.Wish, slots int) {
-	final := certset.NewIndex(w.Pinned...)
-	isCovered := func(name string) bool { return slices.ContainsFunc(final.Covering(name), isNotFailed) }
-	w.Domains = lists.Filter(w.Domains, isCovered)
-	plan, err := certset.PlanList(w, slots)
-	if err != nil {
-		p.problem("domains", "%s cannot be given the certificates of %s: %v", twin.Short(), p.front.https.Name, err)
-		return
-	}
-	p.moveList(twin, w.Attached, plan)
-	for _, c := range lists.Filter(lists.OnlyIn(w.Attached, plan.End()), (*certificate).Works) {
-		for _, name := range lists.Filter(c.Names, func(name string) bool { return !isCovered(name) && !p.certs.before.serves(name) }) {
-			p.certs.letGo[name].Hazards = append(p.certs.letGo[name].Hazards, dropHazard(name))
+// riskNamesOfTwins flags the loss of names that only a twin serves.
+func (p *planner) riskNamesOfTwins() {
+	for _, twin := range lists.Filter(p.certs.twins, func(twin refs.Ref) bool { return p.last[twin] != nil }) {
+		for _, c := range lists.Filter(p.listIn(p.observed(twin)), (*certificate).Works) {
+			for _, name := range c.Names {
+				if !p.certs.before.serves(name) && !slices.ContainsFunc(p.finalSource().offers(name), isNotFailed) {
+					p.last[twin].Hazards = append(p.last[twin].Hazards, dropHazard(name))
+				}
+			}
 		}
 	}
 }

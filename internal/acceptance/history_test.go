@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
@@ -46,11 +47,12 @@ type history struct {
 	*world
 	t         *rapid.T
 	converged *lbplan.Spec
-	dropped   map[string]bool // names that some spec since the last calm has not had
-	outages   int             // how many were accounted for at that calm
-	foreign   []string        // paths of what something else made
-	stuck     bool            // a name never validates, so a run may end waiting
-	stalled   *lbplan.Plan    // the last one, if its run did
+	dropped   map[string]bool          // names that some spec since the last calm has not had
+	outages   int                      // how many were accounted for at that calm
+	foreign   []string                 // paths of what something else made
+	abandoned []lbplan.CertificateMode // those to which a move was interrupted
+	stuck     bool                     // a name never validates, so a run may end waiting
+	stalled   *lbplan.Plan             // the last one, if its run did
 }
 
 func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
@@ -88,7 +90,8 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	if h.attempt(s, 0) {
 		h.calm()
 		h.wantNoLeak(s)
-		if s.Twin {
+		// Nothing takes a second proxy back from a mode that was given up half way.
+		if s.Twin && len(lists.OnlyIn(h.abandoned, []lbplan.CertificateMode{s.Mode})) == 0 {
 			h.wantTwinsAlike()
 		}
 		h.finish(s)
@@ -141,6 +144,9 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		return h.attempt(s, interruptAt)
 	}
 	if ctx.Err() != nil {
+		if slices.ContainsFunc(plan.Steps, func(s lbplan.Step) bool { return strings.HasSuffix(s.Action, "the certificate map") }) {
+			h.abandoned = append(h.abandoned, s.Mode)
+		}
 		time.Sleep(10 * time.Second) // operations under way run to their end
 		return false
 	}

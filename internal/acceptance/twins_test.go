@@ -37,14 +37,18 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 }
 
 func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
-	for name, abandoned := range map[string]string{"a removal": "www.example.com", "an addition": "www.example.com, a.example.com, b.example.com"} {
+	for name, c := range map[string]struct{ abandoned, mode string }{
+		"a removal":                   {"www.example.com", ""},
+		"an addition":                 {"www.example.com, a.example.com, b.example.com", ""},
+		"an addition, and then a map": {"www.example.com, a.example.com, b.example.com", "certificates: {mode: map}\n"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			inProject(t, func(w *world) {
 				const text = "domains: [www.example.com, a.example.com]\n" + twoFrontends + zone
 				w.apply(text + compute + cloudRun)
 				w.splitProxy()
-				w.interruptAfter("domains: ["+abandoned+"]\n"+twoFrontends+zone, "/twin")
-				w.run(w.plan(w.spec(text)))
+				w.interruptAfter("domains: ["+c.abandoned+"]\n"+twoFrontends+zone, "/twin")
+				w.run(w.plan(w.spec(text + c.mode)))
 				w.wantTwinsAlike()
 				w.wantGone("b.example.com")
 				w.wantEmpty(w.spec(text))
