@@ -146,10 +146,11 @@ func (p *listPlanner) noSlot() error {
 // retirements leaves out a certificate whose names nothing else can serve.
 func (p *listPlanner) retirements(domains []string) []Retirement {
 	var retirements []Retirement
+	final := NewIndex(p.Final...)
 	for _, old := range lists.OnlyIn(p.list, slices.Concat(p.Final, p.Held)) {
 		r := Retirement{Old: old}
 		if old.Works() {
-			r.Successors = p.successors(old, domains)
+			r.Successors = p.successors(old, domains, final)
 		}
 		if !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.State == Failed }) {
 			retirements = append(retirements, r)
@@ -159,9 +160,9 @@ func (p *listPlanner) retirements(domains []string) []Retirement {
 }
 
 // successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
-func (p *listPlanner) successors(old *Certificate, domains []string) (successors []*Certificate) {
-	final := NewIndex(p.Final...)
-	names := append(lists.Filter(domains, old.Covers), old.Names...)
+func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
+	own := NewIndex(old)
+	names := append(lists.Filter(domains, own.serves), old.Names...)
 	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
 		certificates := p.For[name]
 		if certificates == nil {

@@ -124,16 +124,16 @@ func (p *planner) writeList(proxy refs.Ref, list []*certificate, after ...*step)
 	return p.noteListWrite(s, joining, leaving)
 }
 
-// noteListWrite records what a write attaches and lets go. Another's certificate
-// changes in the twins first: see findTwins.
+// noteListWrite records what a write attaches and lets go. It follows the same change to each twin,
+// as far as findTwins needs that to know them again.
 func (p *planner) noteListWrite(s *step, joining, leaving []*certificate) *step {
-	for _, c := range slices.Concat(joining, leaving) {
-		if !c.Own {
-			s.follow(p.certs.attached[c]...).follow(p.released[c.Ref]...)
-		}
-	}
 	for _, c := range joining {
-		p.certs.attached[c] = append(p.certs.attached[c], s)
+		p.certs.attached[c] = append(p.certs.attached[c], s.follow(p.certs.attached[c]...))
+	}
+	for _, c := range leaving {
+		if !c.Own {
+			s.follow(p.released[c.Ref]...)
+		}
 	}
 	p.letGo(s, leaving...)
 	return s

@@ -28,7 +28,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	heirs := m.primaryHeirs()
 	best := bestOf(heirs)
-	goes := func(c *certificate) bool { return !m.certs.kept[c.Ref] && (c == have[0] || m.isOurs(c.Ref)) }
+	goes := func(c *certificate) bool { return !m.certs.kept[c.Ref] && (c == have[0] || c.Own) }
 	stays := len(have) > 0 && !slices.ContainsFunc(have, goes) && (have[0].Works() || best == nil || !best.Works())
 	if stays || best == nil && !m.isOurs(entry) {
 		return
@@ -42,27 +42,35 @@ func (m *mapPlanner) planPrimary() {
 	}
 	if best == nil {
 		m.letGoOfPrimary(m.remove(entry, "No certificate is left for it.").follow(after...))
-		return
+	} else {
+		m.letGoOfPrimary(m.movePrimary(heirs).follow(after...))
 	}
+}
+
+// movePrimary gives the PRIMARY entry the best of the heirs. While it serves and none of them
+// does, that is the first to be issued, since any other may be stuck.
+func (m *mapPlanner) movePrimary(heirs []*certificate) *step {
+	const reason = "It serves clients that send no name."
+	have, best := m.live.byHost[primary], bestOf(heirs)
 	serves := m.inUse && slices.ContainsFunc(have, (*certificate).Works)
-	if heirs = lists.Filter(heirs, func(c *certificate) bool { return m.isOurs(c.Ref) && m.canBeIssued(c) }); !serves || best.Works() || len(heirs) < 2 || m.certs.switching {
+	heirs = lists.Filter(heirs, func(c *certificate) bool { return c.Own && m.canBeIssued(c) })
+	var s *step
+	if serves && !best.Works() && len(heirs) > 1 && !m.certs.switching {
+		edit := ListEdit{Detach: lists.Map(lists.OnlyIn(have, heirs), refOf), Heirs: lists.Map(heirs, refOf)}
+		s = m.editList(m.entryOf(primary), edit, reason+" It gets the certificate that is issued first.").about("", "PRIMARY").follow(m.firstToServe(heirs))
+	} else {
 		heirs = []*certificate{best}
+		s = m.writeEntry(primary, heirs, reason)
+		if serves && (!best.Works() || best.Managed && best.Overlaps(have[0])) {
+			s.follow(m.spread(best))
+		}
 	}
 	for _, heir := range heirs {
 		for _, name := range heir.Names {
-			after = append(append(after, m.earlyUnder(name)...), m.early[certset.Wildcard(name)])
+			s.follow(m.earlyUnder(name)...).follow(m.early[certset.Wildcard(name)])
 		}
 	}
-	const reason = "It serves clients that send no name."
-	if len(heirs) > 1 {
-		edit := ListEdit{Detach: lists.Map(lists.OnlyIn(have, heirs), refOf), Heirs: lists.Map(heirs, refOf)}
-		m.letGoOfPrimary(m.editList(entry, edit, reason+" It gets the certificate that was issued first.").about("", "PRIMARY").follow(m.firstToServe(heirs)).follow(after...))
-		return
-	}
-	if serves && (!best.Works() || best.Managed && slices.ContainsFunc(have[0].Names, best.Covers)) {
-		after = append(after, m.spread(best))
-	}
-	m.letGoOfPrimary(m.writeEntry(primary, heirs, reason).follow(after...))
+	return s
 }
 
 // primaryHeirs returns the certificates that the PRIMARY entry may move to, those of served names first.

@@ -91,7 +91,7 @@ func (p *planner) hasDerivedName(r refs.Ref) bool {
 }
 
 func (p *planner) register(c *certificate) {
-	p.certificate(c.Ref)
+	c.Own = p.certificate(c.Ref).Own || !p.exists(c.Ref)
 	p.certs.known[c.Ref] = c
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,6 +39,25 @@ func BenchmarkPlanDomains(b *testing.B) {
 			text := func(n int) string { return "domains: [" + numbered(n, "t%d.example.com") + "]\n" + cloudRun + zone }
 			benchmarkPlans(b, newWorld(b, projectSeed, gcpsim.Instant()), text(n), text(n+1))
 		})
+	}
+}
+
+// BenchmarkPlanStuckDomains plans a second run, with one name in a hundred stuck.
+func BenchmarkPlanStuckDomains(b *testing.B) {
+	for name, mode := range map[string]string{"map": "", "list": crossRegion, "compute": compute} {
+		for _, n := range []int{100, 1000} {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				w := newWorld(b, projectSeed, gcpsim.Instant())
+				w.sim.SetStuckDomains(strings.Split(numbered(n/100, "t%d.example.com"), ", ")...)
+				spec := w.spec("domains: [" + numbered(n, "t%d.example.com") + "]\n" + mode + cloudRun + zone)
+				must(w.cloud.Apply(context.Background(), w.plan(spec), gcp.NoWait()))
+				live := w.observe(spec)
+				b.ReportAllocs()
+				for b.Loop() {
+					must(lbplan.New(spec, live))
+				}
+			})
+		}
 	}
 }
 

@@ -185,20 +185,19 @@ func (h *history) attemptStuck(s site, name string) {
 	if h.attempt(s, 0); h.stalled == nil {
 		return
 	}
-	does := func(actions ...string) bool {
-		return slices.ContainsFunc(h.stalled.Steps, func(s lbplan.Step) bool { return slices.Contains(actions, s.Action) })
-	}
 	// Only the first run's failure could show which name to part from its pack, or to move from the front.
-	if !does("create certificate", "reorder certificates") {
+	regroups := func(s lbplan.Step) bool {
+		return s.Action == "create certificate" || s.Action == "reorder certificates"
+	}
+	if !slices.ContainsFunc(h.stalled.Steps, regroups) {
 		for _, write := range h.writes()[before:] {
 			if !strings.Contains(write, "/shop-primary-") {
 				h.Fatalf("while %s was stuck, the first run held back %s", name, write)
 			}
 		}
 	}
-	// A proxy changes from a list to a map for all its names at once.
-	if does("attach the certificate map") {
-		return
+	if h.liveMode() != s.Mode {
+		return // a proxy changes mode for all its names at once
 	}
 	spec := h.siteSpec(s)
 	for _, status := range must(lbplan.Status(spec, h.observe(spec))) {
@@ -207,6 +206,16 @@ func (h *history) attemptStuck(s site, name string) {
 			h.Fatalf("while %s is stuck: %+v", name, status)
 		}
 	}
+}
+
+func (h *history) liveMode() lbplan.CertificateMode {
+	switch proxies := h.dump("global/targetHttpsProxies") + h.dump("regions/"+region+"/targetHttpsProxies"); {
+	case strings.Contains(proxies, "/certificateMaps/"):
+		return lbplan.MapMode
+	case strings.Contains(proxies, "/sslCertificates/"):
+		return lbplan.ComputeMode
+	}
+	return lbplan.ListMode
 }
 
 // lazy prints steps only if a failure is reported.

@@ -52,6 +52,16 @@ func (w *world) wantNoOutageOf(domains []string) {
 	}
 }
 
+// wantRotation makes a domain's certificate fail to renew, and checks that it is replaced while others are stuck.
+func (w *world) wantRotation(spec *lbplan.Spec, domain string, stuck []string) {
+	w.Helper()
+	old := w.status("domains: ["+domain+"]\n", domain).Certificate
+	must(0, w.sim.SetCertificateTrouble(old, gcpsim.RenewalFailed))
+	time.Sleep(time.Hour)
+	w.runStuck(spec, stuck)
+	w.wantGone(old.Name + `"`)
+}
+
 func (w *world) wantGone(texts ...string) {
 	w.Helper()
 	for _, text := range texts {
@@ -174,11 +184,7 @@ func TestStuckSuccessorLendsTheFreeSlot(t *testing.T) {
 		w.wantGone("bought1")
 
 		// Now a's successor holds the free slot, and another certificate cannot renew.
-		old := w.status(text, "t0.example.com").Certificate
-		must(0, w.sim.SetCertificateTrouble(old, gcpsim.RenewalFailed))
-		time.Sleep(time.Hour)
-		w.runStuck(spec, stuck)
-		w.wantGone(old.Name + `"`)
+		w.wantRotation(spec, "t0.example.com", stuck)
 
 		w.sim.SetStuckDomains()
 		w.applySpec(spec)
@@ -291,11 +297,7 @@ func TestFreeSlotBridgesAStuckPack(t *testing.T) {
 		w.refuses(strings.Replace(text, "]", ", new.example.com]", 1), "no free certificate slot")
 
 		// The slot is still there for a rotation.
-		old := w.status(text, "t5.example.com").Certificate
-		must(0, w.sim.SetCertificateTrouble(old, gcpsim.RenewalFailed))
-		time.Sleep(time.Hour)
-		w.runStuck(spec, stuck)
-		w.wantGone(old.Name + `"`)
+		w.wantRotation(spec, "t5.example.com", stuck)
 
 		w.sim.SetStuckDomains()
 		w.applySpec(spec)
