@@ -59,7 +59,7 @@ func (s nameSet) hasAll(c *Certificate) bool {
 
 // stick reports whether these names, if they fail validation, are all that c waits for.
 func (s nameSet) stick(c *Certificate) bool {
-	return c.State == Pending && !c.RateLimited && s.hasAll(c)
+	return c.State == Pending && !c.RateLimited && s.hasAny(c) && s.hasAll(c)
 }
 
 // holdUp reports whether these names, if they fail validation, keep others from being issued.

@@ -22,23 +22,27 @@ func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
 }
 
 func variants(w Wish, failing nameSet, slots int) (all []Wish) {
-	addGuests := func(packs []*Certificate) {
-		for _, pack := range packs {
+	addGuest := func(packs []*Certificate) {
+		if len(packs) > 0 { // there is one free slot
 			all = append(all, w)
-			all[len(all)-1].guest = pack
+			all[len(all)-1].guest = packs[0]
 		}
 	}
 	bridged := bridgedPacks(slices.Concat(w.Attached, w.Spare), w.Attached)
 	if len(w.Attached)+len(lists.OnlyIn(bridged, w.Attached)) >= slots {
-		addGuests(bridged) // first, since that wins the free slot back
+		addGuest(bridged) // first, since that wins the free slot back
 	}
 	all = append(all, w)
-	for _, c := range lists.Filter(w.Attached, failing.stick) {
-		sharing := w // its names can share a certificate with others that fail
-		sharing.Withdrawn = append(slices.Clip(w.Withdrawn), c)
-		all = append(all, sharing)
+	// The smallest stuck certificate can take in more names that fail: served ones, or others.
+	stuck, served := lists.Filter(w.Attached, failing.stick), NewIndex(w.Attached...)
+	slices.SortStableFunc(stuck, func(a, b *Certificate) int { return len(a.Names) - len(b.Names) })
+	for _, isServed := range []bool{false, true} {
+		if i := slices.IndexFunc(stuck, func(c *Certificate) bool { return served.serves(c.Names[0]) == isServed }); i >= 0 {
+			all = append(all, w)
+			all[len(all)-1].Withdrawn = append(slices.Clip(w.Withdrawn), stuck[i])
+		}
 	}
-	addGuests(slices.Concat(bridged, lists.Filter(w.Attached, failing.holdUp)))
+	addGuest(slices.Concat(bridged, lists.Filter(w.Attached, failing.holdUp)))
 	w.Failing = nil
 	return append(all, w)
 }

@@ -22,10 +22,11 @@ type certificatePlan struct {
 	keepers   map[string]*certificate
 	kept      map[refs.Ref]bool // certificates and authorizations that stay
 
-	authorizations map[string]refs.Ref      // by domain
-	attached       map[*certificate][]*step // the writes that put a certificate to use
-	entered        map[string][]*step       // the writes that give a name its entry
-	twins          []refs.Ref               // see findTwins
+	authorizations map[string]refs.Ref         // by domain
+	authorizedBy   map[*certificate][]refs.Ref // see authorizationsOf
+	attached       map[*certificate][]*step    // the writes that put a certificate to use
+	entered        map[string][]*step          // the writes that give a name its entry
+	twins          []refs.Ref                  // see findTwins
 	switched       *step
 	letGo          map[string]*step // the write after which a name has lost a certificate
 }

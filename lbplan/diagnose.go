@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -53,10 +54,8 @@ func (p *planner) diagnoseDomains() {
 // ownerRecords returns the records that a name needs and that no zone of the spec holds.
 func (p *planner) ownerRecords(name string, c *certificate, addresses []address) (records []OwnerRecord) {
 	if c != nil && p.publicZone(name) == nil {
-		for _, challenge := range lists.Map(lists.Filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
-			if challenge.Domain == certset.Base(name) {
-				records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
-			}
+		for _, challenge := range p.challengesFor(name, c) {
+			records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
 		}
 	}
 	for _, kind := range []string{"A", "AAAA"} {
@@ -66,6 +65,13 @@ func (p *planner) ownerRecords(name string, c *certificate, addresses []address)
 		}
 	}
 	return records
+}
+
+// challengesFor returns the CNAMEs by which a certificate proves one of its names.
+func (p *planner) challengesFor(name string, c *certificate) []dnszone.Challenge {
+	return lists.Map(lists.Filter(p.authorizationsOf(c), func(r refs.Ref) bool {
+		return hostName(body.String(p.raw(r), "domain")) == certset.Base(name)
+	}), p.challengeOf)
 }
 
 func (z *zonePlan) afterChanges() *dnszone.Index {
@@ -111,11 +117,11 @@ func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ou
 	if astray := whyAstray(zone.Resolve(name), ours); astray != "" && p.needsTraffic(c) {
 		found = append(found, astray)
 	}
-	for _, challenge := range lists.Map(lists.Filter(p.authorizationsOf(c), p.exists), p.challengeOf) {
+	for _, challenge := range p.challengesFor(name, c) {
 		isRight := func(set dnszone.RecordSet) bool {
 			return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostName), hostName(challenge.Target))
 		}
-		if challenge.Domain == certset.Base(name) && !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight) {
+		if !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight) {
 			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
 		}
 	}

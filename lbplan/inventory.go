@@ -73,11 +73,18 @@ func (p *planner) failingNames(c *certificate) []string {
 
 // authorizationsOf returns the DNS authorizations of a certificate, live or planned.
 func (p *planner) authorizationsOf(c *certificate) []refs.Ref {
+	if found, known := p.certs.authorizedBy[c]; known {
+		return found
+	}
 	o := p.raw(c.Ref)
 	if o == nil {
 		o = p.live.resources[c.Ref]
 	}
-	return p.targets(c.Ref, o)
+	found := p.targets(c.Ref, o)
+	if len(found) > 1 { // each name of a pack asks
+		p.certs.authorizedBy[c] = found
+	}
+	return found
 }
 
 // needsTraffic reports whether a certificate is issued only once it is attached, and

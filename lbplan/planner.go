@@ -86,6 +86,7 @@ func plannerFor(in *intent, live *State) *planner {
 		intent: in, world: newWorld(live, in.Name), schedule: newSchedule(),
 		paths: map[refs.Ref]string{}, defined: map[refs.Ref][]refs.Ref{}, chosen: map[refs.Ref]refs.Ref{},
 		replaced: map[refs.Ref]refs.Ref{}, unwanted: map[refs.Ref]bool{}, zonesByName: map[string][]*zonePlan{},
+		certs: certificatePlan{authorizedBy: map[*certificate][]refs.Ref{}},
 	}
 	p.discover()
 	return p

@@ -138,8 +138,8 @@ func (r *recordPlanner) fillSites() {
 // challenges returns the CNAMEs that the final certificates need, to be issued and renewed.
 func (p *planner) challenges() []dnszone.Challenge {
 	var authorizations []refs.Ref
-	for _, name := range p.certs.wanted {
-		if keeper := p.certs.keepers[name]; keeper != nil {
+	for _, keeper := range lists.Distinct(lists.Map(p.certs.wanted, func(name string) *certificate { return p.certs.keepers[name] })) {
+		if keeper != nil {
 			authorizations = append(authorizations, p.authorizationsOf(keeper)...)
 		}
 	}

@@ -45,7 +45,10 @@ func BenchmarkPlanDomains(b *testing.B) {
 // BenchmarkPlanStuckDomains plans a second run, with one name in a hundred stuck.
 func BenchmarkPlanStuckDomains(b *testing.B) {
 	for name, mode := range map[string]string{"map": "", "list": crossRegion, "compute": compute} {
-		for _, n := range []int{100, 1000} {
+		for _, n := range []int{100, 1000, 5000} {
+			if name == "compute" && n > 1400 {
+				continue // more than its slots hold
+			}
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				w := newWorld(b, projectSeed, gcpsim.Instant())
 				w.sim.SetStuckDomains(strings.Split(numbered(n/100, "t%d.example.com"), ", ")...)

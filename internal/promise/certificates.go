@@ -13,7 +13,7 @@ import (
 
 // certificate is what matters of a version of a certificate of either API.
 type certificate struct {
-	names      []string // none if it has expired
+	names      []string // sorted; none if it has expired
 	isIssued   bool
 	needsProxy bool // it is not issued yet, and will be only while it is attached
 }
@@ -44,6 +44,7 @@ func readCertificate(o body.Object, now time.Time) *certificate {
 	for i, name := range c.names {
 		c.names[i] = hostName(name)
 	}
+	slices.Sort(c.names)
 	return c
 }
 
@@ -65,8 +66,16 @@ func readUploaded(o body.Object, expiry time.Time) ([]string, time.Time) {
 
 func hostName(spelling string) string { return strings.ToLower(strings.TrimSuffix(spelling, ".")) }
 
-func (c *certificate) covers(host string) bool {
-	return slices.ContainsFunc(c.names, func(name string) bool { return certset.Covers(name, host) })
+func (c *certificate) has(name string) bool {
+	_, found := slices.BinarySearch(c.names, name)
+	return found
+}
+
+func (h *handshake) isCoveredBy(c *certificate) bool {
+	if h.wildcard == "" {
+		h.wildcard = wildcardOver(h.host)
+	}
+	return c.has(h.host) || c.has(h.wildcard)
 }
 
 // entryKey is the place of an entry in its map. The primary entry has no host name.
@@ -93,7 +102,11 @@ func (w *world) indexEntries() map[entryKey][]*history {
 
 // certificatesOf returns the list of a proxy or of an entry.
 func (w *world) certificatesOf(holder *history, version int) []*history {
-	return w.linked(holder, version, listField(holder))
+	v := &holder.versions[version]
+	if v.list == nil { // every name asks
+		v.list = w.linked(holder, version, listField(holder))
+	}
+	return v.list
 }
 
 // certificateLag says how long the certificates that a holder had before a write may still be the ones served.
@@ -124,8 +137,9 @@ func (w *world) arrivalLag(c *history, step int) time.Duration {
 // A handshake is a client that connects to one listener and asks for one host.
 type handshake struct {
 	*survey
-	scene *scene
-	host  string
+	scene    *scene
+	host     string
+	wildcard string // over host, once it is needed
 	// wasServed says that the listener served the host at the start.
 	wasServed bool
 	// fail is called in each scene in which the client gets no valid certificate.
@@ -207,7 +221,7 @@ func renewalLag(c *history) lag {
 
 func (h *handshake) everCovers(c *history) bool {
 	for version := range c.versions {
-		if h.certificate(c, version).covers(h.host) {
+		if h.isCoveredBy(h.certificate(c, version)) {
 			return true
 		}
 	}
@@ -216,7 +230,7 @@ func (h *handshake) everCovers(c *history) bool {
 
 func (h *handshake) serves(c *history, version int) bool {
 	read := h.certificate(c, version)
-	if !read.covers(h.host) {
+	if !h.isCoveredBy(read) {
 		return false
 	}
 	// At the end every certificate counts, so that a plan cannot pass by never waiting for one.

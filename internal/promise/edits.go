@@ -70,7 +70,7 @@ func (w *world) editList(h *history, i int) error {
 		case isListed:
 			v.stays[c] = stay{from: noStep, until: i}
 		default:
-			v.stays[c], v.links = stay{i, noStep, isHeir}, append(v.links, link{listField(h), c})
+			v.stays[c], v.links, v.list = stay{i, noStep, isHeir}, append(v.links, link{listField(h), c}), nil
 		}
 	}
 	return nil

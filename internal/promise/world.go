@@ -46,6 +46,7 @@ type version struct {
 	links       []link // see world.links
 	hasLinks    bool
 	certificate *certificate      // see world.certificate
+	list        []*history        // see world.certificatesOf
 	stays       map[*history]stay // of the certificates that edits attach or detach
 	heirs       []*history        // those that edits may move to the front
 }
