@@ -127,6 +127,10 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		}
 	}
 
+	if s.HTTP == "none" {
+		h.dropped["*"] = true // the simulator's name for the unknown hosts of a plain HTTP address
+	}
+
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
 	left := 1 + len(plan.Steps)*interruptAt/100
