@@ -128,6 +128,12 @@ func TestFailingNamesAreParted(t *testing.T) {
 		"and then the bridge goes":         {"a b c x", "ia=a ib=b ip=c,x ic=c", "", "-ic after ip"},
 		"the pack gives way to a rotation": {"a b c x", "ra=a ib=b p=c,x ic=c", "x", "ra ib ic retry:a | -ic after p | -ra after retry:a | then p"},
 		"for good once there is room":      {"a c x", "ia=a p=c,x ic=c", "x", "ia ic new:x"},
+		"two make room by sharing":         {"a n x y", "ia=a px=x py=y", "x y", "ia new:n new:x,y"},
+		"one makes room as a guest":        {"a b n x", "ia=a ib=b px=x", "x", "ia ib new:n new:n,x"},
+		"a bridge loses a name":            {"a b c x", "ia=a ib=b p=c,d,x ic=c,d", "x", "ia ib ic new:c | -ic after new:c | then new:c,x"},
+		"a guest fails for good":           {"a b c x", "ia=a ib=b f=c,x ic=c", "x", "ia ib ic retry:c,x | -ic after retry:c,x"},
+		"and so does its retry":            {"a b c x", "ia=a ib=b f2=c,x ic=c", "x", ""},
+		"which then gives up its slot":     {"a b c x", "ra=a ib=b f2=c,x ic=c", "x", "ra ib ic retry:a | -ra after retry:a"},
 		"never with no slot at all":        {"a b c x", "ia=a ib=b i=c,x,z p=c,x", "x", "-i after p | held up: p"},
 		"all fail":                         {"a x y", "ia=a p=x,y", "x y", ""},
 		"in a replacement":                 {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
@@ -143,6 +149,21 @@ func TestFailingNamesAreParted(t *testing.T) {
 		if got := describe(plan, wish.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
+	}
+}
+
+func TestInterruptedRotationBesideABridgeGoesOn(t *testing.T) {
+	wish := certset.Wish{Domains: strings.Fields("a b c x"), Attached: live("iaz=a,z ib=b ic=c pa=a"), Spare: live("p=c,x")}
+	plan, err := certset.PlanList(wish, 4)
+	if got := describe(plan, wish.Attached); err != nil || got != "-ic after p | -iaz after pa | then p" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestNameServedFromElsewhereIsProven(t *testing.T) {
+	plan, err := certset.PlanList(certset.Wish{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
+	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

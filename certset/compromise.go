@@ -9,11 +9,15 @@ import (
 
 // compromises yields the wish, and then ever less of it, in case the slots do not suffice.
 func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
-	// Spares take a slot each, where new requests can share one. Failures stay on record.
-	withoutSpares := w
-	withoutSpares.Spare = lists.Filter(w.Spare, (*Certificate).HasFailed)
+	// A failure stays on record without its slot.
+	failed := lists.Filter(w.Attached, func(c *Certificate) bool { return c.State == Failed && c.Own })
+	withoutFailed := w
+	withoutFailed.Attached, withoutFailed.Spare = lists.OnlyIn(w.Attached, failed), slices.Concat(w.Spare, failed)
+	// Spares take a slot each, where new requests can share one.
+	withoutSpares := withoutFailed
+	withoutSpares.Spare = lists.Filter(withoutFailed.Spare, (*Certificate).HasFailed)
 	return func(yield func(Wish) bool) {
-		for _, w := range []Wish{w, withoutSpares} {
+		for _, w := range []Wish{w, withoutFailed, withoutSpares} {
 			if slices.ContainsFunc(variants(w, failing, slots), func(w Wish) bool { return !yield(w) }) {
 				return
 			}
@@ -22,29 +26,47 @@ func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
 }
 
 func variants(w Wish, failing nameSet, slots int) (all []Wish) {
-	addGuest := func(packs []*Certificate) {
-		if len(packs) > 0 { // there is one free slot
-			all = append(all, w)
-			all[len(all)-1].guest = packs[0]
-		}
+	add := func(guest *Certificate, withdrawn ...*Certificate) {
+		variant := w
+		variant.guest, variant.Withdrawn = guest, slices.Concat(w.Withdrawn, withdrawn)
+		all = append(all, variant)
 	}
-	bridged := bridgedPacks(slices.Concat(w.Attached, w.Spare), w.Attached)
-	if len(w.Attached)+len(lists.OnlyIn(bridged, w.Attached)) >= slots {
-		addGuest(bridged) // first, since that wins the free slot back
+	wanted := nameSet(lists.Set(w.Domains))
+	guests := lists.Filter(bridgedPacks(slices.Concat(w.Attached, w.Spare), w.Attached), func(c *Certificate) bool { return wanted.hasAll(c) && !c.HasFailed() })
+	if len(guests) > 0 && len(w.Attached)+len(lists.OnlyIn(guests, w.Attached)) >= slots {
+		add(guests[0]) // first, since that wins the free slot back
 	}
-	all = append(all, w)
-	// The smallest stuck certificate can take in more names that fail: served ones, or others.
-	stuck, served := lists.Filter(w.Attached, failing.stick), NewIndex(w.Attached...)
+	add(nil)
+	// The smallest stuck certificates can take in more names that fail: unproven ones, or served ones.
+	stuck, served := lists.Filter(w.Attached, failing.stick), w.served()
 	slices.SortStableFunc(stuck, func(a, b *Certificate) int { return len(a.Names) - len(b.Names) })
-	for _, isServed := range []bool{false, true} {
-		if i := slices.IndexFunc(stuck, func(c *Certificate) bool { return served.serves(c.Names[0]) == isServed }); i >= 0 {
-			all = append(all, w)
-			all[len(all)-1].Withdrawn = append(slices.Clip(w.Withdrawn), stuck[i])
+	unproven := lists.Filter(stuck, func(c *Certificate) bool { return !served.serves(c.Names[0]) })
+	for _, alike := range [][]*Certificate{unproven, lists.OnlyIn(stuck, unproven)} {
+		for n := range min(len(alike), 2) {
+			add(nil, alike[:n+1]...)
 		}
 	}
-	addGuest(slices.Concat(bridged, lists.Filter(w.Attached, failing.holdUp)))
+	if guests = append(guests, lists.Filter(w.Attached, failing.holdUp)...); len(guests) > 0 {
+		add(guests[0]) // there is one free slot
+	}
+	add(&Certificate{Managed: true, Own: true}, unproven[:min(len(unproven), 1)]...)
 	w.Failing = nil
 	return append(all, w)
+}
+
+// makeGuest turns the one request for failing names into a pack that some certificate bridges:
+// one that was a bridge already, or else the smallest new one.
+func (p *listPlanner) makeGuest() bool {
+	requests := lists.Filter(p.Final, func(c *Certificate) bool { return c.Ref.IsZero() })
+	failing := lists.Filter(requests, func(c *Certificate) bool { return p.failing.hasAll(c) && !p.served.serves(c.Names[0]) })
+	slices.SortStableFunc(requests, func(a, b *Certificate) int { return len(a.Names) - len(b.Names) })
+	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return slices.ContainsFunc(p.list, c.Bridges) })
+	if bridges = append(bridges, lists.OnlyIn(requests, failing)...); len(failing) != 1 || len(bridges) == 0 {
+		return false
+	}
+	p.guest = failing[0]
+	p.guest.Names, p.guest.Own = slices.Concat(bridges[0].Names, p.guest.Names), true
+	return !isOverfull(p.guest)
 }
 
 // Bridges reports whether c is there to serve some of a pack's names until that is issued.
@@ -53,7 +75,7 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 // others get a bridge. The pack is then a guest in the free slot: it gives way to any
 // rotation, and once it is issued the bridge goes.
 func (c *Certificate) Bridges(pack *Certificate) bool {
-	return len(c.Names) < len(pack.Names) && c.Managed && pack.Managed && (c.Own || c.Ref.IsZero()) && pack.Own && !pack.HasFailed() &&
+	return len(c.Names) < len(pack.Names) && c.Managed && pack.Managed && (c.Own || c.Ref.IsZero()) && pack.Own &&
 		!slices.ContainsFunc(c.Names, func(name string) bool { return !slices.Contains(pack.Names, name) })
 }
 

@@ -73,7 +73,7 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 		return ListPlan{}, err
 	}
 	freeing := lists.Filter(plan.Retirements, func(r Retirement) bool {
-		return plan.FreesSlot(r) && !slices.ContainsFunc(r.Successors, failing.hasAny)
+		return plan.FreesSlot(r) && !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return !c.Ref.IsZero() && failing.hasAny(c) })
 	})
 	plan.Stranded = plan.Queued[min(len(freeing), len(plan.Queued)):]
 	plan.HeldUp = lists.Filter(lists.OnlyIn(plan.Final, bridgedPacks(plan.Final, plan.Final)), failing.holdUp)
@@ -94,9 +94,12 @@ type listPlanner struct {
 }
 
 func planList(w Wish, slots int) (ListPlan, error) {
-	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: NewIndex(w.Attached...), failing: lists.Set(w.Failing), guest: w.guest, slots: slots}
+	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: w.served(), failing: lists.Set(w.Failing), guest: w.guest, slots: slots}
 	if err := p.pack(w.Domains); err != nil {
 		return ListPlan{}, err
+	}
+	if p.guest != nil && len(p.guest.Names) == 0 && !p.makeGuest() {
+		return ListPlan{}, p.noSlot()
 	}
 	p.Start = slices.Clone(p.list)
 	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.Bridges(p.guest) })

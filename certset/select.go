@@ -18,11 +18,14 @@ type Wish struct {
 	Pinned    []*Certificate // must be used, whatever their names
 	Attached  []*Certificate // in use now, in order
 	Spare     []*Certificate // not in use, and free to be used
+	Serving   []*Certificate // in use now in another way, such as a map that the list replaces
 	Using     Index          // by domain, where that is known: a wildcard certificate that stays goes on serving it
 	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
 
-	guest *Certificate // a pack that is wanted only for the names that get no bridge
+	guest *Certificate // a pack that is wanted only for the names that get no bridge; with no names, one to be made
 }
+
+func (w Wish) served() Index { return NewIndex(slices.Concat(w.Attached, w.Serving)...) }
 
 // Selection is the certificates that serve once a change is done.
 type Selection struct {
@@ -54,7 +57,7 @@ func Select(w Wish) Selection {
 	for _, c := range w.Withdrawn {
 		s.taken[c] = true
 	}
-	if w.guest != nil && s.wanted.hasAll(w.guest) && !s.taken[w.guest] {
+	if w.guest != nil && len(w.guest.Names) > 0 && s.wanted.hasAll(w.guest) && !s.taken[w.guest] {
 		s.guest, s.taken[w.guest], s.Final = w.guest, true, []*Certificate{w.guest}
 	}
 	for _, c := range w.Attached {

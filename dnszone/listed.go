@@ -40,6 +40,10 @@ func (p *planner) listedLate(name string) bool {
 		// One that hides another wildcard is a new node, and those come first.
 		return p.work.exists(name) || p.work.answering(name) == nil
 	}
+	// A host that a wildcard sends elsewhere may need its certificate first, and so its challenge.
+	if answering := p.work.answering(name); p.hosts[name] && answering != nil && answering.name != name && p.listingMoves(name) && !p.endsAtOurs(p.work.trace(name, isAlias)) {
+		return true
+	}
 	return slices.ContainsFunc(p.listed[name], func(r record) bool {
 		return r.removes() && has(p.work.at(name), r.Type)
 	})

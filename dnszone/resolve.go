@@ -56,6 +56,17 @@ func (x *Index) Resolve(name string) Answer {
 	return a
 }
 
+// Path returns the names whose records decide how name resolves: those of its chain of
+// aliases, each followed by the wildcard, if any, that answers for it.
+func (x *Index) Path(name string) (names []string) {
+	for _, h := range x.trace(fold(name), isAlias) {
+		if names = append(names, h.name); h.node != nil && h.node.name != h.name {
+			names = append(names, h.node.name)
+		}
+	}
+	return names
+}
+
 // hop is one name on the way to an answer, and the node that answers for it, if any.
 type hop struct {
 	name string

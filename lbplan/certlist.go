@@ -15,7 +15,7 @@ func (p *planner) planList(w certset.Wish) {
 	c := &p.certs
 	live := p.listOf(p.front.https)
 	w.Attached = lists.Filter(live, p.fits)
-	w.Spare = lists.OnlyIn(w.Spare, w.Attached)
+	w.Spare, w.Serving = lists.OnlyIn(w.Spare, w.Attached), lists.OnlyIn(c.before.all, w.Attached)
 	slots, wayOut := certset.ManagerSlots, "Remove a certificate, or use wildcards."
 	if c.mode == ComputeMode {
 		slots, wayOut = certset.ComputeSlots, "Set certificates.mode to map (list on a regional type), which holds far more; the move has no gap."
@@ -23,6 +23,9 @@ func (p *planner) planList(w certset.Wish) {
 	plan, err := certset.PlanList(w, slots)
 	switch {
 	case errors.Is(err, certset.ErrNoSlot) || errors.Is(err, certset.ErrLongName):
+		if len(w.Failing) > 0 {
+			wayOut += " Removing " + joinSome(w.Failing) + ", which fails validation, may also make room."
+		}
 		p.problem("domains", "%v. %s", err, wayOut)
 		return
 	case len(plan.Final)+len(plan.Held) == 0:
@@ -95,7 +98,7 @@ func (p *planner) warnOfShortage(plan certset.ListPlan, failing []string, wayOut
 			joinSome(sound), joinSome(lists.OnlyIn(heldUp.Names, sound)), advice)
 	}
 	for _, c := range plan.Stranded {
-		p.warn("%s waits for a slot, and no slot is free while %s fails validation. %s", subjectOf(c), joinSome(lists.OnlyIn(failing, c.Names)), advice)
+		p.warn("The certificate for %s waits for a slot, and no slot is free while %s fails validation. %s", subjectOf(c), joinSome(lists.OnlyIn(failing, c.Names)), advice)
 	}
 }
 

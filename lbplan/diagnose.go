@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
@@ -29,6 +31,9 @@ func (p *planner) diagnoseDomains() {
 			p.publish = append(p.publish, p.ownerRecords(name, keeper, nil)...)
 		}
 		z := p.publicZone(name)
+		if z == nil && keeper != nil && keeper.State == certset.Pending && keeper.Own && len(p.zonesOf(name, true)) > 0 && !isPublicName(name) {
+			p.warn("The certificate of %s will be stuck: no public authority issues for its top-level domain. Give it one under certificates.selfManaged or certificates.existing.", name)
+		}
 		if z == nil || keeper == nil || keeper.State == certset.Issued && len(z.changes) == 0 {
 			continue
 		}
@@ -49,6 +54,11 @@ func (p *planner) diagnoseDomains() {
 		seen[record.Name+record.Type] = true
 		return !repeated
 	})
+}
+
+func isPublicName(name string) bool {
+	_, isICANN := publicsuffix.PublicSuffix(name[strings.LastIndexByte(name, '.')+1:])
+	return isICANN
 }
 
 // ownerRecords returns the records that a name needs and that no zone of the spec holds.

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -16,11 +17,12 @@ import (
 // A recordPlanner ties the changes that dnszone finds to the rest of the plan.
 type recordPlanner struct {
 	*planner
-	ours     []netip.Addr
-	wanted   map[string]bool
-	leaving  map[string]*leaver
-	movedOff map[netip.Addr][]*step // the changes that take an address out of DNS
-	router   *routes.Router
+	ours      []netip.Addr
+	wanted    map[string]bool
+	leaving   map[string]*leaver
+	movedOff  map[netip.Addr][]*step // the changes that take an address out of DNS
+	takeOvers map[string]*step       // the changes that bring a name here from elsewhere, in the zone at hand
+	router    *routes.Router
 }
 
 var recordActions = map[dnszone.Role]string{
@@ -39,6 +41,7 @@ func (p *planner) planRecords() {
 			p.zoneProblems(z, err)
 		}
 		steps := make([]*step, len(z.changes))
+		r.takeOvers = map[string]*step{}
 		for i, change := range z.changes {
 			steps[i] = p.changeRecords(z.ref, recordActions[change.Role], change)
 			for _, earlier := range change.After {
@@ -46,34 +49,10 @@ func (p *planner) planRecords() {
 			}
 			r.tie(z, change, steps[i])
 		}
-		r.riskDiversions(z, steps)
+		r.tieListed(z, steps)
+		r.tieAliases(z)
 	}
 	p.awaitDepartures(r.movedOff)
-}
-
-// riskDiversions flags listed records that send a name which is served here somewhere else.
-func (r *recordPlanner) riskDiversions(z *zonePlan, steps []*step) {
-	listed := map[string]*step{}
-	for i, change := range z.changes {
-		if change.Role == dnszone.Listed {
-			listed[change.Domain] = steps[i]
-		}
-	}
-	if len(listed) == 0 || len(r.lb.rules) == 0 {
-		return
-	}
-	final := z.afterChanges()
-	for _, name := range r.servedNames() {
-		if !pointsAt(z.index.Resolve(name), r.ours) || !leadsElsewhere(final.Resolve(name), r.ours) {
-			continue
-		}
-		for owner := name; owner != ""; _, owner, _ = strings.Cut(owner, ".") {
-			if s := listed[owner]; s != nil {
-				s.Hazards = append(s.Hazards, dropHazard(name))
-				break
-			}
-		}
-	}
 }
 
 // afterChange returns what a change follows, given one that dnszone puts before it.
@@ -190,7 +169,6 @@ func (r *recordPlanner) tie(z *zonePlan, change dnszone.Change, s *step) {
 		r.tieRetire(change, s)
 	default:
 		// A name that loses its own address falls to any wildcard of ours above it.
-		resolves := func(set dnszone.RecordSet) bool { return isAddressSet(set) || set.Type == "CNAME" }
 		if r.wanted[certset.Wildcard(change.Domain)] && slices.ContainsFunc(change.Delete, resolves) && !slices.ContainsFunc(change.Add, resolves) {
 			s.follow(r.takesOver(certset.Wildcard(change.Domain), change.Domain)...)
 		}
@@ -204,6 +182,9 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	answer := z.index.Resolve(name)
 	foreign := len(lists.OnlyIn(answer.Addresses, r.ours))
 	here, elsewhere := foreign < len(answer.Addresses), foreign > 0 || answer.Outside != ""
+	if elsewhere && !here {
+		r.takeOvers[name] = s
+	}
 	if here {
 		r.riskWeakerFrontend(name, s)
 	}
@@ -232,6 +213,29 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	case keeper != nil:
 		_, ready := r.ready(name)
 		s.follow(ready...)
+	}
+}
+
+// tieAliases looks after the names that are not domains, and whose CNAMEs lead to one that is taken over.
+func (r *recordPlanner) tieAliases(z *zonePlan) {
+	if len(r.takeOvers) == 0 || r.front.https.IsZero() {
+		return
+	}
+	final := z.afterChanges()
+	for _, set := range z.sets {
+		alias := hostName(set.Name)
+		if set.Type != "CNAME" || r.wanted[alias] || strings.HasPrefix(alias, "_") || strings.Contains(alias, "._") {
+			continue
+		}
+		path := z.index.Path(alias)
+		s := cmp.Or(lists.Map(lists.OnlyIn(path, lists.OnlyIn(path, final.Path(alias))), func(name string) *step { return r.takeOvers[name] })...)
+		switch {
+		case s == nil:
+		case slices.ContainsFunc(r.finalSource().offers(alias), isNotFailed):
+			s.follow(r.takesOver(cmp.Or(r.finalSource().key(alias), alias), alias)...)
+		default:
+			s.risk(DropsDomain, alias, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", alias, s.Subject)
+		}
 	}
 }
 

@@ -163,8 +163,10 @@ func (r *reporter) next(status DomainStatus, c *certificate) string {
 		return "Fix the problems shown; apply does so for the records that it derives."
 	case c.State == certset.Pending:
 		return "Wait: issuance takes up to an hour. Then run apply, if it is not running."
-	case status.State != Live || status.Zone != "" && !slices.ContainsFunc(r.addressZones(status.Domain), pointsHere):
-		return "Run apply, to finish the change."
+	case status.State != Live:
+		return "Run apply, to finish the change. The plan shows what that waits for."
+	case status.Zone != "" && !slices.ContainsFunc(r.addressZones(status.Domain), pointsHere):
+		return "Its records do not lead here alone. Apply points it here, unless the spec lists them or they have a routing policy."
 	}
 	return ""
 }

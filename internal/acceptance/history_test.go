@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,6 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
-	"github.com/safelb/safelb/refs"
 )
 
 // TestHistories applies random histories of specs, each in a random legal order and often
@@ -51,7 +51,8 @@ type history struct {
 	outages   int                      // how many were accounted for at that calm
 	foreign   []string                 // paths of what something else made
 	abandoned []lbplan.CertificateMode // those to which a move was interrupted
-	stuck     bool                     // a name never validates, so a run may end waiting
+	stuck     []string                 // names that never validate, so that a run may end waiting
+	begun     *site                    // the last that was planned, which must not be refused half way
 	stalled   *lbplan.Plan             // the last one, if its run did
 }
 
@@ -74,7 +75,7 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	}
 	for range rapid.IntRange(1, 3).Draw(t, "specs") {
 		if oneOf(t, "sticks", false, false, true) {
-			h.attemptStuck(s, oneOf(t, "stuck", s.domains()...))
+			h.playStuck(&s, change)
 		}
 		h.attempt(s, oneOf(t, "interrupt at percent", 0, 0, 0, 15, 30, 45, 60, 75, 90))
 		if h.converged != nil && rapid.Bool().Draw(t, "calm") {
@@ -109,7 +110,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	spec := h.siteSpec(s)
 	h.stalled = nil
 	plan, err := lbplan.New(spec, h.observe(spec))
-	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) {
+	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) && !reflect.DeepEqual(h.begun, &s) {
 		return false
 	} else if err != nil {
 		h.Fatalf("plan: %v", err)
@@ -118,6 +119,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		return false
 	}
 	h.Logf("%v", lazy(plan.Steps))
+	h.begun = &s
 	for _, name := range domainPool {
 		losesHTTPS := s.HTTP == "only" && slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool {
 			return x.Kind == lbplan.WeakensSecurity || x.Kind == lbplan.OverwritesRecord && x.Subject == name
@@ -154,7 +156,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		time.Sleep(10 * time.Second) // operations under way run to their end
 		return false
 	}
-	if err == nil && !result.Complete() && h.stuck {
+	if err == nil && !result.Complete() && h.stuck != nil {
 		h.stalled = plan
 		return false
 	}
@@ -163,63 +165,6 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	}
 	h.converged = spec
 	return true
-}
-
-// failRenewal picks one of the managed certificates that have been issued.
-func (h *history) failRenewal() {
-	if issued := h.paths(func(o object) bool { return o["managed"] != nil && o["expireTime"] != nil }); len(issued) > 0 {
-		slices.Sort(issued)
-		must(0, h.sim.SetCertificateTrouble(must(refs.Parse("projects/acme/"+oneOf(h.t, "certificate", issued...))), gcpsim.RenewalFailed))
-		time.Sleep(15 * time.Minute) // until it shows
-		h.converged = nil
-	}
-}
-
-// attemptStuck applies a site while one name never validates. What that run leaves undone
-// must depend on the name, so that a second run has nothing to write either.
-func (h *history) attemptStuck(s site, name string) {
-	h.Logf("stuck: %s", name)
-	h.stuck = true
-	h.sim.SetStuckDomains(name)
-	defer func() { h.stuck = false; h.sim.SetStuckDomains() }()
-	if h.attempt(s, 0); h.stalled == nil {
-		return
-	}
-	before := len(h.writes())
-	if h.attempt(s, 0); h.stalled == nil {
-		return
-	}
-	// Only the first run's failure could show which name to part from its pack, or to move from the front.
-	regroups := func(s lbplan.Step) bool {
-		return s.Action == "create certificate" || s.Action == "reorder certificates"
-	}
-	if !slices.ContainsFunc(h.stalled.Steps, regroups) {
-		for _, write := range h.writes()[before:] {
-			if !strings.Contains(write, "/shop-primary-") {
-				h.Fatalf("while %s was stuck, the first run held back %s", name, write)
-			}
-		}
-	}
-	if h.liveMode() != s.Mode {
-		return // a proxy changes mode for all its names at once
-	}
-	spec := h.siteSpec(s)
-	for _, status := range must(lbplan.Status(spec, h.observe(spec))) {
-		isServed := status.State == lbplan.Live || status.State == lbplan.RenewalFailed
-		if !isServed && certset.Base(status.Domain) != certset.Base(name) && !strings.Contains(fmt.Sprint(h.stalled.Notes), "no slot is free") {
-			h.Fatalf("while %s is stuck: %+v", name, status)
-		}
-	}
-}
-
-func (h *history) liveMode() lbplan.CertificateMode {
-	switch proxies := h.dump("global/targetHttpsProxies") + h.dump("regions/"+region+"/targetHttpsProxies"); {
-	case strings.Contains(proxies, "/certificateMaps/"):
-		return lbplan.MapMode
-	case strings.Contains(proxies, "/sslCertificates/"):
-		return lbplan.ComputeMode
-	}
-	return lbplan.ListMode
 }
 
 // lazy prints steps only if a failure is reported.

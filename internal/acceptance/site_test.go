@@ -86,7 +86,7 @@ func drawCertificateSite(t *rapid.T) site {
 		s.IPv6 = s.Twin
 	}
 	if s.Mode == lbplan.ComputeMode {
-		s.Filler = oneOf(t, "filler", 0, 9, 10, 11, 14)
+		s.Filler = oneOf(t, "filler", 0, 9, 11, 12, 14, 14)
 	}
 	s.Domains = rapid.SliceOfNDistinct(rapid.SampledFrom(domainPool), 1, len(domainPool), rapid.ID).Draw(t, "domains")
 	s.Upload, s.Bought = rapid.IntRange(0, len(uploads)).Draw(t, "upload"), [2]bool{rapid.Bool().Draw(t, "bought"), rapid.Bool().Draw(t, "bought")}

@@ -95,8 +95,62 @@ func TestTakingAServedNamesRecordsIsAHazard(t *testing.T) {
 	inProject(t, func(w *world) {
 		own := "zones: [{name: org, dnsName: example.org, %s}]\n"
 		w.apply("domains: [www.example.org]\n" + cloudRun + fmt.Sprintf(own, "prune: false"))
-		for _, text := range []string{"zones: []\n", "domains: [www.example.org]\n" + fmt.Sprintf(own, "records: [{name: www, type: CNAME, rrdatas: [cdn.example.net.]}]")} {
+		for _, text := range []string{"zones: []\n", "domains: [www.example.org]\n" + fmt.Sprintf(own, "records: [{name: www, type: CNAME, rrdatas: [cdn.example.net.]}]"),
+			"domains: [www.example.org]\n" + fmt.Sprintf(own, "records: [{name: www, type: CNAME, rrdatas: [typo]}]"),
+			"domains: [www.example.org]\n" + fmt.Sprintf(own, "records: [{name: www, type: A, rrdatas: []}]"),
+		} {
 			w.wantText(fmt.Sprint(w.plan(w.spec(text)).Hazards()), "drops-domain www.example.org")
+		}
+	})
+}
+
+func TestListedRecordTakesANameOverOnceItIsServed(t *testing.T) {
+	for name, c := range map[string]struct{ domain, record string }{
+		"address":           {"blog", "{name: blog, type: A, rrdatas: [198.18.0.2]}"},
+		"alias":             {"blog", "{name: blog, type: CNAME, rrdatas: [www]}"},
+		"under a wildcard":  {"a.theirs", "{name: a.theirs, type: CNAME, rrdatas: [www]}"},
+		"an alias's target": {"news", "{name: blog, type: A, rrdatas: [198.18.0.2]}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				const listed = "zones: [{name: example, records: [%s]}]\n"
+				w.apply(www + cloudRun + fmt.Sprintf(listed, `{name: "*.theirs", type: A, rrdatas: [198.51.100.8]}, {name: news, type: CNAME, rrdatas: [blog]}`))
+				spec := w.spec("domains: [www.example.com, blog.example.com, news.example.com, " + c.domain + ".example.com]\n" + fmt.Sprintf(listed, c.record))
+				w.applySpec(spec, lbplan.OverwritesRecord)
+				w.wantServed("https://" + c.domain + ".example.com/")
+			})
+		})
+	}
+	inProject(t, func(w *world) {
+		w.apply(www + compute + cloudRun + zone)
+		plan := w.plan(w.spec("domains: [www.example.com, blog.example.com]\nzones: [{name: example, records: [{name: blog, type: CNAME, rrdatas: [www]}]}]\n"))
+		w.wantText(fmt.Sprint(plan.Hazards()), "outage blog.example.com")
+	})
+}
+
+func TestAliasMovesWithANameThatIsTakenOver(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + "zones: [{name: example, records: [{name: news, type: CNAME, rrdatas: [blog]}]}]\n")
+		w.wantText(fmt.Sprint(w.plan(w.spec("domains: [www.example.com, blog.example.com]\n"+zone)).Hazards()), "drops-domain news.example.com")
+
+		// With a wildcard for it, the move waits for that too.
+		spec := w.spec("domains: [www.example.com, blog.example.com, '*.example.com']\n" + zone)
+		w.runStuck(spec, []string{"*.example.com"}, lbplan.OverwritesRecord)
+		w.wantText(w.dump(records), "198.51.100.7")
+		w.sim.SetStuckDomains()
+		w.applySpec(spec, lbplan.OverwritesRecord)
+		w.wantServed("https://news.example.com/")
+	})
+}
+
+func TestNameThatNoAuthorityIssuesForIsDiagnosed(t *testing.T) {
+	inProject(t, func(w *world) {
+		for domain, warns := range map[string]bool{"corp.internal": true, "corp.example.org": false} {
+			plan := w.plan(w.spec("domains: [app." + domain + "]\n" + crossRegion + cloudRun +
+				"zones: [{name: corp, dnsName: " + domain + ", visibility: private, networks: [" + network + "]}]\n"))
+			if strings.Contains(fmt.Sprint(plan.Notes), "no public authority") != warns {
+				w.Fatalf("%s: %v", domain, plan.Notes)
+			}
 		}
 	})
 }

@@ -1,0 +1,63 @@
+package lbplan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/lists"
+)
+
+// tieListed handles listed records that move one of the load balancer's names.
+// One that comes here waits until it is served here. One that leaves is a hazard.
+func (r *recordPlanner) tieListed(z *zonePlan, steps []*step) {
+	listed := map[string][]*step{}
+	for i, change := range z.changes {
+		if change.Role == dnszone.Listed {
+			listed[change.Domain] = append(listed[change.Domain], steps[i])
+		}
+	}
+	if len(listed) == 0 || len(r.lb.rules)+len(r.front.rules) == 0 {
+		return
+	}
+	final := z.afterChanges()
+	// movers returns the listed changes to where the names on a path lead.
+	movers := func(path []string) (found []*step) {
+		for _, owner := range path {
+			found = append(found, lists.Filter(listed[owner], func(s *step) bool {
+				return slices.ContainsFunc(slices.Concat(s.Records.Delete, s.Records.Add), resolves)
+			})...)
+		}
+		return found
+	}
+	for _, name := range r.names() {
+		if leadsElsewhere(z.index.Resolve(name), r.ours) && pointsAt(final.Resolve(name), r.ours) {
+			for _, s := range movers(z.index.Path(name)) {
+				r.tiePoint(z, name, s)
+			}
+		}
+	}
+	for _, name := range r.servedNames() {
+		if !pointsAt(z.index.Resolve(name), r.ours) {
+			continue
+		}
+		path := final.Path(name)
+		goesDark := r.wanted[name] && !slices.ContainsFunc(final.At(path[len(path)-1]), isAddressSet)
+		if !goesDark && !leadsElsewhere(final.Resolve(name), r.ours) {
+			continue
+		}
+		culprits := movers(slices.Concat(z.index.Path(name), path))
+		for owner := name; owner != ""; _, owner, _ = strings.Cut(owner, ".") {
+			culprits = append(culprits, listed[owner]...) // such as a delegation
+		}
+		if s := cmp.Or(culprits...); s != nil {
+			s.Hazards = append(s.Hazards, dropHazard(name))
+		}
+	}
+}
+
+// resolves reports whether a set decides where its name leads.
+func resolves(set dnszone.RecordSet) bool {
+	return isAddressSet(set) || set.Type == "CNAME" || set.Type == "ALIAS"
+}
