@@ -69,7 +69,7 @@ func describe(plan certset.ListPlan, attached []*certset.Certificate) string {
 		writes = append(writes, show(plan.Start))
 	}
 	for _, r := range plan.Retirements {
-		write := "-" + r.Old.Ref.Name + " after " + show(r.Successors)
+		write := "-" + show([]*certset.Certificate{r.Old}) + " after " + show(r.Successors)
 		if r.Heir != nil {
 			write += ", the heir"
 		}
@@ -122,15 +122,15 @@ func TestFailingNamesAreParted(t *testing.T) {
 		"with room for two":                {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
 		"two trade names":                  {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
 		"one joins another":                {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
-		"by a bridge in the free slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "ia ib p new:c"},
+		"by a bridge in the free slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "ia ib p new:c | -new:c after p"},
 		"until the pack is issued":         {"a b c x", "ia=a ib=b p=c,x ic=c", "x", "-ic after p"},
 		"even if none fails any more":      {"a b c x", "ia=a ib=b p=c,x ic=c", "", "-ic after p"},
 		"and then the bridge goes":         {"a b c x", "ia=a ib=b ip=c,x ic=c", "", "-ic after ip"},
 		"the pack gives way to a rotation": {"a b c x", "ra=a ib=b p=c,x ic=c", "x", "ra ib ic retry:a | -ic after p | -ra after retry:a | then p"},
 		"for good once there is room":      {"a c x", "ia=a p=c,x ic=c", "x", "ia ic new:x"},
 		"two make room by sharing":         {"a n x y", "ia=a px=x py=y", "x y", "ia new:n new:x,y"},
-		"one makes room as a guest":        {"a b n x", "ia=a ib=b px=x", "x", "ia ib new:n new:n,x"},
-		"a bridge loses a name":            {"a b c x", "ia=a ib=b p=c,d,x ic=c,d", "x", "ia ib ic new:c | -ic after new:c | then new:c,x"},
+		"one makes room as a guest":        {"a b n x", "ia=a ib=b px=x", "x", "ia ib new:n new:n,x | -new:n after new:n,x"},
+		"a bridge loses a name":            {"a b c x", "ia=a ib=b p=c,d,x ic=c,d", "x", "ia ib ic new:c | -new:c after new:c,x | -ic after new:c | then new:c,x"},
 		"a guest fails for good":           {"a b c x", "ia=a ib=b f=c,x ic=c", "x", "ia ib ic retry:c,x | -ic after retry:c,x"},
 		"and so does its retry":            {"a b c x", "ia=a ib=b f2=c,x ic=c", "x", ""},
 		"which then gives up its slot":     {"a b c x", "ra=a ib=b f2=c,x ic=c", "x", "ra ib ic retry:a | -ra after retry:a"},

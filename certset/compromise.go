@@ -38,7 +38,7 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 	}
 	add(nil)
 	// The smallest stuck certificates can take in more names that fail: unproven ones, or served ones.
-	stuck, served := lists.Filter(w.Attached, failing.stick), w.served()
+	stuck, served := lists.Filter(lists.OnlyIn(w.Attached, w.Pinned), failing.stick), w.served()
 	slices.SortStableFunc(stuck, func(a, b *Certificate) int { return len(a.Names) - len(b.Names) })
 	unproven := lists.Filter(stuck, func(c *Certificate) bool { return !served.serves(c.Names[0]) })
 	for _, alike := range [][]*Certificate{unproven, lists.OnlyIn(stuck, unproven)} {

@@ -41,7 +41,7 @@ type ListPlan struct {
 
 // Retirement takes a certificate out of the list.
 type Retirement struct {
-	Old *Certificate
+	Old *Certificate // issued, unless it is a bridge, which must be by then
 	// Successors take over its names. Each must have served for its propagation time first.
 	Successors []*Certificate
 	// Heir, if set, moves to the front if Old stands there, since the next in line may not be issued.
@@ -103,7 +103,7 @@ func planList(w Wish, slots int) (ListPlan, error) {
 	}
 	p.Start = slices.Clone(p.list)
 	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.Bridges(p.guest) })
-	for _, bridge := range lists.Filter(p.list, func(c *Certificate) bool { return c.Works() && slices.Contains(bridges, c) }) {
+	for _, bridge := range bridges {
 		p.Retirements = append(p.Retirements, Retirement{Old: bridge, Successors: []*Certificate{p.guest}})
 	}
 	for _, r := range p.retirements(w.Domains) {
@@ -119,7 +119,7 @@ func planList(w Wish, slots int) (ListPlan, error) {
 		return ListPlan{}, err
 	}
 	// Only a bridge gives the free slot back, and one that has to queue helps nobody.
-	if p.guest != nil && (len(lists.OnlyIn(bridges, p.Queued)) == 0 || !slices.Contains(p.Final, p.guest)) {
+	if p.guest != nil && (len(bridges) == 0 || len(lists.OnlyIn(bridges, p.Queued)) < len(bridges) || !slices.Contains(p.Final, p.guest)) {
 		return ListPlan{}, p.noSlot()
 	}
 	return p.ListPlan, nil

@@ -63,7 +63,11 @@ func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.Lis
 			edit.Heirs = []refs.Ref{r.Heir.Ref}
 		}
 		s := p.editList(proxy, edit, namesAreServed).about("detach certificates", "").follow(lists.Map(r.Successors, p.spread)...)
-		return p.noteListWrite(s, nil, []*certificate{r.Old})
+		p.noteListWrite(s, nil, []*certificate{r.Old})
+		if r.Old.State == certset.Pending { // a bridge, which is meant to serve first, and may be new
+			s.follow(p.issued(r.Old)).Write.Unissued, p.unwanted[r.Old.Ref] = nil, true
+		}
+		return s
 	}
 	freeing := lists.Map(lists.Filter(plan.Retirements, plan.FreesSlot), detach)
 	for i, c := range plan.Queued {

@@ -51,6 +51,7 @@ func (p *planner) requestCertificate(c *certificate) {
 		p.register(c)
 		return
 	}
+	c.Created = p.live.ObservedAt
 	p.register(c)
 
 	managed := body.Object{"domains": body.List(c.Names)}

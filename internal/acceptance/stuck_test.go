@@ -308,6 +308,15 @@ func TestFreeSlotBridgesAStuckPack(t *testing.T) {
 	})
 }
 
+func TestBridgeGoesInTheRunThatMadeIt(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec("domains: [" + numbered(15, "t%d.example.com") + "]\n" + compute + cloudRun + zone)
+		w.runStuck(spec, []string{"t0.example.com"})
+		time.AfterFunc(2*time.Hour, func() { w.sim.SetStuckDomains() })
+		w.wantWrites(w.applySpec(spec), `^POST .*\["t14.example.com"\]`, "^PATCH", "^PATCH", `^DELETE \S*/shop-t14-`)
+	})
+}
+
 func TestWildcardThatCAAForbidsDoesNotHoldItsDomain(t *testing.T) {
 	inProject(t, func(w *world) {
 		spec := w.spec("domains: [example.com, '*.example.com']\n" + cloudRun +
