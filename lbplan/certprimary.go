@@ -35,7 +35,7 @@ func (m *mapPlanner) planPrimary() {
 	}
 	var after []*step
 	for _, name := range m.certs.wanted {
-		if m.inUse && m.live.key(name) == primary && m.certs.hasTraffic(name) {
+		if m.inUse && m.live.key(name) == primary && m.certs.hasTraffic(name) && slices.ContainsFunc(have, (&certificate{Names: []string{name}}).Overlaps) {
 			served, _ := m.serves(name)
 			after = append(after, served)
 		}

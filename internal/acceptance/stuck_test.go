@@ -148,6 +148,14 @@ func TestPrimaryEntryTakesWhateverIsIssuedFirst(t *testing.T) {
 	}
 }
 
+func TestPrimaryEntryDoesNotWaitForANameThatItNeverServed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [old.example.net, www.example.org, a.example.com]\n" + cloudRun + zone)
+		w.runStuck(w.spec("domains: [www.example.org, '*.example.com']\n"+zone), []string{"*.example.com"}, lbplan.DropsDomain)
+		w.wantGone("old.example.net")
+	})
+}
+
 func TestPrimaryEntryStaysWithItsName(t *testing.T) {
 	inProject(t, func(w *world) {
 		const domains = "domains: [a.example.com, b.example.com]\n"

@@ -28,6 +28,15 @@ var tightPlans = map[string]func() *fixture{
 		f.editList(proxy, attach("next"), f.enough(1, f.editList(proxy, detach("idle0")), f.editList(proxy, detach("idle1"))), f.write(Create, "sslCertificates/next", `{}`))
 		return f
 	},
+	"attach two once both have left": func() *fixture {
+		f := fullList()
+		f.has("sslCertificates/x", `{}`)
+		f.has("sslCertificates/y", `{}`)
+		leaving := []int{f.editList(proxy, detach("idle0")), f.editList(proxy, detach("idle1"))}
+		f.editList(proxy, attach("x"), f.enough(1, leaving...))
+		f.editList(proxy, attach("y"), f.enough(2, leaving...))
+		return f
+	},
 	"attach by an edit, then drop the old": func() *fixture {
 		f := site()
 		f.has("sslCertificates/new", `{'subjectAlternativeNames': ['www.example.com']}`)
