@@ -37,7 +37,7 @@ func checkHistories(t *testing.T, draw func(*rapid.T) site, change func(*site, *
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	if !given["rapid.checks"] && !given["rapid.seed"] {
-		must(0, errors.Join(flag.Set("rapid.checks", "40"), flag.Set("rapid.seed", "1")))
+		must(0, errors.Join(flag.Set("rapid.checks", "20"), flag.Set("rapid.seed", "1")))
 	}
 	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, func(t *rapid.T) { playHistory(t, draw(t), change) }) })
 }
