@@ -165,6 +165,10 @@ func TestNameServedFromElsewhereIsProven(t *testing.T) {
 	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {
 		t.Errorf("got %q, %v", got, err)
 	}
+	plan, err = certset.PlanList(certset.Wish{Domains: strings.Fields("a w x"), Serving: live("u=a"), Failing: []string{"x"}}, 3)
+	if got := show(plan.End()); err != nil || got != "new:a new:w,x" {
+		t.Errorf("with a failing name, got %q, %v", got, err)
+	}
 }
 
 func TestStuckCertificateYieldsOnlyToANewerOne(t *testing.T) {

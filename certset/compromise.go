@@ -27,6 +27,9 @@ func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
 
 func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 	add := func(guest *Certificate, withdrawn ...*Certificate) {
+		if guest != nil && len(w.Serving) > 0 {
+			return // a list that takes over is written once, so it has no time for a bridge
+		}
 		variant := w
 		variant.guest, variant.Withdrawn = guest, slices.Concat(w.Withdrawn, withdrawn)
 		all = append(all, variant)

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -22,7 +23,6 @@ func (p *planner) diagnoseDomains() {
 		address := p.addressOf(r, p.raw(r))
 		return p.live.resources[r] == nil && !slices.ContainsFunc(p.lb.rules, func(old refs.Ref) bool { return p.addressOf(old, p.observed(old)) == address })
 	})
-	finalZones := map[*zonePlan]*dnszone.Index{}
 	for _, name := range p.names() {
 		keeper := p.certs.keepers[name]
 		if moves || keeper != nil && !p.certs.before.serves(name) {
@@ -37,14 +37,11 @@ func (p *planner) diagnoseDomains() {
 		if z == nil || keeper == nil || keeper.State == certset.Issued && len(z.changes) == 0 {
 			continue
 		}
-		if finalZones[z] == nil {
-			finalZones[z] = z.afterChanges()
-		}
-		obstacles := p.obstacles(name, keeper, finalZones[z], ours)
+		obstacles := p.obstacles(name, keeper, z.afterChanges(), ours)
 		for _, obstacle := range obstacles {
 			p.warn("The certificate of %s will be stuck: %s", name, obstacle)
 		}
-		if astray := whyAstray(finalZones[z].Resolve(name), ours); astray != "" && len(obstacles) == 0 && len(addresses) > 0 {
+		if astray := whyAstray(z.afterChanges().Resolve(name), ours); astray != "" && len(obstacles) == 0 && len(addresses) > 0 {
 			p.warn("%s may not reach the load balancer: %s", name, astray)
 		}
 	}
@@ -84,9 +81,10 @@ func (p *planner) challengesFor(name string, c *certificate) []dnszone.Challenge
 	}), p.challengeOf)
 }
 
+// afterChanges must be called only once the zone's changes are planned.
 func (z *zonePlan) afterChanges() *dnszone.Index {
-	if len(z.changes) == 0 {
-		return z.index
+	if len(z.changes) == 0 || z.final != nil {
+		return cmp.Or(z.final, z.index)
 	}
 	type key struct{ name, kind string }
 	sets := make(map[key]dnszone.RecordSet, len(z.sets))
@@ -106,7 +104,8 @@ func (z *zonePlan) afterChanges() *dnszone.Index {
 	for _, set := range sets {
 		list = append(list, set)
 	}
-	return dnszone.NewIndex(z.origin, list)
+	z.final = dnszone.NewIndex(z.origin, list)
+	return z.final
 }
 
 // obstacles returns what a zone shows that keeps a name from being validated.

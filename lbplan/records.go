@@ -1,10 +1,8 @@
 package lbplan
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
@@ -213,29 +211,6 @@ func (r *recordPlanner) tiePoint(z *zonePlan, name string, s *step) {
 	case keeper != nil:
 		_, ready := r.ready(name)
 		s.follow(ready...)
-	}
-}
-
-// tieAliases looks after the names that are not domains, and whose CNAMEs lead to one that is taken over.
-func (r *recordPlanner) tieAliases(z *zonePlan) {
-	if len(r.takeOvers) == 0 || r.front.https.IsZero() {
-		return
-	}
-	final := z.afterChanges()
-	for _, set := range z.sets {
-		alias := hostName(set.Name)
-		if set.Type != "CNAME" || r.wanted[alias] || strings.HasPrefix(alias, "_") || strings.Contains(alias, "._") {
-			continue
-		}
-		path := z.index.Path(alias)
-		s := cmp.Or(lists.Map(lists.OnlyIn(path, lists.OnlyIn(path, final.Path(alias))), func(name string) *step { return r.takeOvers[name] })...)
-		switch {
-		case s == nil:
-		case slices.ContainsFunc(r.finalSource().offers(alias), isNotFailed):
-			s.follow(r.takesOver(cmp.Or(r.finalSource().key(alias), alias), alias)...)
-		default:
-			s.risk(DropsDomain, alias, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", alias, s.Subject)
-		}
 	}
 }
 

@@ -28,6 +28,7 @@ type zonePlan struct {
 	index   *dnszone.Index
 	site    dnszone.Site
 	changes []dnszone.Change
+	final   *dnszone.Index // see afterChanges
 }
 
 // planZones plans the settings of the spec's zones.

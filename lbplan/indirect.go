@@ -57,6 +57,28 @@ func (r *recordPlanner) tieListed(z *zonePlan, steps []*step) {
 	}
 }
 
+// tieAliases looks after the names that are not domains, and whose CNAMEs lead to one that is taken over.
+func (r *recordPlanner) tieAliases(z *zonePlan) {
+	if len(r.takeOvers) == 0 || r.front.https.IsZero() {
+		return
+	}
+	for _, set := range z.sets {
+		alias := hostName(set.Name)
+		if set.Type != "CNAME" || r.wanted[alias] || strings.HasPrefix(alias, "_") || strings.Contains(alias, "._") {
+			continue
+		}
+		lasting := lists.Filter(z.index.Path(alias), func(name string) bool { return slices.Contains(z.afterChanges().Path(alias), name) })
+		s := cmp.Or(lists.Map(lasting, func(name string) *step { return r.takeOvers[name] })...)
+		switch {
+		case s == nil:
+		case slices.ContainsFunc(r.finalSource().offers(alias), isNotFailed):
+			s.follow(r.takesOver(cmp.Or(r.finalSource().key(alias), alias), alias)...)
+		default:
+			s.risk(DropsDomain, alias, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", alias, s.Subject)
+		}
+	}
+}
+
 // resolves reports whether a set decides where its name leads.
 func resolves(set dnszone.RecordSet) bool {
 	return isAddressSet(set) || set.Type == "CNAME" || set.Type == "ALIAS"
