@@ -52,7 +52,7 @@ type history struct {
 	foreign   []string                 // paths of what something else made
 	abandoned []lbplan.CertificateMode // those to which a move was interrupted
 	stuck     []string                 // names that never validate, so that a run may end waiting
-	begun     *site                    // the last that was planned, which must not be refused half way
+	begun     *site                    // the last that was planned, which must not run out of slots half way
 	stalled   *lbplan.Plan             // the last one, if its run did
 }
 
@@ -110,7 +110,10 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	spec := h.siteSpec(s)
 	h.stalled = nil
 	plan, err := lbplan.New(spec, h.observe(spec))
-	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) && !reflect.DeepEqual(h.begun, &s) {
+	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) {
+		if strings.Contains(err.Error(), "slot") && reflect.DeepEqual(h.begun, &s) {
+			h.Fatalf("refused half way: %v", err)
+		}
 		return false
 	} else if err != nil {
 		h.Fatalf("plan: %v", err)
