@@ -82,13 +82,14 @@ func (p *planner) planCertificates() {
 	if len(p.problems) > found {
 		return
 	}
+	servedByOthers := p.namesOfOthers()
 	if mode == MapMode {
 		p.planMap(w, certMap)
 	} else {
 		p.planList(w)
 	}
 	p.riskDroppedNames()
-	p.riskNamesOfTwins()
+	p.riskNamesOfTwins(servedByOthers)
 	p.giveUpCertificates()
 }
 

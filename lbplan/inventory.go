@@ -111,10 +111,8 @@ func (p *planner) sourceOf(proxy refs.Ref) source {
 	return source{all: list, byHost: certset.NewIndex(list...)}
 }
 
-func (p *planner) listOf(proxy refs.Ref) []*certificate { return p.listIn(p.view(proxy)) }
-
-func (p *planner) listIn(proxy body.Object) []*certificate {
-	return lists.Map(lists.Map(body.Elements[string](proxy, "sslCertificates"), parseLink), p.certificate)
+func (p *planner) listOf(proxy refs.Ref) []*certificate {
+	return lists.Map(lists.Map(body.Elements[string](p.view(proxy), "sslCertificates"), parseLink), p.certificate)
 }
 
 func (p *planner) mapSource(certMap refs.Ref) source {

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/safelb/safelb/certset"
@@ -45,14 +46,22 @@ func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Wish,
 	p.moveList(twin, live, plan)
 }
 
-// riskNamesOfTwins flags the loss of names that only a twin serves.
-func (p *planner) riskNamesOfTwins() {
-	for _, twin := range lists.Filter(p.certs.twins, func(twin refs.Ref) bool { return p.last[twin] != nil }) {
-		for _, c := range lists.Filter(p.listIn(p.observed(twin)), (*certificate).Works) {
-			for _, name := range c.Names {
-				if !p.certs.before.serves(name) && !slices.ContainsFunc(p.finalSource().offers(name), isNotFailed) {
-					p.last[twin].Hazards = append(p.last[twin].Hazards, dropHazard(name))
-				}
+// namesOfOthers returns the names that each other frontend's proxy serves, and the HTTPS proxy does not.
+func (p *planner) namesOfOthers() map[refs.Ref][]string {
+	names := map[refs.Ref][]string{}
+	for _, other := range p.lb.others {
+		own := p.sourceOf(other)
+		names[other] = lists.Filter(own.names(), func(name string) bool { return own.serves(name) && !p.certs.before.serves(name) })
+	}
+	return names
+}
+
+// riskNamesOfTwins flags the loss of names that only a twin served.
+func (p *planner) riskNamesOfTwins(served map[refs.Ref][]string) {
+	for _, twin := range p.certs.twins {
+		for _, name := range served[twin] {
+			if s := cmp.Or(p.certs.letGo[name], p.last[twin]); s != nil && !slices.ContainsFunc(p.finalSource().offers(name), isNotFailed) {
+				s.Hazards = append(s.Hazards, dropHazard(name))
 			}
 		}
 	}

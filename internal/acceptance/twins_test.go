@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
 )
 
 const twoFrontends = "adopt: true\nhttpsProxy: {name: shop-https-proxy}\nfrontends: [{address: {name: shop-ip}}, {address: {name: shop-v6, ipVersion: IPV6}}]\n"
@@ -56,6 +59,18 @@ func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNameThatOnlyATwinsMapServesIsDroppedWithConsent(t *testing.T) {
+	inProject(t, func(w *world) {
+		const onMap = "certificates: {mode: map}\n" + twoFrontends + zone
+		w.apply(www + twoFrontends + compute + cloudRun + zone)
+		w.splitProxy()
+		w.interruptAfter("domains: [www.example.com, '*.example.org']\n"+onMap, "/twin")
+		time.Sleep(2 * time.Hour)
+		w.apply(www+onMap, lbplan.DropsDomain)
+		w.wantTwinsAlike()
+	})
 }
 
 func TestTwinIsFoundByItsAddress(t *testing.T) {
