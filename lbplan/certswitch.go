@@ -70,6 +70,8 @@ func (p *planner) switchToList(live, final []*certificate) {
 		}
 		needed = append(needed, keeper)
 	}
+	heirs, lapsing := p.heirsOfUnwanted(final)
+	needed = append(needed, heirs...)
 	after := lists.Map(lists.Distinct(needed), p.spread)
 	if first := bestOf(append(needed, final...)); !final[0].Works() {
 		final = slices.Concat([]*certificate{first}, lists.OnlyIn(final, []*certificate{first}))
@@ -88,5 +90,23 @@ func (p *planner) switchToList(live, final []*certificate) {
 			c.attached[keeper] = append(c.attached[keeper], c.switched)
 		}
 	}
+	c.switched.Hazards = append(c.switched.Hazards, lists.Map(lapsing, dropHazard)...)
 	p.letGoOfSource(final)
+}
+
+// heirsOfUnwanted returns the certificates of a list that go on serving names which are not wanted,
+// and the names whose certificate cannot be issued before the list takes over.
+func (p *planner) heirsOfUnwanted(list []*certificate) (heirs []*certificate, lapsing []string) {
+	before, final := p.certs.before, listSource(list)
+	unwanted := lists.OnlyIn(lists.Distinct(append(before.names(), final.names()...)), p.certs.wanted)
+	for _, name := range lists.Filter(unwanted, before.serves) {
+		switch heir := bestOf(final.offers(name)); {
+		case heir == nil || heir.State == certset.Failed:
+		case heir.Works() || !p.needsTraffic(heir):
+			heirs = append(heirs, heir)
+		default:
+			lapsing = append(lapsing, name)
+		}
+	}
+	return heirs, lapsing
 }

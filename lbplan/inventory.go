@@ -107,7 +107,10 @@ func (p *planner) sourceOf(proxy refs.Ref) source {
 	if certMap := p.linked(proxy, "certificateMap"); !certMap.IsZero() {
 		return p.mapSource(certMap)
 	}
-	list := p.listOf(proxy)
+	return listSource(p.listOf(proxy))
+}
+
+func listSource(list []*certificate) source {
 	return source{all: list, byHost: certset.NewIndex(list...)}
 }
 

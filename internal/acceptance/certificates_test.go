@@ -103,6 +103,26 @@ func TestWayBackFromAMap(t *testing.T) {
 	})
 }
 
+func TestWayBackWaitsForANameThatOnlyAnUploadKeeps(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [a.example.com]\n" + cloudRun + zone)
+		w.applySpec(w.withUploads(www+compute+zone, "www.example.com a.example.com"))
+		w.wantServed("https://a.example.com/")
+	})
+}
+
+func TestWayBackDropsANameWhoseOnlyCertificateIsNotIssued(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [a.example.com]\n" + cloudRun + zone)
+		w.edit(func(snapshot string) string {
+			const pending = `{"name": "pending", "type": "MANAGED", "managed": {"domains": ["a.example.com"], "status": "PROVISIONING"}}`
+			return strings.Replace(snapshot, "{", `{"projects/acme/global/sslCertificates": [`+pending+`],`, 1)
+		})
+		plan := w.plan(w.withUploads(www+"certificates: {mode: compute, existing: [pending]}\n"+zone, "www.example.com"))
+		w.wantText(fmt.Sprint(plan.Hazards()), "drops-domain a.example.com")
+	})
+}
+
 func TestMapThatWasJustDetachedIsLeftAloneForAWhile(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + cloudRun + zone)
