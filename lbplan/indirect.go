@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/lists"
 )
@@ -42,12 +43,11 @@ func (r *recordPlanner) tieListed(z *zonePlan, steps []*step) {
 		if !pointsAt(z.index.Resolve(name), r.ours) {
 			continue
 		}
-		path := final.Path(name)
-		goesDark := r.wanted[name] && !slices.ContainsFunc(final.At(path[len(path)-1]), isAddressSet)
+		goesDark := r.wanted[name] && !hasAddress(final, name)
 		if !goesDark && !leadsElsewhere(final.Resolve(name), r.ours) {
 			continue
 		}
-		culprits := movers(slices.Concat(z.index.Path(name), path))
+		culprits := movers(slices.Concat(z.index.Path(name), final.Path(name)))
 		for owner := name; owner != ""; _, owner, _ = strings.Cut(owner, ".") {
 			culprits = append(culprits, listed[owner]...) // such as a delegation
 		}
@@ -77,6 +77,37 @@ func (r *recordPlanner) tieAliases(z *zonePlan) {
 			s.risk(DropsDomain, alias, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", alias, s.Subject)
 		}
 	}
+}
+
+// riskDependents flags the names that are not domains, and resolve only through the records of one that leaves.
+func (r *recordPlanner) riskDependents(z *zonePlan, steps []*step) {
+	retired := map[string]*step{}
+	for i, change := range z.changes {
+		if change.Role == dnszone.Retire && slices.ContainsFunc(change.Delete, isAddressSet) {
+			retired[change.Domain] = steps[i]
+		}
+	}
+	if len(retired) == 0 {
+		return
+	}
+	for _, name := range r.servedNames() {
+		if r.wanted[name] || retired[name] != nil {
+			continue
+		}
+		s := cmp.Or(lists.Map(z.index.Path(name), func(owner string) *step { return retired[owner] })...)
+		if s == nil || !pointsAt(z.index.Resolve(name), r.ours) || slices.Contains(s.Hazards, dropHazard(certset.Wildcard(name))) {
+			continue
+		}
+		if final := z.afterChanges(); !hasAddress(final, name) || leadsElsewhere(final.Resolve(name), r.ours) {
+			s.Hazards = append(s.Hazards, dropHazard(name))
+		}
+	}
+}
+
+// hasAddress counts an address that is yet to be assigned, which Resolve cannot give.
+func hasAddress(index *dnszone.Index, name string) bool {
+	path := index.Path(name)
+	return slices.ContainsFunc(index.At(path[len(path)-1]), isAddressSet)
 }
 
 // resolves reports whether a set decides where its name leads.

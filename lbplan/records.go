@@ -49,6 +49,7 @@ func (p *planner) planRecords() {
 		}
 		r.tieListed(z, steps)
 		r.tieAliases(z)
+		r.riskDependents(z, steps)
 	}
 	p.awaitDepartures(r.movedOff)
 }

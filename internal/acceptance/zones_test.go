@@ -143,6 +143,27 @@ func TestAliasMovesWithANameThatIsTakenOver(t *testing.T) {
 	})
 }
 
+func TestNameThatResolvesThroughALeavingDomainIsNamed(t *testing.T) {
+	const upload = "www.example.com a.example.com"
+	t.Run("by an alias", func(t *testing.T) {
+		inProject(t, func(w *world) {
+			const text = "domains: [www.example.com, old.example.com]\n"
+			w.applySpec(w.withUploads(text+compute+cloudRun+"zones: [{name: example, records: [{name: a, type: CNAME, rrdatas: [old]}]}]\n", upload))
+			w.wantText(fmt.Sprint(w.plan(w.withUploads(www+zone, upload)).Hazards()), "drops-domain a.example.com")
+			w.applySpec(w.withUploads(www+zone, upload), lbplan.DropsDomain)
+		})
+	})
+	t.Run("by a wildcard whose certificate has gone", func(t *testing.T) {
+		inProject(t, func(w *world) {
+			spec := w.withUploads("domains: [www.example.com, '*.example.com']\n"+regional+cloudRun+zone, upload)
+			w.applySpec(spec)
+			spec.Domains = spec.Domains[:1]
+			w.interruptAt(w.plan(spec), "shop-https-proxy", 1)
+			w.wantText(fmt.Sprint(w.plan(spec).Hazards()), "drops-domain a.example.com")
+		})
+	})
+}
+
 func TestNameThatNoAuthorityIssuesForIsDiagnosed(t *testing.T) {
 	inProject(t, func(w *world) {
 		for domain, warns := range map[string]bool{"corp.internal": true, "corp.example.org": false} {
