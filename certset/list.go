@@ -166,6 +166,10 @@ func (p *listPlanner) retirements(domains []string) []Retirement {
 func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
 	own := NewIndex(old)
 	names := append(lists.Filter(domains, own.serves), old.Names...)
+	// A name that is not wanted stays served too if a final certificate happens to have it.
+	for _, c := range p.Final {
+		names = append(names, lists.Filter(c.Names, own.serves)...)
+	}
 	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
 		certificates := p.For[name]
 		if certificates == nil {

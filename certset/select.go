@@ -124,12 +124,8 @@ func (s *selector) assign(domains []string, using Index) {
 	for _, domain := range domains {
 		certificates := s.pinned.Covering(domain)
 		if !slices.ContainsFunc(certificates, isNotFailed) {
-			certificates = slices.DeleteFunc(slices.Clone(s.chosen[domain]), (*Certificate).HasFailed)
-		}
-		if len(certificates) == 0 {
-			certificates = slices.DeleteFunc(slices.Clone(using[domain]), func(c *Certificate) bool {
-				return c.State != Issued || !slices.Contains(s.chosen[Wildcard(domain)], c)
-			})
+			wildcards := lists.Filter(using[domain], func(c *Certificate) bool { return c.State == Issued && slices.Contains(s.chosen[Wildcard(domain)], c) })
+			certificates = slices.DeleteFunc(slices.Concat(s.chosen[domain], lists.OnlyIn(wildcards, s.chosen[domain])), (*Certificate).HasFailed)
 		}
 		// A failure that other names caused does not use up this one's attempts.
 		switch failures := s.bad[domain]; {

@@ -118,7 +118,9 @@ func (p *planner) redirectNames(hosts, lateListed []string) {
 		p.point(host)
 	}
 	for _, name := range exactListed {
-		p.list(name)
+		if p.list(name); p.hosts[name] {
+			p.point(name) // its new node may have copies of a wildcard's addresses
+		}
 	}
 	p.followMove()
 }

@@ -206,6 +206,11 @@ func TestPlanUnderWildcards(t *testing.T) {
 				"point a.b: -a.b A FOREIGN +a.b A NEW after [0]", "point c.b: -c.b A FOREIGN +c.b A NEW after [1]"),
 		},
 		{
+			name: "a host with a listed address does not keep the wildcard's other family", hosts: of("a"), records: of("a A NEW"),
+			live: of("* A FOREIGN", "* AAAA "+foreignV6),
+			want: of("listed a: +a AAAA "+foreignV6+" +a A NEW", "point a: -a AAAA "+foreignV6+" after [0]"),
+		},
+		{
 			name: "copies follow their wildcard", owned: true, live: of("* A FOREIGN", "foo A FOREIGN", `foo TXT "x"`, "byhand A FOREIGN"),
 			records: of("* A 192.0.2.1", `foo TXT "x"`),
 			want:    of("listed foo: -foo A FOREIGN +foo A 192.0.2.1", "listed *: -* A FOREIGN +* A 192.0.2.1 after [0]"),

@@ -180,7 +180,7 @@ func (m *mapPlanner) writeEntry(name string, certificates []*certificate, reason
 		s = m.insert(entry, content, reason)
 	}
 	m.certs.entered[name] = append(m.certs.entered[name], s)
-	for _, c := range certificates {
+	for _, c := range lists.OnlyIn(certificates, m.live.byHost[name]) {
 		if name != primary && len(m.certs.attached[c]) == 0 && m.needsTraffic(c) && c.State == certset.Pending {
 			m.certs.attached[c] = []*step{s}
 		}

@@ -123,6 +123,23 @@ func TestWayBackDropsANameWhoseOnlyCertificateIsNotIssued(t *testing.T) {
 	})
 }
 
+func TestListWaitsForANameThatOnlyAnUploadKeeps(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.applySpec(w.withUploads("domains: [www.example.com, a.example.com, '*.example.com']\n"+regional+cloudRun+zone, "www.example.com a.example.com"))
+		spec := w.withUploads("domains: [www.example.com, a.example.com]\n"+zone, "www.example.com a.example.com", "a.example.com b.example.com")
+		w.wantText(fmt.Sprint(lazy(w.plan(spec).Steps)), `shop-https-proxy #2 .*"spread \S+/bought1"`)
+	})
+}
+
+func TestEntryKeepsAWildcardThoughAnotherCertificateHasItsName(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.applySpec(w.withUploads("domains: [a.example.com]\n"+cloudRun+zone, "a.example.com b.example.com"))
+		w.disown()
+		w.applySpec(w.withUploads("domains: ['*.example.com', b.example.com]\nadopt: true\n"+cloudRun+zone, "*.example.com"))
+		w.wantImportable("shop-https")
+	})
+}
+
 func TestMapThatWasJustDetachedIsLeftAloneForAWhile(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + cloudRun + zone)

@@ -102,7 +102,7 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 }
 
 // expectedRefusal matches the refusals that a random spec may earn.
-var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|safelb will not delete|no free certificate slot`)
+var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|leaves a gap: use authorization: dns|safelb will not delete|no free certificate slot`)
 
 // attempt plans a site and applies it, up to a share of its steps. It reports whether all are done.
 func (h *history) attempt(s site, interruptAt int) bool {

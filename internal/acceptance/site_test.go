@@ -20,6 +20,7 @@ type site struct {
 	Adopt     bool
 	HasZone   bool
 	Mode      lbplan.CertificateMode
+	ProvenBy  lbplan.Authorization // on a map
 	Domains   []string
 	Upload    int     // one of uploads, counted from 1
 	Bought    [2]bool // which of moreUploads it has too
@@ -84,6 +85,7 @@ func drawCertificateSite(t *rapid.T) site {
 		s.changeMode(t)
 		s.Twin = oneOf(t, "twin", false, false, true)
 		s.IPv6 = s.Twin
+		s.changeAuthorization(t)
 	}
 	if s.Mode == lbplan.ComputeMode {
 		s.Filler = oneOf(t, "filler", 0, 9, 11, 12, 14, 14)
@@ -94,7 +96,7 @@ func drawCertificateSite(t *rapid.T) site {
 }
 
 func (s *site) changeCertificates(t *rapid.T) {
-	switch oneOf(t, "change", strings.Fields("domain domain domains upload bought managed managed mode http")...) {
+	switch oneOf(t, "change", strings.Fields("domain domain domains upload bought managed managed mode authorization http")...) {
 	case "domain":
 		s.toggleDomain(t)
 	case "domains":
@@ -110,9 +112,15 @@ func (s *site) changeCertificates(t *rapid.T) {
 		if s.isEdge() {
 			s.changeMode(t)
 		}
+	case "authorization":
+		s.changeAuthorization(t)
 	case "http":
 		s.HTTP = oneOf(t, "http", "redirect", "serve", "none")
 	}
+}
+
+func (s *site) changeAuthorization(t *rapid.T) {
+	s.ProvenBy = oneOf(t, "authorization", "", "", lbplan.LoadBalancerAuthorization, lbplan.DNSAuthorization)
 }
 
 func (s *site) toggleDomain(t *rapid.T) {
@@ -177,7 +185,7 @@ func (s *site) domains() []string {
 	switch {
 	case s.Mode == lbplan.ComputeMode && s.isRegional():
 		return [][]string{{"www.example.com"}, {"www.example.com"}, {"www.example.com", "a.example.com"}, {"*.example.com"}}[s.Upload]
-	case s.Mode == lbplan.ComputeMode && s.Upload != 3:
+	case (s.Mode == lbplan.ComputeMode || s.Mode == lbplan.MapMode && s.ProvenBy == lbplan.LoadBalancerAuthorization) && s.Upload != 3:
 		domains = slices.DeleteFunc(domains, func(d string) bool { return d == "*.example.com" })
 	}
 	if (s.Upload > 0 || len(domains) == 0) && !slices.Contains(domains, "www.example.com") {
@@ -223,6 +231,9 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 	spec := w.spec(text.String())
 	if s.HTTP == "only" {
 		return spec
+	}
+	if s.Mode == lbplan.MapMode {
+		spec.Certificates.Authorization = s.ProvenBy
 	}
 	spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 	if s.Upload > 0 || s.Mode == lbplan.ComputeMode && s.isRegional() {

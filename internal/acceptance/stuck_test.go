@@ -135,6 +135,18 @@ func TestStuckSuccessorKeepsOnlyItsOwnPredecessor(t *testing.T) {
 	}
 }
 
+func TestReplacementThatTheLoadBalancerAuthorizesIsTakenUpAgain(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.applySpec(w.withUploads(www+cloudRun+zone, "www.example.com"))
+		spec := w.withUploads(www + "certificates: {authorization: load-balancer}\n" + zone)
+		w.runStuck(spec, spec.Domains)
+		w.runStuck(spec, spec.Domains)
+		w.sim.SetStuckDomains()
+		w.applySpec(spec)
+		w.wantGone("bought0")
+	})
+}
+
 func TestPrimaryEntryTakesWhateverIsIssuedFirst(t *testing.T) {
 	for stuck, other := range map[string]string{"a": "b", "b": "a"} {
 		t.Run(stuck, func(t *testing.T) {
