@@ -160,6 +160,14 @@ func TestInterruptedRotationBesideABridgeGoesOn(t *testing.T) {
 	}
 }
 
+func TestStuckRotationBesideABridgeGoesOn(t *testing.T) {
+	wish := certset.Wish{Domains: strings.Fields("a y b c x"), Failing: []string{"y"}, Attached: live("iaz=a,y,z ib=b ic=c pa=a,y"), Spare: live("p=c,x")}
+	plan, err := certset.PlanList(wish, 4)
+	if got := describe(plan, wish.Attached); err != nil || got != "-ic after p | -iaz after pa | then p | stranded: p | held up: pa" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestNameServedFromElsewhereIsProven(t *testing.T) {
 	plan, err := certset.PlanList(certset.Wish{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
 	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {

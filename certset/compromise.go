@@ -49,12 +49,15 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 			add(nil, alike[:n+1]...)
 		}
 	}
-	if guests = append(guests, lists.Filter(w.Attached, failing.holdUp)...); len(guests) > 0 {
-		add(guests[0]) // there is one free slot
+	if packs := slices.Concat(guests, lists.Filter(w.Attached, failing.holdUp)); len(packs) > 0 {
+		add(packs[0]) // there is one free slot
 	}
 	add(&Certificate{Managed: true, Own: true}, unproven[:min(len(unproven), 1)]...)
 	w.Failing = nil
-	return append(all, w)
+	if add(nil); len(guests) > 0 {
+		add(guests[0])
+	}
+	return all
 }
 
 // makeGuest turns the one request for failing names into a pack that some certificate bridges:
