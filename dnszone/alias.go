@@ -11,7 +11,7 @@ func (d *draft) leaveChain(host string) {
 	hops := d.work.trace(host, isAlias)
 	for _, h := range hops {
 		if h.node != nil && h.node.name != host {
-			d.needs = append(d.needs, h.node.name)
+			d.needs = append(d.needs, h.node.name, h.name)
 		}
 	}
 	if d.endsAtOurs(hops) {
@@ -50,13 +50,15 @@ func (p *planner) aliasServes(host string) bool {
 	}
 	hops := p.work.trace(host, isAlias)
 	end := hops[len(hops)-1].node
-	endLeaves := end != nil && p.leaving[end.name].Addresses
+	endLeaves := end != nil && p.leaving[end.name].Addresses && !p.listed[end.name].givesAddress()
 	if len(hops) > maxChain || endLeaves && slices.ContainsFunc(hops, func(h hop) bool { return p.listsAlias(h.name) }) {
 		return false
 	}
 	for _, h := range hops[1:] {
 		switch {
 		case p.listingMoves(h.name) || h.node != nil && p.listingMoves(h.node.name):
+			return false
+		case p.goesDark(h.name) || h.node != nil && p.goesDark(h.node.name):
 			return false
 		case p.hosts[h.name] || h.node != nil && p.hosts[h.node.name]:
 			return true
@@ -65,6 +67,11 @@ func (p *planner) aliasServes(host string) bool {
 		}
 	}
 	return p.endsAtOurs(hops)
+}
+
+// goesDark reports whether name's listing rules out an address, and nothing gives it another.
+func (p *planner) goesDark(name string) bool {
+	return p.listed[name].forbidsAddress() && !p.listed[name].givesAddress() && (!p.hosts[name] || len(p.derived(name)) == 0)
 }
 
 func (p *planner) hasAlias(name string) bool {

@@ -34,19 +34,30 @@ func (r record) contradicts(c Challenge) bool {
 	return r.Data != nil && !slices.Equal(r.Data, c.set().Data)
 }
 
+// takesOver reports whether a host's listing moves it from where a wildcard sends it.
+// It may need its certificate first, and so its challenge.
+func (p *planner) takesOver(name string) bool {
+	if !p.hosts[name] || isWildcard(name) {
+		return false
+	}
+	answering := p.work.answering(name)
+	return answering != nil && answering.name != name && p.listingMoves(name) && !p.endsAtOurs(p.work.trace(name, isAlias))
+}
+
 // listedLate reports whether hosts may still resolve through what name's listing takes away.
 func (p *planner) listedLate(name string) bool {
 	if isWildcard(name) {
 		// One that hides another wildcard is a new node, and those come first.
-		return p.work.exists(name) || p.work.answering(name) == nil
+		return p.work.exists(name) || p.work.answering(name) == nil || p.darkensAlias(name)
 	}
-	// A host that a wildcard sends elsewhere may need its certificate first, and so its challenge.
-	if answering := p.work.answering(name); p.hosts[name] && answering != nil && answering.name != name && p.listingMoves(name) && !p.endsAtOurs(p.work.trace(name, isAlias)) {
-		return true
-	}
-	return slices.ContainsFunc(p.listed[name], func(r record) bool {
+	return p.darkensAlias(name) || slices.ContainsFunc(p.listed[name], func(r record) bool {
 		return r.removes() && has(p.work.at(name), r.Type)
 	})
+}
+
+// darkensAlias reports whether name's listing rules out the addresses that an alias gets for it from a wildcard.
+func (p *planner) darkensAlias(name string) bool {
+	return p.listed[name].forbidsAddress() && !p.live().exists(name) && p.live().answering(name) != nil && p.interest().target[name]
 }
 
 // list plans the listed records of one name.

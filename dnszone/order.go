@@ -77,7 +77,7 @@ func (d *draft) order(df diff) {
 		}
 	}
 	role := d.change.Role
-	if slices.ContainsFunc(df.deleted, RecordSet.isAddress) && (role == Retire || role == Prune || d.deadEnds(df)) {
+	if slices.ContainsFunc(df.deleted, RecordSet.isAddress) && (role == Retire || role == Prune || d.deadEnds(df)) || d.darkensAlias(df.name) && d.deadEnds(df) {
 		d.follow(d.history.needs[df.name]...)
 	}
 	if !isWildcard(df.name) {

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Plan returns the changes that take a zone's records from live, which is nil
@@ -28,7 +30,7 @@ func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
 		zone: z, owned: owned, origin: origin, listed: listed,
 		work:    NewIndex(origin+".", live),
 		live:    sync.OnceValue(func() *Index { return NewIndex(origin+".", live) }),
-		history: newHistory(),
+		history: newHistory(), takenOver: map[string]bool{},
 	}
 	p.interest = sync.OnceValue(p.findInterest)
 	p.readSite(site)
@@ -60,11 +62,12 @@ type planner struct {
 	keep       []string
 	delegates  map[string]bool // the delegations that the rest of the Site lies under
 
-	work     *Index          // the zone after the changes so far
-	live     func() *Index   // the zone before them
-	interest func() interest // only needed under wildcards
-	guarded  map[string]bool // names whose addresses a host or a kept name resolves through
-	history  history
+	work      *Index          // the zone after the changes so far
+	live      func() *Index   // the zone before them
+	interest  func() interest // only needed under wildcards
+	guarded   map[string]bool // names whose addresses a host or a kept name resolves through
+	takenOver map[string]bool // see takesOver
+	history   history
 
 	changes  []Change
 	problems Problems
@@ -86,12 +89,15 @@ func (p *planner) run() {
 	}
 }
 
-// createNames plans what waits for no certificate, and returns the listed names that it puts off.
+// createNames plans what waits for no certificate, and returns the listed names that must come last.
 func (p *planner) createNames(hosts []string) (lateListed []string) {
 	for _, name := range slices.SortedFunc(maps.Keys(p.listed), shallowFirst) {
-		if p.listedLate(name) {
+		switch {
+		case p.takesOver(name):
+			p.takenOver[name] = true
+		case p.listedLate(name):
 			lateListed = append(lateListed, name)
-		} else {
+		default:
 			p.list(name)
 		}
 	}
@@ -107,20 +113,31 @@ func (p *planner) createNames(hosts []string) (lateListed []string) {
 func (p *planner) redirectNames(hosts, lateListed []string) {
 	exactHosts, wildHosts := splitWildcards(hosts)
 	exactListed, wildListed := splitWildcards(lateListed)
+	late := lists.Set(exactListed)
+	endsLate := func(host string) bool { return late[host] || p.takenOver[host] || p.goesDark(host) }
 	for _, host := range exactHosts {
-		p.point(host)
+		// With no address to derive, pointing only removes, so listed addresses and the hosts that lead here come first.
+		if !endsLate(host) || len(p.derived(host)) > 0 {
+			p.point(host)
+		}
+	}
+	for _, host := range slices.SortedFunc(maps.Keys(p.takenOver), shallowFirst) {
+		p.list(host)
 	}
 	p.guardAll()
-	for _, name := range wildListed {
+	slices.Reverse(wildListed) // deep first, like the hosts
+	emptied := lists.Filter(wildListed, p.goesDark)
+	for _, name := range lists.OnlyIn(wildListed, emptied) {
 		p.list(name)
 	}
-	for _, host := range slices.SortedFunc(slices.Values(wildHosts), deepFirst) {
+	for _, host := range slices.SortedFunc(slices.Values(slices.DeleteFunc(wildHosts, p.goesDark)), deepFirst) {
 		p.point(host)
 	}
-	for _, name := range exactListed {
-		if p.list(name); p.hosts[name] {
-			p.point(name) // its new node may have copies of a wildcard's addresses
-		}
+	for _, name := range slices.Concat(emptied, exactListed) {
+		p.list(name)
+	}
+	for _, host := range lists.Filter(hosts, endsLate) {
+		p.point(host)
 	}
 	p.followMove()
 }

@@ -154,6 +154,15 @@ func TestPlanDerived(t *testing.T) {
 			want: of("point example.com: -@ A FOREIGN +@ A NEW moves [www.example.com] loses 1"),
 		},
 		{
+			name: "a CNAME leaves a host that is to have no address", hosts: of("a", "b"), live: of("a AAAA "+oldV6, "b CNAME a.example.com."),
+			extra: []dnszone.Record{{Name: "a", Type: "A", Data: []string{}}},
+			want:  of("point b: -b CNAME a.example.com. +b A NEW", "point a: -a AAAA "+oldV6+" after [0]"),
+		},
+		{
+			name: "a CNAME stays on a leaving name whose address is listed", hosts: of("a", "b"), leaving: of("c"),
+			live: of("a CNAME b.example.com.", "b CNAME c.example.com.", "c A NEW"), records: of("b CNAME c.example.com.", "c A NEW"),
+		},
+		{
 			name: "a CNAME loop is broken", hosts: of("a", "b"), live: of("a CNAME b.example.com.", "b CNAME a.example.com."),
 			want: of("point a: -a CNAME b.example.com. +a A NEW moves [b.example.com] loses 1"),
 		},
@@ -211,6 +220,37 @@ func TestPlanUnderWildcards(t *testing.T) {
 			want: of("listed a: +a AAAA "+foreignV6+" +a A NEW", "point a: -a AAAA "+foreignV6+" after [0]"),
 		},
 		{
+			name: "a host gets its listed address before it loses the other family", authorized: of("a"), records: of("a A NEW"), live: of("* AAAA " + foreignV6),
+			want: of("authorize a: +a AAAA "+foreignV6+" +_acme-challenge.a CNAME AUTH", "listed a: +a A NEW after [0]", "point a: -a AAAA "+foreignV6+" after [0 1]"),
+		},
+		{
+			name: "a name that is to have no address keeps the wildcard's until an alias has left it", hosts: of("b"), live: of("* A NEW", "b CNAME x.example.com."),
+			extra: []dnszone.Record{{Name: "x", Type: "A", Data: []string{}}}, records: of(`x TXT "x"`),
+			want: of("point b: -b CNAME x.example.com. +b A NEW", `listed x: +x TXT "x" after [0]`),
+		},
+		{
+			name: "a host gets its listed address before its wildcard goes", hosts: of("a"), records: of("a A NEW"), live: of("* A FOREIGN"),
+			extra: []dnszone.Record{{Name: "*", Type: "A", Data: []string{}}},
+			want:  of("listed a: +a A NEW", "listed *: -* A FOREIGN after [0] loses 1"),
+		},
+		{
+			name: "a wildcard's CNAME leaves before its target is emptied", hosts: of("*.a"), live: of("* A NEW", "*.a CNAME b.example.com."),
+			extra: []dnszone.Record{{Name: "*", Type: "A", Data: []string{}}},
+			want:  of("point *.a: -*.a CNAME b.example.com. +*.a A NEW", "listed *: -* A NEW after [0]"),
+		},
+		{
+			name: "a host keeps the wildcard's family until its listed address comes", authorized: of("a"), live: of("* AAAA " + foreignV6),
+			records: of("a A NEW"), extra: []dnszone.Record{{Name: "a", Type: "AAAA", Data: []string{}}},
+			want: of("authorize a: +a AAAA "+foreignV6+" +_acme-challenge.a CNAME AUTH", "listed a: -a AAAA "+foreignV6+" +a A NEW after [0]"),
+		},
+		{
+			name: "a CNAME does not rest on the copy that a listed host brings", hosts: of("*", "y", "z.x"), records: of("z.x A NEW"),
+			live: of("* A FOREIGN", "y CNAME x.example.com."),
+			want: of("listed z.x: +x A FOREIGN +*.x A FOREIGN +z.x A FOREIGN", "point y: -y CNAME x.example.com. +y A NEW loses 1",
+				"listed z.x: -z.x A FOREIGN +z.x A NEW after [0]", "point *: -*.x A FOREIGN +*.x A NEW after [0]",
+				"point *: -x A FOREIGN +x A NEW after [0]", "point *: -* A FOREIGN +* A NEW after [0 3 4] loses 1"),
+		},
+		{
 			name: "copies follow their wildcard", owned: true, live: of("* A FOREIGN", "foo A FOREIGN", `foo TXT "x"`, "byhand A FOREIGN"),
 			records: of("* A 192.0.2.1", `foo TXT "x"`),
 			want:    of("listed foo: -foo A FOREIGN +foo A 192.0.2.1", "listed *: -* A FOREIGN +* A 192.0.2.1 after [0]"),
@@ -224,6 +264,10 @@ func TestPlanUnderWildcards(t *testing.T) {
 			name: "a leaving name falls back, or keeps its address if its node is held", hosts: of("*"), leaving: of("a", "b"),
 			live: of("* A NEW", "a A NEW", "_acme-challenge.a CNAME AUTH", "b A NEW", `b TXT "x"`, "_acme-challenge.b CNAME AUTH"),
 			want: of("retire a: -_acme-challenge.a CNAME AUTH -a A NEW", "retire b: -_acme-challenge.b CNAME AUTH"),
+		},
+		{
+			name: "a record that stands alone above a kept name is no copy", leaving: of("*"), keep: of("z.x"), live: of("* A NEW", "x A NEW"),
+			want: of("retire *: -* A NEW"),
 		},
 		{
 			name: "split into exact names", hosts: of("a", "b"), leaving: of("*"), live: of("* A NEW"),

@@ -208,8 +208,10 @@ func (s scenario) promises(name string, states []model) bool {
 	aliased := slices.ContainsFunc(states, func(m model) bool { return m.isAlias(name) })
 	wildcard := "*." + strings.SplitN(name, ".", 2)[1]
 	switch owner := first.owner(name); {
-	case len(first.lookup(name)) == 0 || s.listsAddress(name) || s.removesBetween(name):
+	case len(first.lookup(name)) == 0 || s.removesBetween(name):
 		return false
+	case s.listsAddress(name):
+		return !aliased && slices.ContainsFunc(s.Zone.Records, func(r dnszone.Record) bool { return r.Name == name && r.Type != "TXT" && len(r.Data) > 0 })
 	case slices.Contains(s.Site.Hosts, strings.TrimSuffix(name, ".")):
 		// A listed record may send an alias anywhere.
 		return !aliased || !slices.ContainsFunc(s.Zone.Records, func(r dnszone.Record) bool {

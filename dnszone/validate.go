@@ -65,6 +65,10 @@ func (l listing) states(match func(typ string) bool) bool {
 	return slices.ContainsFunc(l, func(r record) bool { return match(r.Type) && r.Data != nil })
 }
 
+func (l listing) givesAddress() bool {
+	return slices.ContainsFunc(l, func(r record) bool { return isAddress(r.Type) && r.hasData() })
+}
+
 func (l listing) forbidsAddress() bool {
 	return slices.ContainsFunc(l, func(r record) bool { return isIP(r.Type) && r.removes() })
 }

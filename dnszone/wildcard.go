@@ -16,10 +16,11 @@ import (
 type interest struct {
 	wanted map[string]bool // names with something asked for at or beneath them
 	branch map[string]bool // names with a known host name beneath them
+	target map[string]bool // names that an alias leads to, and the wildcards above them
 }
 
 func (p *planner) findInterest() interest {
-	in := interest{map[string]bool{}, map[string]bool{}}
+	in := interest{map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	know := func(name string) {
 		hostBeneath := false
 		for above := range lineage(name, p.origin) {
@@ -35,7 +36,12 @@ func (p *planner) findInterest() interest {
 	}
 	knowTargets := func(typ string, targets []string) {
 		if isAlias(typ) && len(targets) > 0 && p.work.covers(fold(targets[0])) {
-			know(fold(targets[0]))
+			target := fold(targets[0])
+			know(target)
+			for above := range lineage(target, p.origin) {
+				in.target[join("*", parent(above))] = true
+			}
+			in.target[target] = true
 		}
 	}
 	for name, listing := range p.listed {
@@ -133,18 +139,19 @@ func (d *draft) shelter(name string) {
 	}
 }
 
-// copyTo fills a new node with copies, less the types that its listing rules out.
+// copyTo fills a new node with copies, less the types that its listing rules out at once.
 func (d *draft) copyTo(name string, originals []RecordSet) {
+	listsLater := d.takenOver[name] || d.listedWithPoint(name) || d.darkensAlias(name)
 	d.put(name, renamed(lists.Filter(originals, func(s RecordSet) bool {
 		r, _ := d.listed[name].find(s.Type)
-		return !r.removes() || d.listedWithPoint(name)
+		return !r.removes() || listsLater
 	}), name))
 }
 
 // pin makes, ahead of a host's Point, the copies that other names or types
 // depend on, because that Point may never run.
 func (p *planner) pin(host string) {
-	if p.work.exists(host) || len(p.derived(host)) == 0 {
+	if p.work.exists(host) || len(p.derived(host)) == 0 && !p.takenOver[host] {
 		return
 	}
 	w := p.work.answering(host)
@@ -242,7 +249,9 @@ func (d *draft) carryCopies(diffs []diff) []int {
 		}
 		var names []string
 		for _, n := range d.work.nodes[df.name].parent.children {
-			if !isWildcard(n.name) && !isService(n.name) && d.interest().wanted[n.name] {
+			// A node that nothing else holds needed no copy, so it does not leave with the wildcard.
+			standsAlone := d.change.Role == Retire && n.load == len(lists.Filter(n.sets, heldBy(df.before)))
+			if !isWildcard(n.name) && !isService(n.name) && d.interest().wanted[n.name] && !standsAlone {
 				names = append(names, n.name, join("*", n.name))
 			}
 		}
