@@ -135,7 +135,9 @@ func (p *planner) writeList(proxy refs.Ref, list []*certificate, after ...*step)
 // as far as findTwins needs that to know them again.
 func (p *planner) noteListWrite(s *step, joining, leaving []*certificate) *step {
 	for _, c := range joining {
-		p.certs.attached[c] = append(p.certs.attached[c], s.follow(p.certs.attached[c]...))
+		// A twin's wait for a slot may itself depend on this write.
+		s.follow(lists.Filter(p.certs.attached[c], func(twin *step) bool { return !c.Own || twin.Write.Edit == nil })...)
+		p.certs.attached[c] = append(p.certs.attached[c], s)
 	}
 	for _, c := range leaving {
 		if !c.Own {

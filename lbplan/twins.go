@@ -36,8 +36,10 @@ func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Wish,
 	if !slices.Equal(live, w.Attached) {
 		index := certset.NewIndex(final...)
 		covered := lists.Filter(w.Domains, func(name string) bool { return slices.ContainsFunc(index.Covering(name), isNotFailed) })
+		// What queues on one proxy must queue on both, or each could wait for a slot that the other has yet to free.
+		seated := lists.Filter(live, func(c *certificate) bool { return c.Works() || !slices.Contains(plan.Queued, c) })
 		var err error
-		plan, err = certset.PlanList(certset.Wish{Domains: covered, Failing: w.Failing, Pinned: final, Attached: live, Withdrawn: lists.OnlyIn(live, final)}, slots)
+		plan, err = certset.PlanList(certset.Wish{Domains: covered, Failing: w.Failing, Pinned: final, Attached: seated, Withdrawn: lists.OnlyIn(live, final)}, slots)
 		if err != nil {
 			p.problem("domains", "%s cannot be given the certificates of %s: %v", twin.Short(), p.front.https.Name, err)
 			return

@@ -39,6 +39,22 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 	}
 }
 
+func TestFullTwinsQueueTheSameCertificate(t *testing.T) {
+	inProject(t, func(w *world) {
+		kept := "domains: [a.example.com, b.example.com, " + numbered(11, "t%d.example.com")
+		first := w.withUploads(kept+"]\n"+twoFrontends+compute+cloudRun+zone, "b.example.com", "a.example.com")
+		w.applySpec(first)
+		w.splitProxy()
+		spec := w.spec(kept + ", n.example.com]\n" + twoFrontends + zone)
+		spec.Certificates.SelfManaged = first.Certificates.SelfManaged[:1]
+		w.interruptAt(w.plan(spec), "/twin", 1)
+		spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
+		w.applySpec(spec)
+		w.wantTwinsAlike()
+		w.wantNoOutageOf(spec.Domains)
+	})
+}
+
 func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
 	for name, c := range map[string]struct{ abandoned, mode string }{
 		"a removal":                   {"www.example.com", ""},
