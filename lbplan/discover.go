@@ -218,6 +218,12 @@ func (p *planner) holder(kind refs.Kind, named *part) refs.Ref {
 }
 
 func (p *planner) discoverURLMap() {
+	for _, proxy := range []refs.Ref{p.lb.https, p.lb.http} {
+		if r := p.linked(proxy, "urlMap"); !r.IsZero() && r.Kind != refs.URLMaps {
+			p.problem("", "the state is damaged: %s has %s as its URL map", proxy.Short(), r)
+			return
+		}
+	}
 	p.lb.urlMap = p.linked(p.lb.https, "urlMap")
 	if plain := p.linked(p.lb.http, "urlMap"); p.lb.urlMap.IsZero() && !p.isOwnRedirect(plain) {
 		p.lb.urlMap = plain

@@ -95,6 +95,7 @@ func TestWrongSnapshotsAreRefused(t *testing.T) {
 	for snapshot, want := range map[string]string{
 		"null": "not a snapshot", `{"projects/acme/global/urlMaps": [{"name": "a", "x": ` + deep + `}]}`: "nested deeper",
 		`{"projects/other/global/urlMaps": [{"name": "a"}]}`: "that of the project other",
+		`{"projects/acme/global/targetHttpsProxies": [{"name": "a", "description": "[safelb:shop]", "urlMap": "projects/acme/global/urlMapz/a"}]}`: "damaged",
 	} {
 		live, err := lbplan.ReadSnapshot(strings.NewReader(snapshot))
 		if err == nil {
