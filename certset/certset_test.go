@@ -168,6 +168,14 @@ func TestStuckRotationBesideABridgeGoesOn(t *testing.T) {
 	}
 }
 
+func TestBridgeMakesRoomForAnUpload(t *testing.T) {
+	wish := certset.Wish{Domains: strings.Fields("a b c x"), Attached: live("ia=a ip=c,x ic=c"), Pinned: live("u=b")}
+	plan, err := certset.PlanList(wish, 4)
+	if got := describe(plan, wish.Attached); err != nil || got != "ia ip ic u | -ic after ip" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestNameServedFromElsewhereIsProven(t *testing.T) {
 	plan, err := certset.PlanList(certset.Wish{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
 	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {

@@ -36,7 +36,8 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 	}
 	wanted := nameSet(lists.Set(w.Domains))
 	guests := lists.Filter(bridgedPacks(slices.Concat(w.Attached, w.Spare), w.Attached), func(c *Certificate) bool { return wanted.hasAll(c) && !c.HasFailed() })
-	if len(guests) > 0 && len(w.Attached)+len(lists.OnlyIn(guests, w.Attached)) >= slots {
+	joining := len(lists.OnlyIn(w.Pinned, w.Attached)) - len(lists.Filter(w.Attached, func(c *Certificate) bool { return slices.Contains(w.Withdrawn, c) }))
+	if len(guests) > 0 && len(w.Attached)+len(lists.OnlyIn(guests, w.Attached))+max(joining, 0) >= slots {
 		add(guests[0]) // first, since that wins the free slot back
 	}
 	add(nil)
