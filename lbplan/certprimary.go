@@ -35,7 +35,11 @@ func (m *mapPlanner) planPrimary() {
 	}
 	var after []*step
 	for _, name := range m.certs.wanted {
-		if m.inUse && m.live.key(name) == primary && m.certs.hasTraffic(name) && slices.ContainsFunc(have, (&certificate{Names: []string{name}}).Overlaps) {
+		switch key := m.live.key(name); {
+		case !m.inUse || !slices.ContainsFunc(have, (&certificate{Names: []string{name}}).Overlaps):
+		case key != primary:
+			after = append(after, m.inForce(key))
+		case m.certs.hasTraffic(name):
 			served, _ := m.serves(name)
 			after = append(after, served)
 		}
@@ -45,6 +49,18 @@ func (m *mapPlanner) planPrimary() {
 	} else {
 		m.letGoOfPrimary(m.movePrimary(heirs).follow(after...))
 	}
+}
+
+// inForce returns a wait until a live entry has taken its name from the PRIMARY entry everywhere, or nil if it has.
+// Unlike entryActive, it follows no write of this plan, which might wait for a stuck certificate.
+func (m *mapPlanner) inForce(host string) *step {
+	entry := m.live.entries[host]
+	if m.planner.live.resources[entry]["state"] != "PENDING" {
+		return nil
+	}
+	return m.wait(Step{
+		ID: stepID("in force", entry), Action: "wait for a map entry", Subject: host, Reason: "Some front ends serve the name from the PRIMARY entry until then.",
+	}, Wait{Until: Active, Duration: configDelay, Resource: entry})
 }
 
 // movePrimary gives the PRIMARY entry the best of the heirs. While it serves and none of them

@@ -140,6 +140,19 @@ func TestEntryKeepsAWildcardThoughAnotherCertificateHasItsName(t *testing.T) {
 	})
 }
 
+func TestPrimaryEntryServesANameUntilItsOwnEntryHasSpread(t *testing.T) {
+	inProject(t, func(w *world) {
+		first := w.withUploads(www+cloudRun, "*.example.com")
+		w.applySpec(first)
+		first.Domains = append(first.Domains, "a.example.com")
+		w.interruptAt(w.plan(first), "create", 1)
+		spec := w.withUploads("domains: [www.example.com, a.example.com]\n", "www.example.com")
+		w.wantText(fmt.Sprint(lazy(w.plan(spec).Steps)), `change \S+/shop-primary-.*"in force \S+/shop-a-example-com`)
+		w.run(w.plan(spec), lbplan.DropsDomain)
+		w.wantNoOutageOf(spec.Domains)
+	})
+}
+
 func TestMapThatWasJustDetachedIsLeftAloneForAWhile(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + cloudRun + zone)
