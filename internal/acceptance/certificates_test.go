@@ -136,6 +136,7 @@ func TestEntryKeepsAWildcardThoughAnotherCertificateHasItsName(t *testing.T) {
 		w.applySpec(w.withUploads("domains: [a.example.com]\n"+cloudRun+zone, "a.example.com b.example.com"))
 		w.disown()
 		w.applySpec(w.withUploads("domains: ['*.example.com', b.example.com]\nadopt: true\n"+cloudRun+zone, "*.example.com"))
+		w.disown() // or the imported spec would leave the new entries to their owner
 		w.wantImportable("shop-https")
 	})
 }
