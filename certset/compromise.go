@@ -36,8 +36,8 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 	}
 	wanted := nameSet(lists.Set(w.Domains))
 	guests := lists.Filter(bridgedPacks(slices.Concat(w.Attached, w.Spare), w.Attached), func(c *Certificate) bool { return wanted.hasAll(c) && !c.HasFailed() })
-	joining := len(lists.OnlyIn(w.Pinned, w.Attached)) - len(lists.Filter(w.Attached, func(c *Certificate) bool { return slices.Contains(w.Withdrawn, c) }))
-	if len(guests) > 0 && len(w.Attached)+len(lists.OnlyIn(guests, w.Attached))+max(joining, 0) >= slots {
+	afterUploads := len(lists.OnlyIn(w.Attached, w.Withdrawn)) + len(lists.OnlyIn(w.Pinned, w.Attached))
+	if len(guests) > 0 && max(len(w.Attached), afterUploads)+len(lists.OnlyIn(guests, w.Attached)) >= slots {
 		add(guests[0]) // first, since that wins the free slot back
 	}
 	add(nil)
@@ -54,8 +54,10 @@ func variants(w Wish, failing nameSet, slots int) (all []Wish) {
 		add(packs[0]) // there is one free slot
 	}
 	add(&Certificate{Managed: true, Own: true}, unproven[:min(len(unproven), 1)]...)
+	// As a last resort, failing names stay on their packs.
 	w.Failing = nil
-	if add(nil); len(guests) > 0 {
+	add(nil)
+	if len(guests) > 0 {
 		add(guests[0])
 	}
 	return all

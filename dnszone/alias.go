@@ -54,11 +54,10 @@ func (p *planner) aliasServes(host string) bool {
 	if len(hops) > maxChain || endLeaves && slices.ContainsFunc(hops, func(h hop) bool { return p.listsAlias(h.name) }) {
 		return false
 	}
+	willChange := func(name string) bool { return p.listingMoves(name) || p.goesDark(name) }
 	for _, h := range hops[1:] {
 		switch {
-		case p.listingMoves(h.name) || h.node != nil && p.listingMoves(h.node.name):
-			return false
-		case p.goesDark(h.name) || h.node != nil && p.goesDark(h.node.name):
+		case willChange(h.name) || h.node != nil && willChange(h.node.name):
 			return false
 		case p.hosts[h.name] || h.node != nil && p.hosts[h.node.name]:
 			return true

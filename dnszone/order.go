@@ -77,7 +77,8 @@ func (d *draft) order(df diff) {
 		}
 	}
 	role := d.change.Role
-	if slices.ContainsFunc(df.deleted, RecordSet.isAddress) && (role == Retire || role == Prune || d.deadEnds(df)) || d.darkensAlias(df.name) && d.deadEnds(df) {
+	deletesAddress := slices.ContainsFunc(df.deleted, RecordSet.isAddress)
+	if deletesAddress && (role == Retire || role == Prune) || (deletesAddress || d.darkensAlias(df.name)) && d.deadEnds(df) {
 		d.follow(d.history.needs[df.name]...)
 	}
 	if !isWildcard(df.name) {
