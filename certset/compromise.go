@@ -8,7 +8,7 @@ import (
 )
 
 // compromises yields the wish, and then ever less of it, in case the slots do not suffice.
-func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
+func compromises(w Desired, failing nameSet, slots int) iter.Seq[Desired] {
 	// A failure stays on record without its slot.
 	failed := lists.Filter(w.Attached, func(c *Certificate) bool { return c.State == Failed && c.Own })
 	withoutFailed := w
@@ -16,16 +16,16 @@ func compromises(w Wish, failing nameSet, slots int) iter.Seq[Wish] {
 	// Spares take a slot each, where new requests can share one.
 	withoutSpares := withoutFailed
 	withoutSpares.Spare = lists.Filter(withoutFailed.Spare, (*Certificate).HasFailed)
-	return func(yield func(Wish) bool) {
-		for _, w := range []Wish{w, withoutFailed, withoutSpares} {
-			if slices.ContainsFunc(variants(w, failing, slots), func(w Wish) bool { return !yield(w) }) {
+	return func(yield func(Desired) bool) {
+		for _, w := range []Desired{w, withoutFailed, withoutSpares} {
+			if slices.ContainsFunc(variants(w, failing, slots), func(w Desired) bool { return !yield(w) }) {
 				return
 			}
 		}
 	}
 }
 
-func variants(w Wish, failing nameSet, slots int) (all []Wish) {
+func variants(w Desired, failing nameSet, slots int) (all []Desired) {
 	add := func(guest *Certificate, withdrawn ...*Certificate) {
 		if guest != nil && len(w.Serving) > 0 {
 			return // a list that takes over is written once, so it has no time for a bridge
@@ -69,7 +69,7 @@ func (p *listPlanner) makeGuest() bool {
 	requests := lists.Filter(p.Final, func(c *Certificate) bool { return c.Ref.IsZero() })
 	failing := lists.Filter(requests, func(c *Certificate) bool { return p.failing.hasAll(c) && !p.served.serves(c.Names[0]) })
 	slices.SortStableFunc(requests, func(a, b *Certificate) int { return len(a.Names) - len(b.Names) })
-	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return slices.ContainsFunc(p.list, c.Bridges) })
+	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return slices.ContainsFunc(p.list, c.IsInterimFor) })
 	if bridges = append(bridges, lists.OnlyIn(requests, failing)...); len(failing) != 1 || len(bridges) == 0 {
 		return false
 	}
@@ -78,18 +78,18 @@ func (p *listPlanner) makeGuest() bool {
 	return !isOverfull(p.guest)
 }
 
-// Bridges reports whether c is there to serve some of a pack's names until that is issued.
+// IsInterimFor reports whether c is there to serve some of a pack's names until that is issued.
 //
 // With no slot for a certificate of their own, failing names stay on their pack, and the
 // others get a bridge. The pack is then a guest in the free slot: it gives way to any
 // rotation, and once it is issued the bridge goes.
-func (c *Certificate) Bridges(pack *Certificate) bool {
+func (c *Certificate) IsInterimFor(pack *Certificate) bool {
 	return len(c.Names) < len(pack.Names) && c.Managed && pack.Managed && (c.Own || c.Ref.IsZero()) && pack.Own &&
 		!slices.ContainsFunc(c.Names, func(name string) bool { return !slices.Contains(pack.Names, name) })
 }
 
 func bridgedPacks(packs, list []*Certificate) []*Certificate {
 	return lists.Filter(packs, func(pack *Certificate) bool {
-		return slices.ContainsFunc(list, func(c *Certificate) bool { return c.Bridges(pack) })
+		return slices.ContainsFunc(list, func(c *Certificate) bool { return c.IsInterimFor(pack) })
 	})
 }

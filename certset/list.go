@@ -62,7 +62,7 @@ func (p ListPlan) End() []*Certificate {
 // those that serve, and an old one leaves only once its wanted names are served by
 // others. Names are packed together only when slots force it, and never an unproven
 // name with one that is served. A slot stays free for the next rotation.
-func PlanList(w Wish, slots int) (plan ListPlan, err error) {
+func PlanList(w Desired, slots int) (plan ListPlan, err error) {
 	failing := nameSet(lists.Set(w.Failing))
 	for compromise := range compromises(w, failing, slots) {
 		if plan, err = planList(compromise, slots); err == nil {
@@ -93,7 +93,7 @@ type listPlanner struct {
 	slots   int
 }
 
-func planList(w Wish, slots int) (ListPlan, error) {
+func planList(w Desired, slots int) (ListPlan, error) {
 	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: w.served(), failing: lists.Set(w.Failing), guest: w.guest, slots: slots}
 	if err := p.pack(w.Domains); err != nil {
 		return ListPlan{}, err
@@ -102,7 +102,7 @@ func planList(w Wish, slots int) (ListPlan, error) {
 		return ListPlan{}, p.noSlot()
 	}
 	p.Start = slices.Clone(p.list)
-	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.Bridges(p.guest) })
+	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.IsInterimFor(p.guest) })
 	for _, bridge := range bridges {
 		p.Retirements = append(p.Retirements, Retirement{Old: bridge, Successors: []*Certificate{p.guest}})
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 )
 
-// Wish is what is wanted and what there is to work with.
-type Wish struct {
+// Desired is what is wanted and what there is to work with.
+type Desired struct {
 	Domains []string // normalised, without repeats
 	// Tolerated names stay served by other means, so a certificate may keep them.
 	Tolerated []string
@@ -25,7 +25,7 @@ type Wish struct {
 	guest *Certificate // a pack that is wanted only for the names that get no bridge; with no names, one to be made
 }
 
-func (w Wish) served() Index { return NewIndex(slices.Concat(w.Attached, w.Serving)...) }
+func (w Desired) served() Index { return NewIndex(slices.Concat(w.Attached, w.Serving)...) }
 
 // Selection is the certificates that serve once a change is done.
 type Selection struct {
@@ -41,7 +41,7 @@ type Selection struct {
 // Select keeps each certificate that works, or is on its way, while all its names are
 // wanted, and asks for a new managed one for each domain left over. A domain and its
 // wildcard share one, unless just one of them is failing.
-func Select(w Wish) Selection {
+func Select(w Desired) Selection {
 	s := selector{
 		Selection: Selection{For: make(map[string][]*Certificate, len(w.Domains))},
 		wanted:    make(nameSet, len(w.Domains)),

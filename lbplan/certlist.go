@@ -11,7 +11,7 @@ import (
 )
 
 // planList plans a proxy that holds its certificates in a list, of either kind.
-func (p *planner) planList(w certset.Wish) {
+func (p *planner) planList(w certset.Desired) {
 	c := &p.certs
 	live := p.listOf(p.front.https)
 	w.Attached = lists.Filter(live, p.fits)

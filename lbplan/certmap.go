@@ -30,7 +30,7 @@ type mapPlanner struct {
 
 // planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
 // Entries that the spec may not change are spared.
-func (p *planner) planMap(w certset.Wish, certMap refs.Ref) {
+func (p *planner) planMap(w certset.Desired, certMap refs.Ref) {
 	m := mapPlanner{planner: p, live: p.certs.before, wanted: lists.Set(w.Domains), beneath: map[string][]string{}, early: map[string]*step{}}
 	if m.live.certMap != certMap {
 		m.live = p.mapSource(certMap)
@@ -65,7 +65,7 @@ func (p *planner) planMap(w certset.Wish, certMap refs.Ref) {
 }
 
 // withEntries narrows the wish to the names whose entries the spec may write.
-func (m *mapPlanner) withEntries(w certset.Wish) certset.Wish {
+func (m *mapPlanner) withEntries(w certset.Desired) certset.Desired {
 	spared := map[string]bool{}
 	for _, host := range slices.Sorted(maps.Keys(m.live.entries)) {
 		entry, certificates := m.live.entries[host], m.live.byHost[host]

@@ -9,8 +9,8 @@ import (
 )
 
 // certificateWish gathers all but the attached certificates, which depend on the mode.
-func (p *planner) certificateWish() certset.Wish {
-	w := certset.Wish{Pinned: lists.Distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
+func (p *planner) certificateWish() certset.Desired {
+	w := certset.Desired{Pinned: lists.Distinct(slices.Concat(p.existingCertificates(), p.uploadedCertificates()))}
 	own := lists.Map(lists.Filter(p.byKind[p.certificateKind()], p.isOurs), p.certificate)
 	// A failure counts whoever's it is, if it holds the name that the next attempt would take.
 	failed := lists.Filter(p.byKind[p.certificateKind()], func(r refs.Ref) bool { return p.certificate(r).HasFailed() && p.hasDerivedName(r) })

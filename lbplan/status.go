@@ -105,7 +105,7 @@ func (r *reporter) report(name string) DomainStatus {
 // replacementOf returns the spec's latest attempt to serve a name with another certificate than c, or nil.
 func (r *reporter) replacementOf(c *certificate, name string) *certificate {
 	return bestOf(lists.Filter(r.own[name], func(other *certificate) bool {
-		return other != c && (other.State == certset.Pending && c.Works() && !c.Bridges(other) || c.HasFailed() && (other.State == certset.Issued || other.Retry))
+		return other != c && (other.State == certset.Pending && c.Works() && !c.IsInterimFor(other) || c.HasFailed() && (other.State == certset.Issued || other.Retry))
 	}))
 }
 

@@ -31,7 +31,7 @@ func (p *planner) findTwins(finalMap refs.Ref, final []*certificate) {
 }
 
 // moveTwin takes a twin to the final certificates of plan, by a plan of its own if it starts from another list.
-func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Wish, slots int) {
+func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Desired, slots int) {
 	live, final := p.listOf(twin), plan.End()
 	if !slices.Equal(live, w.Attached) {
 		index := certset.NewIndex(final...)
@@ -39,7 +39,7 @@ func (p *planner) moveTwin(twin refs.Ref, plan certset.ListPlan, w certset.Wish,
 		// What queues on one proxy must queue on both, or each could wait for a slot that the other has yet to free.
 		seated := lists.Filter(live, func(c *certificate) bool { return c.Works() || !slices.Contains(plan.Queued, c) })
 		var err error
-		plan, err = certset.PlanList(certset.Wish{Domains: covered, Failing: w.Failing, Pinned: final, Attached: seated, Withdrawn: lists.OnlyIn(live, final)}, slots)
+		plan, err = certset.PlanList(certset.Desired{Domains: covered, Failing: w.Failing, Pinned: final, Attached: seated, Withdrawn: lists.OnlyIn(live, final)}, slots)
 		if err != nil {
 			p.problem("domains", "%s cannot be given the certificates of %s: %v", twin.Short(), p.front.https.Name, err)
 			return
