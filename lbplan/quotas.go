@@ -47,3 +47,6 @@ func (p *planner) warnOfQuotas() {
 		}
 	}
 }
+
+// quotaReads asks for the quotas that a plan may draw on. Only the published defaults are known so far.
+func (p *planner) quotaReads() []Read { return nil }

@@ -3,7 +3,6 @@ package lbplan
 import (
 	"slices"
 
-	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
@@ -65,7 +64,7 @@ func (p *planner) reads() []Read {
 	if byNumber {
 		reads = append(reads, Read{Collection: refs.Ref{Project: p.Project}, Optional: true})
 	}
-	return slices.Concat(reads, p.endpointReads(), p.certificateReads())
+	return slices.Concat(reads, p.endpointReads(), p.certificateReads(), p.quotaReads())
 }
 
 // mentions returns the kinds that the spec refers to, and whether it spells a project as a number.
@@ -121,25 +120,6 @@ func (p *planner) certificateReads() (reads []Read) {
 	}
 	for _, collection := range collections {
 		reads = append(reads, Read{Collection: collection, Optional: !needed})
-	}
-	return lists.Distinct(reads)
-}
-
-func (p *planner) zoneReads() (reads []Read) {
-	if p.Zones == nil {
-		return nil
-	}
-	zones := p.scoped(refs.ManagedZones, "")
-	reads = append(reads, Read{Collection: zones})
-	for _, zone := range p.Zones {
-		r := zones.Named(zone.Name)
-		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
-		if state := body.String(p.raw(r), "dnssecConfig.state"); zone.DNSSEC != "" && state != "" && state != "off" {
-			reads = append(reads, Read{Collection: r.Children(refs.DNSKeys), Optional: true})
-		}
-	}
-	for _, r := range lists.Filter(p.byKind[refs.ManagedZones], p.isOurs) {
-		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
 	}
 	return lists.Distinct(reads)
 }
