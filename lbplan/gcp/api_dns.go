@@ -7,8 +7,8 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// dnsPageSize is the most that a zone or a project holds by default. The server may send less.
-const dnsPageSize = 10_000
+// dnsPageSize is the most that Cloud DNS takes. It refuses a larger one, and may send less.
+const dnsPageSize = 1000
 
 func callDNS(x *exchange) error {
 	s, err := dns.NewService(x.ctx, x.options()...)

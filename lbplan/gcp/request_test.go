@@ -76,7 +76,7 @@ func TestRequestsGoWhereGoogleExpects(t *testing.T) {
 			method: lbplan.Patch, target: Ref("locations/global/certificates/c"), body: body.Object{"labels": nil, "selfManaged": body.Object{}},
 		},
 		"GET " + dns + "?alt=json&prettyPrint=false ": {method: getProject, target: refs.Ref{Project: "acme"}},
-		"GET " + dns + "/managedZones/z/rrsets?alt=json&maxResults=10000&name=%2A.a.&prettyPrint=false ": {
+		"GET " + dns + "/managedZones/z/rrsets?alt=json&maxResults=1000&name=%2A.a.&prettyPrint=false ": {
 			method: list, target: Ref("managedZones/z/rrsets"), owner: "*.a.",
 		},
 	} {

@@ -21,7 +21,7 @@ type paging struct {
 var (
 	computePaging = paging{"maxResults", 500, 500, true}
 	managerPaging = paging{"pageSize", 50, 1000, false}
-	dnsPaging     = paging{"maxResults", 500, 1000, false}
+	dnsPaging     = paging{"maxResults", 500, 1000, true}
 )
 
 func byName(r *resource) string {
