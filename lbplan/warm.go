@@ -70,7 +70,7 @@ func (p *planner) firstError(urlMap body.Object) string {
 
 func withWarming(urlMap body.Object, backends []refs.Ref) body.Object {
 	matchers := body.Elements[body.Object](urlMap, "pathMatchers")
-	// A map has path rules or route rules, never both.
+	// Google documents one kind of rule for each map, though it takes both, so add no second kind.
 	byRouteRules := slices.ContainsFunc(matchers, func(m body.Object) bool { return len(body.As[[]any](m, "routeRules")) > 0 })
 	matcher := body.Object{"name": warmMatcher, "defaultUrlRedirect": body.Object{"hostRedirect": "safelb.invalid"}}
 	for i, backend := range backends {

@@ -2,6 +2,8 @@ package routes
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 
@@ -21,6 +23,16 @@ func parseBackend(spelling string) (refs.Ref, error) {
 
 // identities maps each spelling of a backend to a text that is the same for the same backend.
 type identities map[string]string
+
+// includes reports whether one of the targets is the backend, in any spelling.
+func (ids identities) includes(targets []Target, backend string) bool {
+	return slices.ContainsFunc(targets, func(t Target) bool { return ids[t.Backend] == ids[backend] })
+}
+
+// isBucket is false for a bare name whose kind the map does not show.
+func (ids identities) isBucket(backend string) bool {
+	return strings.Contains(ids[backend], "/"+string(refs.BackendBuckets)+"/")
+}
 
 // identify takes a short spelling for the one fuller spelling in the maps that fits it,
 // in their own project if a selfLink tells which that is.

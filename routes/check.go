@@ -1,7 +1,6 @@
 package routes
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -34,7 +33,7 @@ func Check(m *computepb.UrlMap, t Type) []Finding {
 		c.redirectLoop(router.fallback, router.fallback.fallback(), b)
 		for i, matcher := range router.matchers {
 			c.reachability(matcherField(i), matcher, b)
-			c.traps(matcher, b)
+			c.traps(matcher, ids, b)
 		}
 	}
 	sortBy(c.findings, func(f Finding) Severity { return f.Severity })
@@ -128,7 +127,6 @@ func (c *checker) references(m *computepb.UrlMap) identities {
 }
 
 func (c *checker) matchers(m *computepb.UrlMap) {
-	var withPaths, withRoutes field
 	for i, pm := range m.GetPathMatchers() {
 		at := matcherField(i)
 		if pm.GetName() == "" {
@@ -137,15 +135,6 @@ func (c *checker) matchers(m *computepb.UrlMap) {
 		c.limit(at, "rules in the path matcher", len(pm.GetPathRules())+len(pm.GetRouteRules()), maxRulesPerMatcher)
 		c.pathRuleFields(at, pm.GetPathRules())
 		c.routeRuleFields(at, pm.GetRouteRules())
-		if len(pm.GetPathRules()) > 0 {
-			withPaths = cmp.Or(withPaths, at)
-		} else if len(pm.GetRouteRules()) > 0 {
-			withRoutes = cmp.Or(withRoutes, at)
-		}
-	}
-	if withPaths != "" && withRoutes != "" {
-		c.warnf(CodeMixedModes, withRoutes, "use route rules throughout",
-			"it has routeRules while %s has pathRules, and Google documents one mode for each map", withPaths)
 	}
 	if c.typ == GlobalExternal && c.regexCount > 0 {
 		c.warnf(CodeLimit, "", "use prefixes or templates",

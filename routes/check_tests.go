@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path"
@@ -29,10 +30,16 @@ func (c *checker) tests(tests []*computepb.UrlMapTest, router *Router, ids ident
 }
 
 func (c *checker) testResult(at field, test *computepb.UrlMapTest, request Request, result Result, ids identities) {
-	if want := unmet(test, result, ids); want != "" {
-		c.errorf(CodeTestFailed, at, "correct the rules or the test: the API refuses a map whose tests fail",
-			"test%s failed: %s should %s, but gets %s", quotedIfAny(test.GetDescription()), request, want, result.describe(testNames(test, result), true, nil))
+	want := unmet(test, result, ids)
+	if want == "" {
+		return
 	}
+	report, fix := c.errorf, "correct the rules or the test: the API refuses a map whose tests fail"
+	if c.typ == RegionalInternal {
+		report, fix = c.warnf, "correct the rules or the test: the API does not run the tests of a regional internal map"
+	}
+	report(CodeTestFailed, at, fix, "test%s failed: %s should %s, but gets %s",
+		quotedIfAny(test.GetDescription()), request, want, result.describe(testNames(test, result), true, nil))
 }
 
 func quotedIfAny(s string) string {
@@ -61,16 +68,16 @@ func (c *checker) testCount(n int) {
 		c.limit("tests", "tests", n, maxClassicTests)
 	case n > maxTests:
 		c.limit("tests", "tests", n, maxTests)
-	case n > 0 && c.typ != GlobalExternal:
+	case n > 0 && (c.typ == RegionalExternal || c.typ == CrossRegionInternal):
 		c.warnf(CodeUnsupported, "tests", fix, "Google's documents disagree on whether a %s load balancer takes tests", c.typ)
 	}
 }
 
 func (c *checker) testRequest(at field, test *computepb.UrlMapTest) (r Request, ok bool) {
-	r = Request{Host: test.GetHost(), Path: test.GetPath(), Header: http.Header{}}
+	r = Request{Host: test.GetHost(), Path: cmp.Or(test.GetPath(), "/"), Header: http.Header{}}
 	found := len(c.findings)
 	if r.Host == "" || !strings.HasPrefix(r.Path, "/") {
-		c.errorf(CodeInvalidTest, at, "set host and path", "a test needs a host, and a path that starts with /")
+		c.errorf(CodeInvalidTest, at, "set the host, and start the path with /", "a test needs a host, and its path, if it has one, starts with /")
 	}
 	hasService, hasCode := test.GetService() != "", test.GetExpectedRedirectResponseCode() != 0
 	if hasService && hasCode || !hasService && !hasCode && test.GetExpectedOutputUrl() == "" {
@@ -95,7 +102,7 @@ func (c *checker) testRequest(at field, test *computepb.UrlMapTest) (r Request, 
 func unmet(test *computepb.UrlMapTest, result Result, ids identities) string {
 	service, code, url := test.GetService(), int(test.GetExpectedRedirectResponseCode()), test.GetExpectedOutputUrl()
 	switch {
-	case service != "" && !slices.ContainsFunc(result.Targets, func(t Target) bool { return ids[t.Backend] == ids[service] }):
+	case service != "" && !ids.includes(result.Targets, service):
 		return "go to " + testNames(test, result)(service)
 	case code != 0 && code != result.RedirectCode:
 		return fmt.Sprintf("get redirect %d", code)

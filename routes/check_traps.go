@@ -3,11 +3,12 @@ package routes
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // traps warns of rules that are valid but seldom do what their author meant.
-func (c *checker) traps(m *matcher, b *budget) {
+func (c *checker) traps(m *matcher, ids identities, b *budget) {
 	written := map[predicateKey]bool{}
 	for _, e := range m.entries {
 		written[e.path.key()] = true
@@ -15,7 +16,8 @@ func (c *checker) traps(m *matcher, b *budget) {
 	for _, e := range m.entries {
 		switch e.action.items {
 		case pathItems:
-			c.pathRuleTraps(e, written)
+			c.loneSlash(e, written)
+			c.missingBarePath(m, e, written, ids)
 		case matchItems:
 			c.matchRuleTraps(e)
 		}
@@ -23,14 +25,29 @@ func (c *checker) traps(m *matcher, b *budget) {
 	}
 }
 
-func (c *checker) pathRuleTraps(e *entry, written map[predicateKey]bool) {
-	text := e.path.text
-	bare := strings.TrimSuffix(text, "/")
-	switch {
-	case e.path.kind == isExactly && text == "/" && !written[predicateKey{kind: hasPrefix, text: "/"}]:
+// loneSlash warns of a path "/" that was probably meant as "/*".
+func (c *checker) loneSlash(e *entry, written map[predicateKey]bool) {
+	isRoot := e.path.kind == isExactly && e.path.text == "/"
+	if isRoot && !written[predicateKey{kind: hasPrefix, text: "/"}] {
 		c.warnf(CodeLoneSlash, e.field(), "write /* if every path is meant", `path "/" matches only the root`)
-	case e.path.kind == hasPrefix && bare != "" && !written[predicateKey{kind: isExactly, text: bare}]:
-		c.warnf(CodeMissingBarePath, e.field(), fmt.Sprintf("add %q to the paths", bare), "path %q does not match %q", text+"*", bare)
+	}
+}
+
+// missingBarePath warns if /a/* goes to a backend service and no rule names /a, which
+// then goes elsewhere. An application often answers at its bare path. A folder in a
+// bucket has no such page, and a redirect of all that is below a path needs none.
+func (c *checker) missingBarePath(m *matcher, e *entry, written map[predicateKey]bool, ids identities) {
+	bare := strings.TrimSuffix(e.path.text, "/")
+	if e.path.kind != hasPrefix || bare == "" || written[predicateKey{kind: isExactly, text: bare}] {
+		return
+	}
+	winner := m.match(&parsedRequest{path: bare}).action
+	missesService := slices.ContainsFunc(e.action.targets, func(t Target) bool {
+		return !ids.isBucket(t.Backend) && !ids.includes(winner.targets, t.Backend)
+	})
+	if missesService {
+		c.warnf(CodeMissingBarePath, e.field(), fmt.Sprintf("add %q to the paths", bare),
+			"path %q does not match %q, which goes elsewhere, by %s", e.path.text+"*", bare, winner.rule)
 	}
 }
 

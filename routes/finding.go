@@ -11,7 +11,7 @@ import (
 type Severity string
 
 const (
-	// Error marks what the API refuses, and a failing test.
+	// Error marks what the API refuses, such as a failing test.
 	Error Severity = "error"
 	// Warning marks a likely mistake, or a rule on which Google's documents disagree.
 	Warning Severity = "warning"
@@ -49,7 +49,6 @@ const (
 	// CodePriorityOrder marks route rules that are not listed by priority.
 	// The API refuses them so, and [Normalize] sorts them.
 	CodePriorityOrder     Code = "priority-order"
-	CodeMixedModes        Code = "mixed-modes"
 	CodeUnusedMatcher     Code = "unused-matcher"
 	CodeUnreachable       Code = "unreachable"
 	CodeUndecided         Code = "undecided"
@@ -63,6 +62,11 @@ const (
 	CodeRedirectLoop      Code = "redirect-loop"
 	CodeRegexMayBeRefused Code = "regex-may-be-refused"
 )
+
+// CodeMixedModes marked a map with path rules in one matcher and route rules in another.
+//
+// Deprecated: The API takes such a map, so [Check] never reports it.
+const CodeMixedModes Code = "mixed-modes"
 
 // Finding is one problem in a URL map.
 type Finding struct {

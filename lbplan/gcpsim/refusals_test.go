@@ -126,7 +126,6 @@ func TestURLMapRefusals(t *testing.T) {
 		patch("'defaultService':'regions/eu-west1/backendServices/app'", "same scope"),
 		patch("'defaultService':null,'defaultRouteAction':{'weightedBackendServices':[{'backendService':"+web+",'weight':0}]}", "above 0"),
 		patch("'hostRules':[{'hosts':['a.test'],'pathMatcher':'m'}]", "does not exist"),
-		patch("'pathMatchers':[{'name':'m','defaultService':"+web+"}]", "No host rule"),
 		patch("'hostRules':[{'hosts':['a.*'],'pathMatcher':'m'}],'pathMatchers':[{'name':'m','defaultService':"+web+"}]", "Invalid host"),
 		patch("'tests':[{'host':'a.test','path':'/','service':'global/backendServices/next'}]", "Test failure: Expect URL"),
 		matcher("'pathRules':[{'paths':['/a*'],'service':"+web+"}]", "Invalid path"),

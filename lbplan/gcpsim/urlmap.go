@@ -84,7 +84,10 @@ func (w *write) checkURLMap() {
 			w.checkNoHTTPSRedirect(w.body)
 		}
 	}
-	if w.err != nil {
+	// A regional internal map stores its tests and does not run them. A regional map
+	// without services may yet become one.
+	storesTestsOnly := f.regional && (f.isInternal() || f.scheme == "")
+	if w.err != nil || storesTestsOnly {
 		return
 	}
 	if failures := w.runTests(f); len(failures) > 0 {
@@ -103,9 +106,9 @@ func (w *write) checkRouting(f flavour) {
 		w.checkDestination(d)
 	}
 	for i, test := range w.body.objects("tests") {
-		valid := test.has("host") && test.has("path") && test.count("service", "expectedRedirectResponseCode") < 2 &&
+		valid := test.has("host") && test.count("service", "expectedRedirectResponseCode") < 2 &&
 			test.count("service", "expectedRedirectResponseCode", "expectedOutputUrl") > 0
-		w.require(valid, indexed("tests", i), "", "A test needs a host, a path, and either a service or a redirect to expect.")
+		w.require(valid, indexed("tests", i), "", "A test needs a host, and either a service or a redirect to expect.")
 	}
 	w.require(len(w.links.all) <= 2500, "pathMatchers", len(w.links.all), "At most 2500 backend services and buckets can be used.")
 	w.checkBackendsFit(w.find(w.ref), f)
@@ -122,7 +125,7 @@ func (c *checker) checkNoHTTPSRedirect(urlMap object) {
 var hostPattern = regexp.MustCompile(`^(\*|(\*[-.])?[a-z0-9]([-a-z0-9.]*[a-z0-9])?)(:[0-9]{1,5})?$`)
 
 func (w *write) checkHostRules() {
-	matchers, used, hosts := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	matchers, hosts := map[string]bool{}, map[string]bool{}
 	for i, matcher := range w.body.objects("pathMatchers") {
 		name := matcher.text("name")
 		w.require(labelPattern.MatchString(name) && !matchers[name], indexed("pathMatchers", i)+".name", name, "Each path matcher needs its own valid name.")
@@ -132,24 +135,18 @@ func (w *write) checkHostRules() {
 		field, name := indexed("hostRules", i), rule.text("pathMatcher")
 		w.require(matchers[name], field+".pathMatcher", name, "The path matcher does not exist.")
 		w.require(rule.has("hosts") && len(rule.list("hosts")) <= 1000, field+".hosts", len(rule.list("hosts")), "Between 1 and 1000 hosts must be specified.")
-		used[name] = true
 		for _, host := range mapSlice(rule.texts("hosts"), strings.ToLower) {
 			w.require(hostPattern.MatchString(host), field+".hosts", host, "Invalid host.")
 			w.require(!hosts[host], field+".hosts", host, "Duplicate host.")
 			hosts[host] = true
 		}
 	}
-	for i, matcher := range w.body.objects("pathMatchers") {
-		w.require(used[matcher.text("name")], indexed("pathMatchers", i)+".name", matcher["name"], "No host rule uses the path matcher.")
-	}
 }
 
 func (w *write) checkMatchers() {
-	var pathMode, routeMode bool
 	for i, matcher := range w.body.objects("pathMatchers") {
 		field := indexed("pathMatchers", i)
-		pathMode, routeMode = pathMode || matcher.has("pathRules"), routeMode || matcher.has("routeRules")
-		w.require(!pathMode || !routeMode, field, matcher["name"], "pathRules and routeRules cannot both be used in one URL map.")
+		w.require(!matcher.has("pathRules") || !matcher.has("routeRules"), field, matcher["name"], "pathRules and routeRules cannot both be used in one path matcher.")
 		predicates := w.checkPathRules(field, matcher.objects("pathRules")) + w.checkRouteRules(field, matcher.objects("routeRules"))
 		w.require(predicates <= 1000 && len(matcher.list("routeRules")) <= 1000, field, predicates, "At most 1000 rules and predicates are allowed.")
 	}

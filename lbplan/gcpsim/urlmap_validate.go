@@ -44,7 +44,8 @@ func runTest(router *routes.Router, test object) (failure object) {
 	for _, h := range test.objects("headers") {
 		header.Add(h.text("name"), h.text("value"))
 	}
-	result := router.Match(routes.Request{Host: test.text("host"), Path: test.text("path"), Header: header})
+	path := cmp.Or(test.text("path"), "/")
+	result := router.Match(routes.Request{Host: test.text("host"), Path: path, Header: header})
 	service, code, url := test.text("service"), int(test.number("expectedRedirectResponseCode")), test.text("expectedOutputUrl")
 	sameURL := url == result.URL
 	if result.RedirectCode == 0 { // the scheme counts only in a redirect
@@ -54,7 +55,7 @@ func runTest(router *routes.Router, test object) (failure object) {
 	if (service == "" || reached) && (code == 0 || code == result.RedirectCode) && (url == "" || sameURL) {
 		return nil
 	}
-	failure = object{"host": test["host"], "path": test["path"], "actualOutputUrl": result.URL}
+	failure = object{"host": test["host"], "path": path, "actualOutputUrl": result.URL}
 	failure.inherit(test, "headers", "expectedOutputUrl", "expectedRedirectResponseCode")
 	if service != "" {
 		failure["expectedService"] = service
