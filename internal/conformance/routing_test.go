@@ -84,11 +84,20 @@ func TestRequestsMatch(t *testing.T) {
 	}
 }
 
-func TestURLMapsAreRefused(t *testing.T) {
+func TestAURLMapWhoseWeightsAreAllZeroIsRefused(t *testing.T) {
+	probe(t, func(p *project) {
+		urlMap := p.parseURLMap(everyHost(`'routeRules': [{'priority': 1, 'matchRules': [{'prefixMatch': '/'}],
+			'routeAction': {'weightedBackendServices': [{'backendService': HIT, 'weight': 0}, {'backendService': MISS, 'weight': 0}]}}]`))
+		p.wantRefusal(p.createURLMap(urlMap), http.StatusBadRequest, "invalid")
+	})
+}
+
+// Google's documents or gcloud rule these out, and maps in use show that the API takes them.
+func TestURLMapsAreTaken(t *testing.T) {
 	for name, fields := range map[string]string{
 		"with a matcher that no host uses": `'pathMatchers': [{'name': 'm', 'defaultService': HIT}]`,
-		"with weights that are all zero": everyHost(`'routeRules': [{'priority': 1, 'matchRules': [{'prefixMatch': '/'}],
-			'routeAction': {'weightedBackendServices': [{'backendService': HIT, 'weight': 0}, {'backendService': MISS, 'weight': 0}]}}]`),
+		"with a test that has no path, and so asks for the root": everyHost(`'pathRules': [{'paths': ['/'], 'service': HIT}]`) +
+			`, 'tests': [{'host': 'a.test', 'service': HIT}]`,
 		"with both kinds of rule in different matchers": `
 			'hostRules': [{'hosts': ['a.test'], 'pathMatcher': 'a'}, {'hosts': ['b.test'], 'pathMatcher': 'b'}],
 			'pathMatchers': [
@@ -97,7 +106,7 @@ func TestURLMapsAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			probe(t, func(p *project) {
-				p.wantRefusal(p.createURLMap(p.parseURLMap(fields)), http.StatusBadRequest, "invalid")
+				p.check(p.createURLMap(p.parseURLMap(fields)))
 			})
 		})
 	}
