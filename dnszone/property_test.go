@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/seeded"
 )
 
 const (
@@ -105,7 +106,7 @@ func drawScenario(t *rapid.T, live []dnszone.RecordSet) scenario {
 
 // Several specs in a row meet the copies and challenges that the earlier ones left.
 func TestAnyLegalOrderIsSafeAndConverges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		live := append(zoneWith(), drawSets(t, 6)...)
 		for range rapid.IntRange(1, 4).Draw(t, "specs") {
 			live = checkScenario(t, drawScenario(t, live))

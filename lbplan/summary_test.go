@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/routes"
 )
@@ -176,7 +177,7 @@ func TestSummaryTextStaysText(t *testing.T) {
 }
 
 func TestSummaryGroupsHoldEachStepAndFollowOnlyEarlierOnes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		plan := &lbplan.Plan{}
 		for i := range rapid.IntRange(31, 60).Draw(t, "steps") {
 			step := shownWrite(fmt.Sprint(i), rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "action"), "", lbplan.Patch)

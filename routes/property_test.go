@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/routes"
 )
 
@@ -28,7 +29,7 @@ func effect(r routes.Result) string {
 }
 
 func TestDiffIsSoundAndComplete(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		typ, plain := pick(t, routes.Types()...), pick(t, false, true)
 		before := genMap(t, plain)
 		after := genEdited(t, before, plain)
@@ -62,7 +63,7 @@ func TestDiffIsSoundAndComplete(t *testing.T) {
 }
 
 func TestNormalizeKeepsEveryMatch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		typ, m := pick(t, routes.Types()...), genMap(t, false)
 		normal := routes.Normalize(m)
 		if !proto.Equal(normal, routes.Normalize(normal)) {
@@ -82,7 +83,7 @@ func TestNormalizeKeepsEveryMatch(t *testing.T) {
 
 // A rule can win if and only if marking it with a backend of its own changes something.
 func TestUnreachableRulesAreThoseThatNeverWin(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		typ, plain := pick(t, routes.Types()...), pick(t, false, true)
 		m := genMap(t, plain)
 		m.HostRules = []*computepb.HostRule{{Hosts: []string{"*"}, PathMatcher: new("n")}}
@@ -107,7 +108,7 @@ func TestUnreachableRulesAreThoseThatNeverWin(t *testing.T) {
 
 // The index must find the rule that trying each alone, by priority, finds.
 func TestFirstMatchingRuleWins(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		m := genMap(t, false)
 		m.HostRules = []*computepb.HostRule{{Hosts: []string{"*"}, PathMatcher: new("n")}}
 		m = routes.Normalize(m)
@@ -129,7 +130,7 @@ func TestFirstMatchingRuleWins(t *testing.T) {
 }
 
 func TestRouteMovesOnlyItsOwnRequests(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		before := genMap(t, false)
 		before.HostRules = append(before.HostRules, &computepb.HostRule{Hosts: []string{"own.com", "twin.com"}, PathMatcher: new("n")})
 		prefix := pick(t, rulePaths...)

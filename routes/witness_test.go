@@ -7,13 +7,15 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/safelb/safelb/internal/seeded"
 )
 
 // Everything that Diff proves rests on this.
 func TestEveryStringPassesTheTestsOfSomeWitness(t *testing.T) {
 	text := rapid.StringOfN(rapid.RuneFrom([]rune("axX/.é")), 0, 4, -1)
 	bound := rapid.SampledFrom([]int64{math.MinInt64, -100, -9, 0, 1, 90, 109, math.MaxInt64})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		c := newCompiler(Classic)
 		d := rapid.SampledFrom([]domain{headerValues, Classic.paths(), GlobalExternal.paths()}).Draw(t, "domain")
 		var tests []*predicate

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
@@ -66,7 +66,7 @@ func inventory(sim *gcpsim.Server) (all map[refs.Ref]map[string]any, counts map[
 func TestFiveHundredDomainsWithChurnAndRestarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const total, stuck, rounds, churn = 500, 5, 4, 10
-		sim, random := start(total+rounds*churn), rand.New(rand.NewPCG(1, 2))
+		sim, random := start(total+rounds*churn), seeded.Rand(t)
 		foreign, foreignCounts := inventory(sim)
 		var domains []string
 		for i := range total {

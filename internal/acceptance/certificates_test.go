@@ -181,7 +181,7 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inProject(t, func(w *world) {
 				spec := w.spec(text + www + cloudRun + zone)
-				first, second := keyPair("www.example.com"), keyPair("www.example.com")
+				first, second := keyPair("www.example.com"), keyPairUntil(start.AddDate(2, 0, 0), "www.example.com")
 				spec.Certificates.SelfManaged = []lbplan.SelfManaged{first}
 				w.applySpec(spec)
 
@@ -211,7 +211,7 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 func TestSelfManagedIsChecked(t *testing.T) {
 	inProject(t, func(w *world) {
 		mismatched := keyPair("www.example.com")
-		mismatched.PrivateKey = uploads[0].PrivateKey
+		mismatched.PrivateKey = uploads[1].PrivateKey
 		for want, pair := range map[string]lbplan.SelfManaged{
 			"match": mismatched, "expired": keyPairUntil(start.Add(-time.Hour), "www.example.com"), "covers none": keyPair("other.example.org"),
 		} {

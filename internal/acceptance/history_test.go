@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -19,13 +18,14 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 // TestHistories applies random histories of specs, each in a random legal order and often
-// interrupted. It is seeded and short by default; -rapid.checks and -rapid.seed make it long.
+// interrupted. It is seeded and short by default; -rapid.checks makes it long.
 func TestHistories(t *testing.T) { checkHistories(t, drawSite, (*site).change) }
 
 // TestCertificateHistories changes only certificates, with more of them, on lists that are nearly full.
@@ -34,12 +34,7 @@ func TestCertificateHistories(t *testing.T) {
 }
 
 func checkHistories(t *testing.T, draw func(*rapid.T) site, change func(*site, *rapid.T)) {
-	given := map[string]bool{}
-	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	if !given["rapid.checks"] && !given["rapid.seed"] {
-		must(0, errors.Join(flag.Set("rapid.checks", "20"), flag.Set("rapid.seed", "1")))
-	}
-	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, func(t *rapid.T) { playHistory(t, draw(t), change) }) })
+	seeded.CheckN(t, 20, func(t *rapid.T) { rapid.SyncTest(t, func(t *rapid.T) { playHistory(t, draw(t), change) }) })
 }
 
 // A history knows what its specs have allowed to happen so far.

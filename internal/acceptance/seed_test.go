@@ -3,10 +3,11 @@ package acceptance
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
-	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"maps"
 	"math/big"
 	"strings"
@@ -67,15 +68,18 @@ func keyPair(domains ...string) lbplan.SelfManaged {
 	return keyPairUntil(start.AddDate(1, 0, 0), domains...)
 }
 
+// keyPairUntil gives the same bytes for the same arguments. A resource's name derives from
+// them, and the simulator's delays from that name.
 func keyPairUntil(end time.Time, domains ...string) lbplan.SelfManaged {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	secret := sha256.Sum256(fmt.Append(nil, end.Unix(), domains))
+	key := must(ecdsa.ParseRawPrivateKey(elliptic.P256(), secret[:]))
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: domains, NotBefore: start.AddDate(-1, 0, 0), NotAfter: end}
 	encode := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
 	return lbplan.SelfManaged{
 		Name:        "bought",
-		Certificate: encode("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))),
+		Certificate: encode("CERTIFICATE", must(x509.CreateCertificate(nil, template, template, key.Public(), key))),
 		PrivateKey:  lbplan.Secret(encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key)))),
 	}
 }

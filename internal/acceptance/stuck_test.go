@@ -19,7 +19,8 @@ func (w *world) withUploads(text string, certificates ...string) *lbplan.Spec {
 	spec := w.spec(text)
 	spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 	for i, names := range certificates {
-		upload := keyPair(strings.Fields(names)...)
+		end := start.AddDate(1, 0, 0).Add(time.Duration(len(w.writes())) * time.Second) // so that one bought later is another
+		upload := keyPairUntil(end, strings.Fields(names)...)
 		upload.Name = fmt.Sprint("bought", i)
 		spec.Certificates.SelfManaged = append(spec.Certificates.SelfManaged, upload)
 	}

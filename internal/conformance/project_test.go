@@ -71,8 +71,9 @@ type project struct {
 
 // probe runs a test on the real project, or on a simulator of its own that it must leave empty.
 func probe(t *testing.T, test func(p *project)) {
-	prefix := "safelb-test-" + strings.ToLower(rand.Text()[:10])
+	prefix := "safelb-test-simulated0" // fixed, because the simulator's delays depend on names
 	if *realProject != "" {
+		prefix = "safelb-test-" + strings.ToLower(rand.Text()[:10])
 		test(&project{t, untilInterrupt, *realProject, nil, prefix})
 		return
 	}

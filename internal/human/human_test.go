@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/seeded"
 )
 
 func TestWording(t *testing.T) {
@@ -41,7 +42,7 @@ func TestWording(t *testing.T) {
 }
 
 func TestEscapeLeavesOnlyPrintableText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		got := human.Escape(rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")))
 		if strings.ContainsFunc(got, func(r rune) bool { return !strconv.IsPrint(r) }) || human.Escape(got) != got {
 			t.Fatalf("Escape gave %q", got)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/safelb/safelb/internal/seeded"
 )
 
 // longestPaths returns the most time between each two steps, the slow way.
@@ -26,7 +28,7 @@ func longestPaths(steps []Step) [][]time.Duration {
 }
 
 func TestOrderAgreesWithAMatrix(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := seeded.Rand(t)
 	for range 200 {
 		steps, density := make([]Step, 1+random.IntN(40)), random.Float64()/2
 		for i := range steps {
@@ -131,7 +133,7 @@ func TestCheckAgreesWithEveryStateOfRandomGraphs(t *testing.T) {
 	for name, isBroken := range oracles {
 		t.Run(name, func(t *testing.T) {
 			const rounds = 500
-			random, f, safe := rand.New(rand.NewPCG(3, 4)), tightPlans[name](), 0
+			random, f, safe := seeded.Rand(t), tightPlans[name](), 0
 			for range rounds {
 				in := f.Input
 				in.Steps = shake(random, in.Steps)

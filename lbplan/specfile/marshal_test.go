@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -82,7 +83,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 func TestAnyTextSurvives(t *testing.T) {
 	tricky := rapid.SampledFrom([]string{"", "null", "~", "<<", "[]", "no", "010", "1e3", "2026-01-01", "a: b", "a #b", " a", "a\n\n", "*"})
 	texts := rapid.OneOf(tricky, rapid.String())
-	rapid.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		want := &lbplan.Spec{Name: texts.Draw(r, "name"), Zones: []dnszone.Zone{{
 			Labels: rapid.MapOf(texts, texts).Draw(r, "labels"), Networks: rapid.SliceOf(texts).Draw(r, "networks"),
 		}}}
