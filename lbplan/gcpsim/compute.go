@@ -111,7 +111,7 @@ func (s *Server) computeProject(project string) []byte {
 	// This ID is not the project's number, though it is often taken for it.
 	return splice(object{
 		"kind": "compute#project", "name": project, "id": "4" + s.projectNumber(project) + "000001",
-		"selfLink": computeLinkPrefix + "projects/" + project, "quotas": jsonList(quotas), "defaultNetworkTier": "PREMIUM",
+		"selfLink": computeLinkPrefix + "projects/" + project, "quotas": jsonList(quotas), "defaultNetworkTier": s.defaultTier(),
 	})
 }
 

@@ -174,8 +174,14 @@ func (w *write) checkSharing(address *resource) {
 		case !shareable || address.body.text("purpose") != "SHARED_LOADBALANCER_VIP":
 			w.fail(ipInUse(ip))
 		}
-		w.check(schemeOf(other.body) == schemeOf(w.body), "loadBalancingScheme", "Rules that share an IP address must have one scheme.")
+		// Classic and global external rules may stand side by side, whatever the documents say.
+		bothAtEdge := isAtEdge(w.ref, w.body) && isAtEdge(other.ref, other.body)
+		w.check(bothAtEdge || schemeOf(other.body) == schemeOf(w.body), "loadBalancingScheme", "Rules that share an IP address must have one scheme.")
 	}
+}
+
+func isAtEdge(rule refs.Ref, body object) bool {
+	return rule.IsGlobal() && schemeOf(body) != internalScheme
 }
 
 func ipInUse(ip netip.Addr) *apiError {

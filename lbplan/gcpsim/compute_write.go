@@ -130,6 +130,7 @@ func (w *write) insert(c *call) {
 		w.fail(alreadyExists(w.ref))
 	}
 	w.fail(s.checkQuota(w.ref, s.size(w.ref.Collection())+1))
+	w.takeDefaultTier()
 	s.identify(w.ref, w.body)
 }
 

@@ -18,6 +18,7 @@ type config struct {
 	quotas        map[string]int
 	pageSize      int
 	clock         Clock
+	tier          NetworkTier
 }
 
 // maxSpeed keeps hours of real time within the range of a [time.Duration].
@@ -29,6 +30,8 @@ func (c *config) validate() error {
 		return errors.New("gcpsim: the speed must be above 0 and at most 1000000")
 	case c.latency < 0, c.pageSize < 0, c.operationTime != nil && *c.operationTime < 0:
 		return errors.New("gcpsim: latency, operation time and page size cannot be negative")
+	case !c.tier.isValid():
+		return errors.New("gcpsim: the default network tier must be PREMIUM or STANDARD")
 	}
 	return validateQuotas(c.quotas)
 }

@@ -59,7 +59,6 @@ func TestComputeRefusals(t *testing.T) {
 		{"POST " + global + "forwardingRules", rule + "'portRange':'443','IPAddress':'ip'}", 400, "in-use"},
 		{"POST " + global + "forwardingRules", rule + "'portRange':'1-2'}", 400, "one port"},
 		{"POST " + global + "forwardingRules", rule + "'portRange':'1','IPAddress':'ip','ipVersion':'IPV4'}", 400, "Both"},
-		{"POST " + global + "forwardingRules", "{'name':'x','target':'global/targetHttpsProxies/front','portRange':'1','IPAddress':'ip'}", 400, "one scheme"},
 		{"POST " + regional + "forwardingRules", internal + "'portRange':'80','IPAddress':'10.1.0.2'}", 409, "IP_IN_USE"},
 		{"POST " + global + "forwardingRules", internal + "'portRange':'80'}", 400, "active proxy-only subnetwork is required"},
 		{"PATCH " + global + "forwardingRules/https", "{'portRange':'8443'}", 400, "cannot be changed"},

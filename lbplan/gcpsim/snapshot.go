@@ -28,6 +28,9 @@ func (s *Server) Snapshot() []byte {
 	s.lock()
 	defer s.unlock()
 	snapshot := object{"_projectNumber": s.firstNumber, "_observedAt": s.date().Format(time.RFC3339Nano), "_sim": s.facts()}
+	if s.tier == StandardTier {
+		snapshot[defaultTierKey] = s.tier
+	}
 	for of := range s.collections {
 		if s.size(of) > 0 && !notInSnapshots[of.Kind] {
 			snapshot[of.String()] = s.renderAll(s.list(of), false)
@@ -90,6 +93,8 @@ func (s *Server) readKey(key string, value json.RawMessage, lists map[refs.Ref][
 		if !at.IsZero() {
 			s.start = at.UTC()
 		}
+	case key == defaultTierKey:
+		return s.readDefaultTier(value)
 	case key == "_sim":
 		return s.readFacts(value)
 	case !strings.HasPrefix(key, "_"):
