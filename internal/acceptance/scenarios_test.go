@@ -81,10 +81,9 @@ func playScenario(t *testing.T, folder string) {
 
 func checkLog(t *testing.T, want expectation, log []gcpsim.Request) {
 	for _, pattern := range want.Never {
-		// Go has no look-ahead. The one that scenarios use exempts the reads that go by POST.
-		pattern, _, writesOnly := strings.Cut(pattern, "(?!")
+		matches := matcher(pattern)
 		for _, r := range log {
-			if regexp.MustCompile(pattern).MatchString(line(r)) && (!writesOnly || isWrite(r)) {
+			if matches(line(r)) {
 				t.Errorf("sent %s", line(r))
 			}
 		}
