@@ -104,6 +104,8 @@ func roleWith(permission string) string {
 	service, _, _ := strings.Cut(permission, ".")
 	reads := strings.HasSuffix(permission, ".get") || strings.HasSuffix(permission, ".list")
 	switch {
+	case rolesForUse[permission] != "":
+		return rolesForUse[permission]
 	case service == "dns" && reads:
 		return "roles/dns.reader"
 	case service == "dns":

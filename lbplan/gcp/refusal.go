@@ -133,7 +133,7 @@ func refusal(r *request, status int, o body.Object) error {
 		return &DisabledError{Project: cmp.Or(consumer, project), Service: r.service(), Err: err}
 	case status == http.StatusForbidden && (err.Reason == "" || said.says("forbidden", "permissionDenied", "iamPermissionDenied")):
 		permission := cmp.Or(body.String(said.metadata, "permission"), firstMatch(permissionPattern, message), r.permission())
-		return &PermissionError{Project: project, Permission: permission, Err: err}
+		return &PermissionError{Project: cmp.Or(firstMatch(deniedProjectPattern, message), project), Permission: permission, Err: err}
 	default:
 		return err
 	}
