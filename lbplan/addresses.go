@@ -54,8 +54,23 @@ func (p *planner) reserve(part *frontendPart, current *frontend, defaultName str
 		w.logical.Region = cmp.Or(w.logical.Region, current.rules[0].Region, parseLink(body.String(rule, "subnetwork")).Region)
 	}
 	d := p.decide(w)
+	if !p.exists(d.ref) {
+		stateTier(d.want)
+	}
 	p.realize(d)
 	return d.ref
+}
+
+// stateTier keeps a new address from taking the project's default tier, which may be Standard.
+// An internal address shows a tier, but is refused if it is sent with one.
+func stateTier(address body.Object) {
+	switch {
+	case address["networkTier"] == "STANDARD":
+	case address["addressType"] == "INTERNAL":
+		delete(address, "networkTier")
+	case address["networkTier"] == nil:
+		address["networkTier"] = "PREMIUM"
+	}
 }
 
 func (p *planner) addressRegion(part *frontendPart, w wish, current *frontend) string {

@@ -164,7 +164,7 @@ func (p *planner) serviceFits(live refs.Ref, want body.Object) bool {
 
 // serviceScheme suits every rule, also when a migration has stopped half way.
 func (p *planner) serviceScheme() string {
-	if p.lb.typ == routes.Classic && slices.Contains(p.schemesOf(p.lb.rules), externalScheme) {
+	if p.lb.typ == routes.Classic && slices.Contains(p.schemesOf(p.decidingRules()), externalScheme) {
 		return externalScheme
 	}
 	return schemeOf(p.lb.typ)

@@ -57,14 +57,14 @@ func (p *planner) reach(r refs.Ref) {
 	}
 }
 
-// named returns the logical resources of a kind that bear a name, in any place.
+// named returns the logical resources of a kind that bear a name, in any place of the project.
 func (p *planner) named(kind refs.Kind, name string) []refs.Ref {
 	if p.lb.names == nil {
 		p.lb.names = map[refs.Ref][]refs.Ref{}
 	}
 	if _, indexed := p.lb.names[refs.Ref{Kind: kind}]; !indexed {
 		p.lb.names[refs.Ref{Kind: kind}] = nil
-		for _, r := range p.byKind[kind] {
+		for _, r := range lists.Filter(p.byKind[kind], func(r refs.Ref) bool { return r.Project == p.Project }) {
 			for _, known := range lists.Distinct([]refs.Ref{r, p.logical(r)}) {
 				key := refs.Ref{Kind: kind, Name: known.Name}
 				p.lb.names[key] = append(p.lb.names[key], known)
@@ -244,7 +244,7 @@ func (p *planner) discoverType() {
 	if anchor.IsZero() && (p.Type == "" || isRegional(p.Type)) {
 		p.lb.region = p.Region
 	}
-	schemes := p.schemesOf(p.lb.rules)
+	schemes := p.schemesOf(p.decidingRules())
 	if len(schemes) == 0 && p.Type == "" {
 		schemes = p.schemesOf(p.targets(p.lb.urlMap, p.raw(p.lb.urlMap)))
 	}

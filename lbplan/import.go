@@ -50,7 +50,7 @@ func Import(project, rule string, live *State) (*Spec, error) {
 func (p *planner) findRule(spelling string) (refs.Ref, error) {
 	found := p.named(refs.ForwardingRules, spelling)
 	if r := p.live.resolve(refs.Ref{Project: p.Project}, refs.ForwardingRules, spelling); strings.Contains(spelling, "/") {
-		found = lists.Filter([]refs.Ref{r}, func(r refs.Ref) bool { return r.Kind == refs.ForwardingRules })
+		found = lists.Filter([]refs.Ref{r}, func(r refs.Ref) bool { return r.Kind == refs.ForwardingRules && r.Project == p.Project })
 	}
 	switch found = lists.Filter(found, p.exists); {
 	case len(found) == 0:
@@ -87,10 +87,13 @@ type importer struct {
 	listed map[refs.Ref]bool // what the spec defines, and so can refer to by name
 }
 
-// describes reports whether the spec may hold a resource's fields.
+// describes reports whether the spec may hold a resource's fields. A name in a spec
+// means the load balancer's own project and scope, so any other member is given by its path.
 func (im *importer) describes(r refs.Ref) bool {
 	owner := markOf(im.raw(r)).owner
-	return im.exists(r) && (owner == "" || owner == im.Name)
+	hasOwnRegion := r.Kind == refs.Addresses || r.Kind == refs.NetworkEndpointGroups
+	isNameable := r == im.scoped(r.Kind, r.Name) || hasOwnRegion && r.Project == im.Project
+	return im.exists(r) && isNameable && (owner == "" || owner == im.Name)
 }
 
 // message returns a resource as the spec states it, less the given fields.

@@ -60,7 +60,9 @@ func deriveName(stem, identity, suffix string) string {
 
 func (p *planner) ownMark() mark { return mark{owner: p.Name} }
 
-func (p *planner) isOurs(r refs.Ref) bool { return markOf(p.raw(r)).owner == p.Name }
+func (p *planner) isOurs(r refs.Ref) bool {
+	return r.Project == p.Project && markOf(p.raw(r)).owner == p.Name
+}
 
 // logical returns the name by which the spec knows r.
 func (p *planner) logical(r refs.Ref) refs.Ref {

@@ -35,6 +35,7 @@ func (p *planner) planFront() {
 		p.planWithoutProxy()
 		return
 	}
+	p.checkSchemes()
 	https, http := p.listeners(creating)
 	if len(p.problems) > 0 && !p.exists(p.front.urlMap) {
 		return

@@ -56,6 +56,7 @@ func (p *planner) reads() []Read {
 	}
 	if mentioned[refs.Subnetworks] || needsProxySubnet(p.lb.typ) && (p.describesBalancer() || p.statesWiring()) {
 		everywhere(refs.Subnetworks)
+		reads = append(reads, p.hostProjectReads()...)
 	}
 	if mentioned[refs.SecurityPolicies] {
 		everywhere(refs.SecurityPolicies)

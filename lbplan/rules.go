@@ -28,10 +28,9 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 	w.defaults = body.Object{"portRange": strconv.Itoa(x.port) + "-" + strconv.Itoa(x.port), "IPProtocol": "TCP", "loadBalancingScheme": schemeOf(p.lb.typ)}
 	w.said["target"], w.said["IPAddress"] = p.proxyFor(x, current).Link(), f.address.Link()
 	for _, rule := range f.rules {
-		if w.said["IPAddress"] = p.observed(rule)["IPAddress"]; p.exists(rule) {
+		if w.said["IPAddress"] = p.observed(rule)["IPAddress"]; p.exists(rule) && slices.Contains(p.decidingRules(), rule) {
 			w.defaults["loadBalancingScheme"] = schemeIn(p.view(rule))
 		}
-		w.defaults = body.Apply(w.defaults, body.Object{"network": p.observed(rule)["network"]})
 	}
 	w.fits = func(live refs.Ref, _ body.Object) bool { return p.linked(live, "target").Kind == x.kind }
 	d := p.decide(w)
@@ -39,7 +38,7 @@ func (p *planner) planRule(x protocol, part *frontendPart, f *frontend, current 
 		if f.address.IsZero() {
 			f.address = p.reserve(&frontendPart{path: part.path}, f, f.stem+"-ip")
 		}
-		p.wireRule(d, f, w.said)
+		p.wireRule(d, part, f, w.said)
 		// HTTPS comes first, so that no stopping point redirects to nothing.
 		f.created = p.arrive(d, p.makeRoom(d, f), p.usable[p.front.https], p.usable[p.front.http], f.created).follow(p.front.groundwork...)
 		return
@@ -77,7 +76,7 @@ func (p *planner) hasLiveRules(proxy refs.Ref) bool {
 }
 
 // wireRule fills in what a new rule takes from its address, and checks its network.
-func (p *planner) wireRule(d decision, f *frontend, said body.Object) {
+func (p *planner) wireRule(d decision, part *frontendPart, f *frontend, said body.Object) {
 	address := p.view(f.address)
 	d.want["IPAddress"] = f.address.Link()
 	for _, field := range []string{"networkTier", "subnetwork"} {
@@ -88,37 +87,13 @@ func (p *planner) wireRule(d decision, f *frontend, said body.Object) {
 			d.want[field] = address[field]
 		}
 	}
-	if network := p.linked(parseLink(body.String(address, "subnetwork")), "network"); said["network"] == nil && !network.IsZero() {
+	d.want["networkTier"] = cmp.Or(address["networkTier"], any("PREMIUM")) // not the project's default
+	network := p.networkFor(d, part, f, said)
+	if delete(d.want, "network"); !network.IsZero() {
 		d.want["network"] = network.Link()
 	}
 	if needsProxySubnet(p.lb.typ) && !f.address.IsGlobal() {
 		p.requireProxySubnet(d, f.address.Region)
-	}
-}
-
-// requireProxySubnet reports now what the API would report only at the last write.
-func (p *planner) requireProxySubnet(d decision, region string) {
-	purposes := []any{"REGIONAL_MANAGED_PROXY", "INTERNAL_HTTPS_LOAD_BALANCER"}
-	if p.lb.typ == routes.CrossRegionInternal {
-		purposes = []any{"GLOBAL_MANAGED_PROXY"}
-	}
-	network := parseLink(body.String(d.want, "network"))
-	if home := cmp.Or(network, parseLink(body.String(d.want, "subnetwork"))); !home.IsZero() && home.Project != p.Project {
-		return // a shared network's subnets are in a project that is not read
-	}
-	subnets := lists.Filter(p.byKind[refs.Subnetworks], func(r refs.Ref) bool {
-		return r.Region == region && slices.Contains(purposes, p.raw(r)["purpose"]) && p.raw(r)["role"] != "BACKUP" &&
-			(network.IsZero() || p.linked(r, "network") == network)
-	})
-	switch {
-	case len(subnets) == 0:
-		p.problem(d.path, "the type %s needs a proxy-only subnet in %s, and its network has none: "+
-			"gcloud compute networks subnets create proxy-only --purpose=%s --role=ACTIVE --region=%s --network=%s --range=RANGE/23",
-			p.lb.typ, region, purposes[0], region, cmp.Or(network.Name, "NETWORK"))
-	case len(subnets) > 1 && network.IsZero():
-		p.problem(d.path+".network", "more than one network has a proxy-only subnet in %s: say which", region)
-	default:
-		d.want["network"] = p.linked(subnets[0], "network").Link()
 	}
 }
 

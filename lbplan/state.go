@@ -120,7 +120,10 @@ func (s *State) onlyOtherProject(project string) (other string) {
 		if collection.Project == project {
 			return ""
 		}
-		other = max(other, collection.Project)
+		// An empty project may use a Shared VPC.
+		if collection.Kind != refs.Subnetworks && collection.Kind != refs.Networks {
+			other = max(other, collection.Project)
+		}
 	}
 	return other
 }
