@@ -11,6 +11,12 @@ import (
 	"github.com/safelb/safelb/routes"
 )
 
+// mayAddRules reports whether the spec says anything that can call for a new forwarding rule.
+func (p *planner) mayAddRules() bool {
+	addsHTTPS := (p.statesCertificates() || !p.lb.https.IsZero()) && !p.hasRules(p.lb.https)
+	return p.describesBalancer() || p.statesWiring() || addsHTTPS
+}
+
 // hostProjectReads asks for the subnets of each Shared VPC that a new rule may join.
 // They are optional: a caller may be allowed to use one subnet, and to list none.
 func (p *planner) hostProjectReads() (reads []Read) {
@@ -65,14 +71,16 @@ func (p *planner) requireProxySubnet(d decision, region string) {
 		purposes = []any{"GLOBAL_MANAGED_PROXY"}
 	}
 	network, subnet := parseLink(body.String(d.want, "network")), parseLink(body.String(d.want, "subnetwork"))
-	project := cmp.Or(network.Project, subnet.Project, p.Project)
+	project := cmp.Or(subnet.Project, network.Project, p.Project)
 	known := lists.Filter(p.byKind[refs.Subnetworks], func(r refs.Ref) bool { return r.Project == project })
 	found := lists.Filter(known, func(r refs.Ref) bool {
 		return r.Region == region && slices.Contains(purposes, p.raw(r)["purpose"]) && p.raw(r)["role"] != "BACKUP" &&
 			(network.IsZero() || p.linked(r, "network").Name == network.Name)
 	})
+	isUnread := project != p.Project && len(known) == 0
 	switch {
-	case project != p.Project && len(known) == 0:
+	case isUnread && p.hasRuleIn(network, region): // which could not exist without one
+	case isUnread:
 		p.warn("The subnets of the host project %s could not be read, so nothing shows that its network has a proxy-only subnet (%s) in %s. "+
 			"Without one the apply stops at the first forwarding rule. With roles/compute.networkViewer on %[1]s, the plan checks this.", project, purposes[0], region)
 	case subnet.Project == project && !p.exists(subnet) && project != p.Project:
@@ -86,6 +94,12 @@ func (p *planner) requireProxySubnet(d decision, region string) {
 	case network.IsZero():
 		d.want["network"] = p.linked(found[0], "network").Link()
 	}
+}
+
+func (p *planner) hasRuleIn(network refs.Ref, region string) bool {
+	return !network.IsZero() && slices.ContainsFunc(p.lb.rules, func(rule refs.Ref) bool {
+		return p.wasLinked(rule, "network") == network && cmp.Or(rule.Region, p.wasLinked(rule, "subnetwork").Region) == region
+	})
 }
 
 func (p *planner) sharedVPCHint(network refs.Ref) string {

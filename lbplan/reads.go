@@ -54,7 +54,7 @@ func (p *planner) reads() []Read {
 	if len(p.listed[refs.BackendServices]) > 0 || p.urlMap != nil {
 		everywhere(refs.InstanceGroups)
 	}
-	if mentioned[refs.Subnetworks] || needsProxySubnet(p.lb.typ) && (p.describesBalancer() || p.statesWiring()) {
+	if mentioned[refs.Subnetworks] || needsProxySubnet(p.lb.typ) && p.mayAddRules() {
 		everywhere(refs.Subnetworks)
 		reads = append(reads, p.hostProjectReads()...)
 	}

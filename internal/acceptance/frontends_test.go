@@ -144,3 +144,12 @@ func TestMigrationThatOnlyTheRedirectRuleHasToFinish(t *testing.T) {
 		w.wantWrites(w.apply("type: global-external"), `PATCH \S*/forwardingRules/shop-http\b.*EXTERNAL_MANAGED`)
 	})
 }
+
+func TestACertificateAloneAddsHTTPSToARegionalLoadBalancer(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(cloudRunBackend + "type: regional-external\nregion: europe-west1\nhttps: none\nfrontends: [{}]")
+		spec := w.spec("")
+		spec.Certificates.SelfManaged = uploads[:1]
+		w.wantOrder(w.applySpec(spec), `POST \S*/forwardingRules.*"shop-https"`)
+	})
+}

@@ -109,7 +109,10 @@ func TestNewFrontendJoinsTheSharedNetwork(t *testing.T) {
 		w.shareNetwork("REGIONAL_MANAGED_PROXY")
 		spec := cloudRunBackend + inEuropeWest1 + "type: regional-external\nhttps: none\n"
 		w.apply(spec + "frontends: [{http: {network: " + hostNetwork + "}}]")
-		w.apply(spec + "frontends: [{address: {name: shop-ip}}, {address: {name: second-ip}}]")
+		w.hideHostSubnets()
+		spec += "frontends: [{address: {name: shop-ip}}, {address: {name: second-ip}}]"
+		w.wantNoText(w.plan(w.spec(spec)).String(), "proxy-only") // the first rule shows that there is one
+		w.apply(spec)
 		w.wantRulesIn(hostNetwork, 2)
 	})
 }
