@@ -12,12 +12,14 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
 // diagnoseDomains says what owners must publish, and what would leave a certificate stuck.
 func (p *planner) diagnoseDomains() {
+	p.warnOfDelegations()
 	addresses, ours := p.finalAddresses(), p.ownIPs()
 	moves := len(p.front.departures) > 0 || slices.ContainsFunc(p.front.rules, func(r refs.Ref) bool {
 		address := p.addressOf(r, p.raw(r))
@@ -30,7 +32,13 @@ func (p *planner) diagnoseDomains() {
 		} else if keeper != nil && keeper.State != certset.Issued {
 			p.publish = append(p.publish, p.ownerRecords(name, keeper, nil)...)
 		}
+		for _, z := range p.recordlessZones(name) {
+			p.warn("%s", recordlessAdvice(z, name))
+		}
 		z := p.publicZone(name)
+		if z == nil && keeper != nil && p.needsTraffic(keeper) && slices.ContainsFunc(p.problemsOf(keeper, name), issuance.Problem.IsAstray) {
+			p.warn("Google does not find %s at the load balancer, so its certificate is stuck. Point it there alone; %s.", name, issuance.BehindProxy)
+		}
 		if z == nil && keeper != nil && keeper.State == certset.Pending && keeper.Own && len(p.zonesOf(name, true)) > 0 && !isPublicName(name) {
 			p.warn("The certificate of %s will be stuck: no public authority issues for its top-level domain. Give it one under certificates.selfManaged or certificates.existing.", name)
 		}
@@ -60,9 +68,12 @@ func isPublicName(name string) bool {
 
 // ownerRecords returns the records that a name needs and that no zone of the spec holds.
 func (p *planner) ownerRecords(name string, c *certificate, addresses []address) (records []OwnerRecord) {
-	if c != nil && p.publicZone(name) == nil {
+	if c != nil {
+		z := p.publicZone(name)
 		for _, challenge := range p.challengesFor(name, c) {
-			records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
+			if z == nil || z.afterChanges().Delegated(challenge.Name) {
+				records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
+			}
 		}
 	}
 	for _, kind := range []string{"A", "AAAA"} {
@@ -124,13 +135,19 @@ func (p *planner) obstacles(name string, c *certificate, zone *dnszone.Index, ou
 		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
 	}
 	if astray := whyAstray(zone.Resolve(name), ours); astray != "" && p.needsTraffic(c) {
-		found = append(found, astray)
+		found = append(found, astray+" Or, "+issuance.BehindProxy+".")
 	}
 	for _, challenge := range p.challengesFor(name, c) {
 		isRight := func(set dnszone.RecordSet) bool {
 			return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostName), hostName(challenge.Target))
 		}
-		if !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight) {
+		switch {
+		case zone.Delegated(challenge.Name):
+			if c.State != certset.Issued {
+				found = append(found, challenge.Name+" is delegated to other name servers, so the CNAME of its authorization cannot go in the zone. "+
+					"Remove that NS set by listing it with `rrdatas: []`, or have those servers give the CNAME.")
+			}
+		case !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight):
 			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
 		}
 	}

@@ -157,7 +157,7 @@ type Note struct {
 }
 
 // OwnerRecord is a DNS record that a domain outside the spec's zones needs, and that
-// its owner must publish. In a plan, Name and Data may be placeholders.
+// its owner must publish, or the NS set that delegates one of those zones. In a plan, Name and Data may be placeholders.
 type OwnerRecord struct {
 	Domain string   `json:"domain"`
 	Name   string   `json:"name"`

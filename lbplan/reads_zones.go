@@ -1,6 +1,9 @@
 package lbplan
 
 import (
+	"cmp"
+
+	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
@@ -22,5 +25,24 @@ func (p *planner) zoneReads() (reads []Read) {
 	for _, r := range lists.Filter(p.byKind[refs.ManagedZones], p.isOurs) {
 		reads = append(reads, Read{Collection: r.Children(refs.RecordSets)})
 	}
-	return lists.Distinct(reads)
+	return lists.Distinct(append(reads, p.parentZoneReads()...))
+}
+
+// parentZoneReads asks for the records of the zones that should delegate to the spec's public ones.
+func (p *planner) parentZoneReads() (reads []Read) {
+	public := p.publicZonesByName()
+	var listed, parents []refs.Ref
+	for _, zone := range p.Zones {
+		r := p.scoped(refs.ManagedZones, zone.Name)
+		listed = append(listed, r)
+		if live := p.raw(r); zone.Visibility != dnszone.Private && live["visibility"] != "private" {
+			parents = append(parents, closestAbove(hostName(cmp.Or(body.String(live, "dnsName"), zone.DNSName)), public)...)
+		}
+	}
+	for _, parent := range lists.OnlyIn(parents, listed) {
+		if !p.isOurs(parent) {
+			reads = append(reads, Read{Collection: parent.Children(refs.RecordSets), Optional: true})
+		}
+	}
+	return reads
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/safelb/safelb/certset"
@@ -33,7 +34,7 @@ type DomainStatus struct {
 	Replacement refs.Ref      `json:"replacement,omitzero"` // one on its way to take over; Publish, Problems and Next are then about that
 	Expires     time.Time     `json:"expires,omitzero"`
 	Zone        string        `json:"zone,omitempty"`     // the spec's zone that holds the domain
-	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish, if no zone does
+	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish: records that no zone holds, or its zone's delegation
 	Problems    []string      `json:"problems,omitempty"` // what keeps its certificate from being issued or renewed
 	Next        string        `json:"next,omitempty"`     // the next thing to do, if any
 }
@@ -59,7 +60,9 @@ func Status(spec *Spec, live *State) ([]DomainStatus, error) {
 	if p.Domains == nil {
 		p.Domains = r.source.names()
 	}
-	return lists.Map(p.Domains, r.report), p.err()
+	statuses := lists.Map(p.Domains, r.report)
+	r.addDelegations(statuses)
+	return statuses, p.err()
 }
 
 type reporter struct {
@@ -99,6 +102,9 @@ func (r *reporter) report(name string) DomainStatus {
 		status.Problems = append(status.Problems, r.obstacles(name, cmp.Or(c, &certificate{Managed: true}), z.index, r.ours)...)
 	}
 	status.Next = r.next(status, c)
+	for _, z := range r.recordlessZones(name) {
+		status.Next = strings.TrimSpace(status.Next + " " + recordlessAdvice(z, name))
+	}
 	return status
 }
 

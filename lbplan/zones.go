@@ -29,6 +29,8 @@ type zonePlan struct {
 	site    dnszone.Site
 	changes []dnszone.Change
 	final   *dnszone.Index // see afterChanges
+
+	recordless string // see recordlessKind
 }
 
 // planZones plans the settings of the spec's zones.
@@ -37,6 +39,7 @@ func (p *planner) planZones() {
 		z := p.readZone(i, zone)
 		p.planSettings(z, p.zoneClear[i])
 		p.useZone(z)
+		p.refuseIdleRecords(z)
 	}
 }
 
@@ -66,7 +69,7 @@ func (p *planner) useZone(z *zonePlan) {
 	}
 	z.spec.DNSName = body.String(p.raw(z.ref), "dnsName")
 	z.origin, z.private = hostName(z.spec.DNSName), p.raw(z.ref)["visibility"] == "private"
-	z.index = dnszone.NewIndex(z.origin, z.sets)
+	z.index, z.recordless = dnszone.NewIndex(z.origin, z.sets), recordlessKind(p.raw(z.ref))
 	if z.spec.Visibility = dnszone.Public; z.private {
 		z.spec.Visibility = dnszone.Private
 	}
@@ -107,9 +110,6 @@ func (p *planner) planSettings(z *zonePlan, cleared []string) {
 		p.zoneProblems(z, err)
 	case live == nil:
 		p.insert(z.ref, change.Body, "The spec lists it, and it does not exist.")
-		if change.Body["visibility"] != "private" {
-			p.note("The zone %s answers only once its parent delegates %s to the name servers that Google gives it.", z.ref.Name, body.String(change.Body, "dnsName"))
-		}
 	case change.Body != nil:
 		s := p.write(z.ref, Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), asSpecSays)
 		if change.Unsigns {
@@ -179,9 +179,14 @@ func (p *planner) changeRecords(zone refs.Ref, action string, change dnszone.Cha
 
 // zonesOf returns the spec's zones of one visibility that answer for a name.
 func (p *planner) zonesOf(name string, private bool) []*zonePlan {
+	return lists.Filter(p.closestZones(name, private), func(z *zonePlan) bool { return z.recordless == "" && !z.index.Delegated(name) })
+}
+
+// closestZones returns the spec's zones of one visibility that have the longest match with a name.
+func (p *planner) closestZones(name string, private bool) []*zonePlan {
 	for suffix := certset.Base(name); suffix != "" && len(p.zones) > 0; _, suffix, _ = strings.Cut(suffix, ".") {
 		if zones := lists.Filter(p.zonesByName[suffix], func(z *zonePlan) bool { return z.private == private }); len(zones) > 0 {
-			return lists.Filter(zones, func(z *zonePlan) bool { return !z.index.Delegated(name) })
+			return zones
 		}
 	}
 	return nil
@@ -193,7 +198,7 @@ func (p *planner) publicZone(name string) *zonePlan { return cmp.Or(p.zonesOf(na
 // out of a public zone where a private one has the name.
 func (p *planner) addressZones(name string) []*zonePlan {
 	private := p.zonesOf(name, true)
-	if len(private) > 0 && isInternal(p.lb.typ) {
+	if isInternal(p.lb.typ) && len(p.closestZones(name, true)) > 0 {
 		return private
 	}
 	return append(p.zonesOf(name, false), private...)

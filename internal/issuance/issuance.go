@@ -90,6 +90,19 @@ func (p Problem) IsRateLimit() bool { return strings.HasSuffix(p.Code, "RATE_LIM
 // IsCAA reports whether the name's CAA records are the cause.
 func (p Problem) IsCAA() bool { return strings.Contains(p.Code, "CAA") }
 
+// IsAstray reports whether the name led Google to something other than the load balancer.
+func (p Problem) IsAstray() bool {
+	return p.Code == "FAILED_NOT_VISIBLE" || p.Code == "RESOLVED_TO_NOT_SERVING"
+}
+
+// IsAboutRecords reports whether public DNS did not give Google the records that it looks for.
+func (p Problem) IsAboutRecords() bool {
+	return p.IsAstray() || slices.Contains([]string{"NO_RESOLVED_IPS", "CNAME_MISMATCH", "CONFIG", "FAILED_CAA_CHECKING"}, p.Code)
+}
+
+// BehindProxy is the way out for a name that is not meant to point at the load balancer.
+const BehindProxy = "if it is to stay behind another proxy or a CDN, use DNS authorization (certificates: {mode: map, authorization: dns})"
+
 // String gives the code, and what to do about it where that is known.
 func (p Problem) String() string {
 	if hint := hints[strings.TrimPrefix(p.Code, "FAILED_")]; hint != "" {
@@ -99,10 +112,10 @@ func (p Problem) String() string {
 }
 
 var hints = map[string]string{
-	"NOT_VISIBLE":                      "its A and AAAA records must point at the load balancer and nowhere else",
-	"RESOLVED_TO_NOT_SERVING":          "its A and AAAA records must point at the load balancer and nowhere else",
-	"NO_RESOLVED_IPS":                  "it has no A or AAAA record",
-	"CNAME_MISMATCH":                   "the authorization's CNAME record is missing or wrong",
+	"NOT_VISIBLE":                      "its A and AAAA records must point at the load balancer and nowhere else; " + BehindProxy,
+	"RESOLVED_TO_NOT_SERVING":          "its A and AAAA records must point at the load balancer and nowhere else; " + BehindProxy,
+	"NO_RESOLVED_IPS":                  "it has no A or AAAA record, or its zone is not delegated",
+	"CNAME_MISMATCH":                   "the authorization's CNAME record is missing or wrong, or its zone is not delegated",
 	"CERTIFICATE_NOT_ATTACHED":         "no load balancer holds the certificate",
 	"RESOLVED_TO_SERVING_ON_ALT_PORTS": "the load balancer must serve it on port 443",
 	"CAA_CHECKING":                     "its CAA records could not be read",

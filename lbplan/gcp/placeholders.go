@@ -70,6 +70,9 @@ func (r *run) knownRecords() (records []lbplan.OwnerRecord) {
 
 func (r *run) fillRecord(record lbplan.OwnerRecord) (_ lbplan.OwnerRecord, known bool) {
 	var err error
+	if servers := r.nameServersFor(record); servers != nil {
+		record.Data = servers
+	}
 	record.Name, record.Data, err = r.fill(record.Name, record.Data)
 	return record, err == nil
 }

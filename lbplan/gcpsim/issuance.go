@@ -110,7 +110,7 @@ func (l *look) hasChallenge(record object) bool {
 	name := domainKey(record.text("name"))
 	z := l.zoneFor(name, false)
 	if z == nil {
-		return true
+		return !l.isUndelegated(name)
 	}
 	data := l.answering(z, name)["CNAME"].texts("rrdatas")
 	return len(data) == 1 && domainKey(data[0]) == domainKey(record.text("data"))

@@ -103,6 +103,9 @@ func (s *Server) newWatch(key watchKey, name string) *watch {
 // their owner would until the zone holds their records.
 func (s *Server) awaitDelegation(zone object) {
 	apex := domainKey(zone.text("dnsName"))
+	if s.lookAt(s.now).isUndelegated(apex) {
+		return
+	}
 	for _, w := range s.watches {
 		if zone.text("visibility") == "public" && !w.private && w.hasServed() && isUnder(w.host, apex) && s.lookAt(s.now).zoneFor(w.host, false) == nil {
 			w.undelegated = true

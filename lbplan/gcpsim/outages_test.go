@@ -313,6 +313,7 @@ func TestUnsigningAZoneThatItsParentVouchesFor(t *testing.T) {
 	c.write("PATCH", zones+"/site", "{'dnssecConfig':{'state':'on'}}")
 	c.post(zones, "{'name':'sub','dnsName':'sub.site.test.','description':'d','dnssecConfig':{'state':'on'}}")
 	c.post(zones+"/sub/changes", "{'additions':["+record("sub.site.test.", "A", "192.0.2.1")+"]}")
+	c.post(changes, "{'additions':["+record("sub.site.test.", "NS", c.get(zones+"/sub").at("nameServers.0"))+"]}")
 	keys := c.get(zones + "/sub/dnsKeys")
 	c.post(changes, "{'additions':["+record("sub.site.test.", "DS", keys.at("dnsKeys.0.keyTag")+" 8 2 "+keys.at("dnsKeys.0.digests.0.digest"))+"]}")
 	c.wantRefusal(c.send("PATCH", zones+"/sub", "{'dnssecConfig':{'nonExistence':'nsec'}}"), 400, "immutableField")

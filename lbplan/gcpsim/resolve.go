@@ -41,15 +41,15 @@ func (a answer) staleFor(next answer) time.Duration {
 	return 0
 }
 
-// zoneFor returns the zone that answers for name: the oldest with the longest match.
+// zoneFor returns the zone that answers for name: of those that resolvers reach, the oldest with the longest match.
 func (l *look) zoneFor(name string, private bool) *zone {
 	for apex := range lineage(name) {
 		l.read(topic{name: apex})
 		for _, z := range l.byApex[apex] {
-			if z.private != private {
+			if z.private != private || !private && !l.isReached(z) {
 				continue
 			}
-			if l.isDelegatedAway(z, name) {
+			if l.isDelegatedAway(z, name) || private && passesQueriesOn(l.body(z.ref)) {
 				return nil
 			}
 			return z
@@ -178,7 +178,7 @@ func (l *look) resolveOutside(name string, a answer) answer {
 	if !known {
 		addresses, known = l.external[wildcardOver(name)]
 	}
-	if !known {
+	if !known && !l.isUndelegated(name) {
 		a.assumed = name
 		return a
 	}

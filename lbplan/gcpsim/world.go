@@ -17,10 +17,11 @@ type world struct {
 	unhealthy    refSet
 	failingPaths map[string]bool
 	external     map[string][]netip.Addr
+	undelegated  map[string]bool
 }
 
 func newWorld() world {
-	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}}
+	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil}
 }
 
 // worldTopic is touched by every change to the world.
@@ -32,18 +33,20 @@ type worldFacts struct {
 	UnhealthyGroups []refs.Ref              `json:"unhealthyGroups,omitempty"`
 	FailingPaths    []string                `json:"failingPaths,omitempty"`
 	ExternalDNS     map[string][]netip.Addr `json:"externalDNS,omitempty"`
+	Undelegated     []string                `json:"undelegatedZones,omitempty"`
 }
 
 func (w *world) facts() worldFacts {
-	return worldFacts{slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external}
+	return worldFacts{slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external, slices.Sorted(maps.Keys(w.undelegated))}
 }
 
 func (w *world) readFacts(data []byte) error {
 	var facts worldFacts
 	if json.Unmarshal(data, &facts) != nil {
-		return errors.New("expected lists of stuckDomains, unhealthyGroups and failingPaths, and externalDNS from names to IP addresses")
+		return errors.New("expected lists of stuckDomains, undelegatedZones, unhealthyGroups and failingPaths, and externalDNS from names to IP addresses")
 	}
 	w.stuck = setOf(mapSlice(facts.StuckDomains, domainKey)...)
+	w.undelegated = setOf(mapSlice(facts.Undelegated, domainKey)...)
 	w.unhealthy, w.failingPaths = setOf(facts.UnhealthyGroups...), setOf(facts.FailingPaths...)
 	for name, addresses := range facts.ExternalDNS {
 		w.external[domainKey(name)] = addresses
