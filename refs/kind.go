@@ -8,6 +8,8 @@ const (
 	Compute            Service = "compute.googleapis.com"
 	CertificateManager Service = "certificatemanager.googleapis.com"
 	DNS                Service = "dns.googleapis.com"
+	NetworkSecurity    Service = "networksecurity.googleapis.com"
+	NetworkServices    Service = "networkservices.googleapis.com"
 )
 
 // Kind is the name of a collection as it stands in an API path.
@@ -20,6 +22,8 @@ const (
 	BackendServices       Kind = "backendServices"
 	ForwardingRules       Kind = "forwardingRules"
 	HealthChecks          Kind = "healthChecks"
+	HTTPHealthChecks      Kind = "httpHealthChecks"  // legacy
+	HTTPSHealthChecks     Kind = "httpsHealthChecks" // legacy
 	InstanceGroups        Kind = "instanceGroups"
 	NetworkEndpointGroups Kind = "networkEndpointGroups"
 	Networks              Kind = "networks"
@@ -52,6 +56,20 @@ const (
 	RecordSets   Kind = "rrsets"
 )
 
+// Network Security and Network Services kinds, which proxies and backend services refer to.
+const (
+	AuthorizationPolicies        Kind = "authorizationPolicies"
+	BackendAuthenticationConfigs Kind = "backendAuthenticationConfigs"
+	ClientTLSPolicies            Kind = "clientTlsPolicies"
+	ServerTLSPolicies            Kind = "serverTlsPolicies"
+
+	ServiceBindings   Kind = "serviceBindings"
+	ServiceLBPolicies Kind = "serviceLbPolicies"
+)
+
+// hasLocations reports whether the API spells a scope as locations/NAME.
+func (s Service) hasLocations() bool { return s != Compute && s != DNS }
+
 // Service returns the API that holds resources of this kind.
 func (k Kind) Service() Service {
 	switch k {
@@ -59,6 +77,10 @@ func (k Kind) Service() Service {
 		return CertificateManager
 	case DNSKeys, ManagedZones, RecordSets:
 		return DNS
+	case AuthorizationPolicies, BackendAuthenticationConfigs, ClientTLSPolicies, ServerTLSPolicies:
+		return NetworkSecurity
+	case ServiceBindings, ServiceLBPolicies:
+		return NetworkServices
 	default:
 		return Compute
 	}

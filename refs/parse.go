@@ -37,6 +37,12 @@ func ParseCollection(s string) (Ref, error) {
 	return r, err
 }
 
+// parseProject reads what String gives for a Ref with only its Project set.
+func parseProject(s string) (Ref, bool) {
+	r := Ref{Project: strings.TrimSuffix(strings.TrimPrefix(s, "projects/"), "/global/")}
+	return r, isSegment(r.Project) && r.String() == s
+}
+
 func invalid(s, why string) error {
 	return fmt.Errorf("%w %.200q: %s", ErrInvalid, s, why)
 }
@@ -82,7 +88,7 @@ func cutHost(s string) (string, Service) {
 		return s, ""
 	}
 	path := s[len(s)-len(rest)-len("projects/"):]
-	for _, service := range [...]Service{Compute, CertificateManager, DNS} {
+	for _, service := range [...]Service{Compute, CertificateManager, DNS, NetworkSecurity, NetworkServices} {
 		if strings.Contains(prefix, string(service)) {
 			return path, service
 		}
@@ -130,13 +136,14 @@ func parsePath(parts []string, base Ref) (r Ref, why string) {
 		// Cloud DNS v2 spells a zone under locations/global.
 	case scope == "" && !full && base.Kind.Service() == service:
 		r.Region, r.Zone = base.Region, base.Zone
+	case scope == CertificateManager && service.hasLocations():
 	case scope != service:
 		return r, fmt.Sprintf("%s has no %s in such a place", service, r.Kind)
 	}
 	return r, ""
 }
 
-// cutScope reads a leading scope into r, and returns the service that spells scopes that way.
+// cutScope reads a leading scope into r, and returns a service that spells scopes that way.
 func (r *Ref) cutScope(parts []string) (Service, []string) {
 	if len(parts) < 2 {
 		return "", parts

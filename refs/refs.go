@@ -1,5 +1,6 @@
 // Package refs gives one comparable value for a Compute, Certificate Manager or
-// Cloud DNS resource, however it is spelled.
+// Cloud DNS resource, however it is spelled, and for the Network Security and Network
+// Services policies that they refer to.
 //
 // Google's APIs accept a partial path and answer with a link, or accept a project
 // ID and answer with its number. Comparing those as strings shows changes that are
@@ -16,7 +17,7 @@ import (
 // A resource with neither Region nor Zone is global.
 type Ref struct {
 	Project string
-	Region  string // also a Certificate Manager location other than global
+	Region  string // also a location other than global
 	Zone    string
 	Kind    Kind
 	Parent  string // the map of an entry, the zone of a record set, the group of an endpoint
@@ -87,7 +88,7 @@ func (r Ref) String() string {
 	b.WriteString(r.Project)
 	switch service := r.Kind.Service(); {
 	case service == DNS:
-	case service == CertificateManager:
+	case service.hasLocations():
 		write("locations", cmp.Or(r.Region, "global"))
 	case r.Zone != "":
 		write("zones", r.Zone)
@@ -132,10 +133,14 @@ func Compare(a, b Ref) int {
 // MarshalText returns r's path.
 func (r Ref) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
-// UnmarshalText reads a resource, a collection or, from no text, the zero Ref.
+// UnmarshalText reads a resource, a collection, a project alone or, from no text, the zero Ref.
 func (r *Ref) UnmarshalText(text []byte) (err error) {
 	if len(text) == 0 {
 		*r = Ref{}
+		return nil
+	}
+	if project, ok := parseProject(string(text)); ok {
+		*r = project
 		return nil
 	}
 	*r, err = parse(string(text), Ref{})
