@@ -45,6 +45,8 @@ func (p *planner) planBackends() {
 		p.stageService(d, tried[d.ref]...)
 	}
 	p.orderProbeChanges()
+	p.orderBalancingModes()
+	p.warnOfSignedKeys()
 	for kind := range p.listed {
 		p.disown(kind)
 	}
@@ -68,6 +70,9 @@ func (p *planner) wishFor(part *part, defaults body.Object) wish {
 
 func (p *planner) planHealthCheck(part *part) {
 	w := p.wishFor(part, nil)
+	if part.region == "" {
+		w.logical = p.definedCheck(part.name)
+	}
 	// The type and its settings go together, so a spec need only give one of them.
 	for probe, field := range kinds.Probes {
 		if w.said[field] != nil && w.said["type"] == nil && countProbes(w.said) == 1 {
@@ -142,6 +147,7 @@ func (p *planner) decideServices() []decision {
 			d.want["loadBalancingScheme"] = p.serviceScheme()
 		}
 		p.resetCDN(decisions[i])
+		p.dropIdleSettings(decisions[i])
 		p.dropExcluded(decisions[i], w.said)
 		p.checkService(decisions[i])
 		if w.path == "" && decisions[i].from.IsZero() {

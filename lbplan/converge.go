@@ -40,6 +40,7 @@ func (p *planner) converge(r refs.Ref, want body.Object, reason string, after ..
 	if !p.exists(r) {
 		content := body.Clone(want)
 		body.Delete(content, k.SetAfterInsert...)
+		k.SpellOut(content, content)
 		last = p.insert(r, content, reason).follow(after...)
 		last.Write.Changes = fieldChanges(k, body.Object{"name": r.Name, "description": content["description"]}, content)
 		reason = "An insert does not take this field."
@@ -86,6 +87,8 @@ func (p *planner) writeFields(r refs.Ref, method Method, fields []string, want b
 	default:
 		request = body.Apply(nil, body.Object{fields[0]: want[fields[0]]})
 	}
+	request = body.Clone(request)
+	kinds.Of(r.Kind).SpellOut(request, result)
 	s := p.write(r, method, request, result, reason)
 	p.riskUnknownFields(s, before, result)
 	p.riskWeakening(s, r, before, result)

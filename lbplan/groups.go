@@ -51,7 +51,7 @@ func (p *planner) groupFamily(service body.Object) family {
 	return ""
 }
 
-// groupsIn returns a service's groups, or only those that have capacity.
+// groupsIn returns a service's groups, or only those whose capacityScaler is not 0.
 func groupsIn(service body.Object, withCapacity bool) (groups []refs.Ref) {
 	for _, backend := range body.Elements[body.Object](service, "backends") {
 		if group := parseLink(body.String(backend, "group")); !group.IsZero() && (!withCapacity || backend["capacityScaler"] != 0.0) {
@@ -61,12 +61,23 @@ func groupsIn(service body.Object, withCapacity bool) (groups []refs.Ref) {
 	return groups
 }
 
+// isScaled reports whether a capacityScaler applies to a group. Where it does not, 0 drains nothing.
+func (p *planner) isScaled(group refs.Ref) bool {
+	f := p.familyOfGroup(group)
+	return f.isProbed() || f == internetFamily && !group.IsGlobal()
+}
+
+// undrainedGroups returns the groups of a service of any family that may get requests.
+func (p *planner) undrainedGroups(service body.Object) []refs.Ref {
+	return groupsIn(service, slices.ContainsFunc(groupsIn(service, false), p.isScaled))
+}
+
 // canServe reports whether a backend has anywhere to send a request, as far as the state shows.
 func (p *planner) canServe(r refs.Ref, backend body.Object) bool {
 	if r.Kind != refs.BackendServices || backend == nil {
 		return true
 	}
-	return slices.ContainsFunc(groupsIn(backend, true), func(group refs.Ref) bool {
+	return slices.ContainsFunc(p.undrainedGroups(backend), func(group refs.Ref) bool {
 		if endpoints, planned := p.backends.endpoints[group]; planned {
 			return len(endpoints) > 0
 		}

@@ -3,6 +3,7 @@ package lbplan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
@@ -98,16 +99,17 @@ func (p *planner) checkService(d decision) {
 		refusal{len(checks) > 1, "healthChecks", "a service has at most one health check"},
 		refusal{len(checks) == 0 && f.isProbed(), "healthChecks", "a service with " + string(f) + " needs a health check"},
 		refusal{len(checks) > 0 && (f == serverlessFamily || f == pscFamily || f == internetFamily && global), "healthChecks", "a service with " + string(f) + " takes no health check"},
-		refusal{len(checks) > 0 && checks[0].Region != d.ref.Region, "healthChecks", "the health check must be in the service's scope"},
 		refusal{len(groups) > maxBackends, "backends", "a service holds at most 50 groups"},
 		refusal{len(groups) > 1 && (f == internetFamily && global || f == serverlessFamily && !global), "backends", "this service can hold only one of its " + string(f)},
-		refusal{len(groups) > 0 && len(groupsIn(d.want, true)) == 0 && len(groups) == 1, "backends[0].capacityScaler", "a sole backend cannot be scaled to 0"},
+		refusal{len(groups) == 1 && len(p.undrainedGroups(d.want)) == 0, "backends[0].capacityScaler", "a sole backend cannot be scaled to 0"},
 		refusal{f == serverlessFamily && normal["timeoutSec"] != nil, "timeoutSec", "a service with serverless groups has no timeout of its own"},
 		refusal{f == serverlessFamily && normal["portName"] != nil, "portName", "a service with serverless groups has no port name"},
 		refusal{body.As[bool](d.want, "iap.enabled") && d.want["enableCDN"] == true, "enableCDN", "Cloud CDN and IAP exclude each other: turn one off"},
-		refusal{!body.As[bool](d.want, "logConfig.enable") && body.Get(d.want, "logConfig.sampleRate") != nil && !body.Equal(d.want["logConfig"], p.view(d.ref)["logConfig"]), "logConfig.sampleRate", "it needs logConfig.enable: true"},
 		refusal{!p.exists(d.ref) && body.Get(normal, "iap.oauth2ClientId") != nil && body.Get(d.want, "iap.oauth2ClientSecret") == nil, "iap.oauth2ClientSecret", "a new service with its own OAuth client needs the secret, which cannot be read from a live one"},
 	)
+	for _, check := range lists.OnlyIn(checks, healthChecksIn(p.view(d.ref))) {
+		p.checkHealthCheckUse(d, check)
+	}
 	if !d.from.IsZero() && body.As[bool](d.want, "iap.enabled") {
 		p.warn("IAP's access bindings and audience belong to %s. Grant access on %s, which takes over from it.", d.from.Short(), d.ref.Name)
 	}
@@ -129,7 +131,8 @@ func (p *planner) checkBackend(d decision, at string, backend body.Object, seen 
 	}
 	scaler, scaled := backend["capacityScaler"].(float64)
 	portName := cmp.Or(body.String(d.want, "portName"), "http")
-	hasPort := slices.ContainsFunc(body.Elements[body.Object](p.raw(group), "namedPorts"), func(port body.Object) bool { return port["name"] == portName })
+	portNames := lists.Distinct(lists.Map(body.Elements[body.Object](p.raw(group), "namedPorts"), func(port body.Object) string { return body.String(port, "name") }))
+	hasPort := slices.Contains(portNames, portName)
 	unchanged := slices.Contains(groupsIn(p.view(d.ref), false), group) && portName == cmp.Or(body.String(p.view(d.ref), "portName"), "http")
 	rates := count(backend["maxRate"] != nil, backend["maxRatePerInstance"] != nil, backend["maxRatePerEndpoint"] != nil)
 	p.enforce(at,
@@ -140,13 +143,21 @@ func (p *planner) checkBackend(d decision, at string, backend body.Object, seen 
 		refusal{f == internetFamily && d.ref.IsGlobal() && (!group.IsGlobal() || p.lb.typ == routes.CrossRegionInternal), "group", "a global internet group is for the types global-external and classic, and a regional one for the regional types"},
 		refusal{f == pscFamily && p.lb.typ == routes.Classic, "group", "the type classic does not take Private Service Connect groups; " + whoCan(managedTypes)},
 		refusal{p.raw(group)["appEngine"] != nil && needsProxySubnet(p.lb.typ), "group", "the type " + string(p.lb.typ) + " does not take App Engine; " + whoCan(edgeTypes)},
-		refusal{f == instanceFamily && p.exists(group) && !hasPort && !unchanged, "group", "the instance group " + group.Name + " has no port named " + portName + ", the service's portName"},
+		refusal{f == instanceFamily && p.exists(group) && !hasPort && !unchanged, "group", "the instance group " + group.Name + " has no port named " + portName + ", the service's portName; " + portAdvice(portNames)},
 		refusal{scaled && scaler != 0 && (scaler < 0.0999 || scaler > 1), "capacityScaler", "it is 0, or from 0.1 to 1"},
 		refusal{f != instanceFamily && backend["maxUtilization"] != nil, "maxUtilization", "only an instance group takes it"},
 		refusal{f == zonalFamily && p.exists(group) && cmp.Or(body.String(backend, "balancingMode"), "UTILIZATION") == "UTILIZATION", "balancingMode", "a zonal endpoint group needs one such as RATE, with maxRatePerEndpoint"},
 		refusal{rates > 1 || rates == 0 && backend["balancingMode"] == "RATE", "", "give one of maxRate, maxRatePerInstance and maxRatePerEndpoint"},
 	)
 	seen[group], seen[group.Collection()] = true, true
+}
+
+func portAdvice(names []string) string {
+	const add = "add it with gcloud compute instance-groups set-named-ports"
+	if len(names) == 0 {
+		return "it has no named ports, so " + add
+	}
+	return "it has " + strings.Join(names, ", ") + ". Set portName to one of those, or " + add
 }
 
 // suitsScheme reports whether the load balancer can route to a service with that scheme.

@@ -68,7 +68,8 @@ func (p *planner) migrate(r refs.Ref, fieldPrefix string, after ...*step) *step 
 			state = "TEST_ALL_TRAFFIC"
 		}
 		if state == externalScheme {
-			patch["loadBalancingScheme"], patch[stateField] = state, nil
+			// Like gcloud, leave the migration state to the server, which may keep it or drop it.
+			patch["loadBalancingScheme"] = state
 		} else {
 			patch[stateField] = state
 		}

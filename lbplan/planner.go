@@ -62,6 +62,7 @@ func (p *planner) planRemovals() {
 		p.removeZone(zone)
 	}
 	p.diagnoseDomains()
+	p.warnOfGKE()
 	p.warnOfQuotas()
 }
 

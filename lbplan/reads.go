@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/safelb/safelb/internal/kinds"
@@ -62,7 +63,7 @@ func (p *planner) reads() []Read {
 		everywhere(refs.SecurityPolicies)
 	}
 	reads = append(reads, Read{Collection: refs.Ref{Project: p.Project, Kind: "targetSslProxies"}, Optional: true})
-	if byNumber {
+	if byNumber || slices.ContainsFunc(slices.Collect(maps.Keys(mentioned)), isPolicy) {
 		reads = append(reads, Read{Collection: refs.Ref{Project: p.Project}, Optional: true})
 	}
 	return slices.Concat(reads, p.endpointReads(), p.certificateReads(), p.quotaReads())

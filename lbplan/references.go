@@ -66,6 +66,9 @@ func (p *planner) lookUp(spelling string, allowed ...refs.Kind) (refs.Ref, error
 	if !slices.Contains(allowed, r.Kind) {
 		return r, fmt.Errorf("%s is not a %s", r, nouns(allowed))
 	}
+	if isPolicy(r.Kind) && r.Region != p.lb.region && !p.lb.members[r] {
+		return r, fmt.Errorf("%s must be where the load balancer is, which is %s", r, cmp.Or(p.lb.region, "global"))
+	}
 	if bearer := p.bearer(r); !bearer.IsZero() {
 		return bearer, nil
 	}
@@ -73,6 +76,12 @@ func (p *planner) lookUp(spelling string, allowed ...refs.Kind) (refs.Ref, error
 		return r, fmt.Errorf("%s does not exist, and the spec does not define it", r)
 	}
 	return r, nil
+}
+
+// isPolicy reports whether a kind lives in an API that is referred to and never read.
+// A live reference to one may spell the project as a number.
+func isPolicy(kind refs.Kind) bool {
+	return kind.Service() == refs.NetworkSecurity || kind.Service() == refs.NetworkServices
 }
 
 // lookUpName prefers what the spec defines to what is only live.
@@ -84,6 +93,8 @@ func (p *planner) lookUpName(name string, allowed []refs.Kind) (refs.Ref, error)
 				defined = append(defined, bearer)
 			} else if bearer := p.bearer(logical); !bearer.IsZero() {
 				live = append(live, bearer)
+			} else if isLegacyCheck(logical) && p.lb.members[logical] {
+				live = append(live, logical) // not read, but in use
 			}
 		}
 	}
@@ -108,6 +119,8 @@ func (p *planner) placesOf(kind refs.Kind, name string) []refs.Ref {
 	switch kind {
 	case refs.NetworkEndpointGroups, refs.InstanceGroups, refs.Subnetworks, refs.Addresses:
 		return slices.Concat(p.named(kind, name), p.defined[refs.Ref{Kind: kind, Name: name}])
+	case refs.HealthChecks:
+		return []refs.Ref{p.namedCheck(name)}
 	}
 	return []refs.Ref{p.scoped(kind, name)}
 }

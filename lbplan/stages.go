@@ -13,7 +13,7 @@ import (
 // new groups join, they turn healthy, and only then do old ones leave.
 func (p *planner) stageService(d decision, after ...*step) {
 	live := p.view(d.ref)
-	leaving := lists.OnlyIn(groupsIn(live, true), groupsIn(d.want, true))
+	leaving := lists.OnlyIn(p.undrainedGroups(live), p.undrainedGroups(d.want))
 	if !p.carriesTraffic(d.ref) {
 		if len(leaving) > 0 || live != nil && p.needsTrial(d) {
 			after = append(after, p.quiet(d.ref))

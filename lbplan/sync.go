@@ -64,6 +64,7 @@ func (p *planner) decide(w wish) decision {
 		}
 	}
 	p.describe(&d, w)
+	p.warnOfIdleValues(d, w.said)
 	for _, old := range append(candidates, w.current) {
 		if old != d.ref && !old.IsZero() {
 			p.replaced[old], p.unwanted[old] = d.ref, true
@@ -138,9 +139,10 @@ func (p *planner) standInName(w wish, want body.Object, logicalIsFree bool) refs
 	if logicalIsFree {
 		return w.logical
 	}
-	fixed := kinds.Of(w.logical.Kind).Normal(want)
+	k := kinds.Of(w.logical.Kind)
+	fixed := k.Normal(want)
 	for field := range fixed {
-		if field == "name" || field == "description" || kinds.Method(w.logical, field) != "" {
+		if field == "name" || field == "description" || kinds.Method(w.logical, field) != "" && !slices.Contains(k.Naming, field) {
 			delete(fixed, field)
 		}
 	}

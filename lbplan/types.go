@@ -51,6 +51,7 @@ func typeOf(scheme string, regional bool) routes.Type {
 var (
 	edgeTypes    = []routes.Type{routes.GlobalExternal, routes.Classic}
 	managedTypes = []routes.Type{routes.GlobalExternal, routes.RegionalExternal, routes.RegionalInternal, routes.CrossRegionInternal}
+	armoredTypes = []routes.Type{routes.GlobalExternal, routes.Classic, routes.RegionalExternal, routes.RegionalInternal}
 	privateTypes = []routes.Type{routes.RegionalInternal, routes.CrossRegionInternal}
 )
 
@@ -58,7 +59,7 @@ var (
 var features = map[refs.Kind]map[string][]routes.Type{
 	refs.BackendServices: {
 		"enableCDN": edgeTypes, "cdnPolicy": edgeTypes, "edgeSecurityPolicy": edgeTypes, "compressionMode": edgeTypes,
-		"customRequestHeaders": edgeTypes, "customResponseHeaders": edgeTypes,
+		"customRequestHeaders": edgeTypes, "customResponseHeaders": edgeTypes, "securityPolicy": armoredTypes,
 		"localityLbPolicy": managedTypes, "localityLbPolicies": managedTypes, "circuitBreakers": managedTypes,
 		"consistentHash": managedTypes, "outlierDetection": managedTypes, "strongSessionAffinityCookie": managedTypes,
 		"connectionTrackingPolicy": nil, "failoverPolicy": nil, "haPolicy": nil, "networkPassThroughLbTrafficPolicy": nil,
@@ -94,6 +95,7 @@ func (p *planner) checkType() {
 		p.problem("region", "the type %s has no region; %s has", t, routes.RegionalExternal)
 	}
 	for _, part := range p.allParts() {
+		p.checkRanges(part)
 		said := kinds.Of(part.kind).Normal(part.said)
 		for _, field := range body.Keys(said) {
 			if types, limited := features[part.kind][field]; limited && t != "" && !slices.Contains(types, t) && !p.isLive(part, field) {
@@ -105,9 +107,14 @@ func (p *planner) checkType() {
 
 // isLive reports whether a part only restates a field that Google has accepted already.
 func (p *planner) isLive(part *part, field string) bool {
+	alone := *part
+	alone.said = body.Object{field: part.said[field]}
+	if field != "backends" { // the spec's groups are not planned yet
+		alone.said = p.resolved(&alone)
+	}
 	return slices.ContainsFunc(p.byKind[part.kind], func(r refs.Ref) bool {
 		return p.lb.members[r] && p.logical(r).Name == part.name && p.wantedType() == p.lb.typ &&
-			!slices.Contains(kinds.Of(r.Kind).Changed(p.view(r), p.merged(r, p.view(r), body.Object{field: part.said[field]})), field)
+			!slices.Contains(kinds.Of(r.Kind).Changed(p.view(r), p.merged(r, p.view(r), alone.said)), field)
 	})
 }
 

@@ -215,6 +215,7 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 	}
 	if s.isEdge() {
 		doc["httpsProxy"].(object)["tlsEarlyData"] = []string{"DISABLED", "STRICT"}[s.Proxy]
+		doc["httpsProxy"].(object)["proxyBind"] = s.Proxy == 1 // needs a new proxy
 	} else if s.HTTP != "none" {
 		doc["httpProxy"] = object{"httpKeepAliveTimeoutSec": 300 + s.Proxy}
 	}

@@ -28,12 +28,14 @@ type Kind struct {
 	Setters                map[string]string // top-level field to the method that writes it
 	SetAfterInsert         []string          // fields that an insert ignores
 	Immutable              []string          // top-level fields that Update cannot write
+	Naming                 []string          // writable fields that still go into a stand-in's name, as derived names never change
 
 	ListKeys  map[string]string // list to the field that identifies its elements
 	Sets      []string          // lists whose order means nothing
 	Defaults  map[string]any    // what the server fills in where a field is absent
 	ClearedAs map[string]any    // what to send for null, where leaving the field out would not clear it
 	Secrets   map[string]string // write-only field to the sibling that holds its digest, if any
+	Explicit  []string          // sent with their object even at their defaults; see SpellOut
 	Exclusive []Exclusion
 	Notable   []string // settings that a plan mentions when it keeps them
 }

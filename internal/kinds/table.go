@@ -60,11 +60,13 @@ var table = map[refs.Kind]*Kind{
 		References: []Reference{
 			to("urlMap", refs.URLMaps), to("sslPolicy", refs.SSLPolicies), to("certificateMap", refs.CertificateMaps),
 			to("sslCertificates", refs.SSLCertificates, refs.Certificates),
+			to("serverTlsPolicy", refs.ServerTLSPolicies), to("authorizationPolicy", refs.AuthorizationPolicies),
 		},
 		Wiring: []string{"urlMap", "sslCertificates", "sslPolicy", "certificateMap"},
 		// Patch is the one method that both scopes have and that takes a fingerprint.
 		Update: "patch", RegionalUpdate: "patch",
-		Immutable: []string{"description", "proxyBind", "tlsEarlyData"},
+		Immutable: []string{"description", "proxyBind"},
+		Naming:    []string{"tlsEarlyData"},
 		Defaults:  map[string]any{"quicOverride": "NONE", "tlsEarlyData": "DISABLED", "httpKeepAliveTimeoutSec": 610.0},
 		Notable:   []string{"serverTlsPolicy", "authorizationPolicy"},
 	},
@@ -78,9 +80,11 @@ var table = map[refs.Kind]*Kind{
 		Noun: "backend service", Message: &computepb.BackendService{},
 		References: []Reference{
 			to("backends.group", refs.NetworkEndpointGroups, refs.InstanceGroups),
-			to("healthChecks", refs.HealthChecks, "httpHealthChecks", "httpsHealthChecks"),
+			to("healthChecks", refs.HealthChecks, refs.HTTPHealthChecks, refs.HTTPSHealthChecks),
 			to("securityPolicy", refs.SecurityPolicies), to("edgeSecurityPolicy", refs.SecurityPolicies),
 			to("network", refs.Networks),
+			to("securitySettings.clientTlsPolicy", refs.ClientTLSPolicies), to("tlsSettings.authenticationConfig", refs.BackendAuthenticationConfigs),
+			to("serviceLbPolicy", refs.ServiceLBPolicies), to("serviceBindings", refs.ServiceBindings),
 		},
 		Output:    []string{"cdnPolicy.signedUrlKeyNames", "iap.oauth2ClientSecretSha256"},
 		InputOnly: []string{"params"},
@@ -106,6 +110,8 @@ var table = map[refs.Kind]*Kind{
 			"iap.oauth2ClientSecret":                         "oauth2ClientSecretSha256",
 			"securitySettings.awsV4Authentication.accessKey": "",
 		},
+		// No source says what an omitted key means. If it is false, hosts share one cache.
+		Explicit:  []string{"cdnPolicy.cacheKeyPolicy.includeHost", "cdnPolicy.cacheKeyPolicy.includeProtocol", "cdnPolicy.cacheKeyPolicy.includeQueryString"},
 		Exclusive: slices.Concat(cdnExclusions, backendExclusions()),
 		Notable:   []string{"iap.enabled", "securityPolicy", "edgeSecurityPolicy", "enableCDN", "backends"},
 	},
@@ -129,6 +135,7 @@ var table = map[refs.Kind]*Kind{
 		Update: "update", RegionalUpdate: "update",
 		Sets:      []string{"sourceRegions"},
 		Defaults:  healthCheckDefaults(),
+		Explicit:  probePorts(),
 		Exclusive: healthCheckExclusions(),
 	},
 	refs.NetworkEndpointGroups: {
@@ -177,6 +184,13 @@ var table = map[refs.Kind]*Kind{
 	refs.SecurityPolicies: {Noun: "Cloud Armor policy"},
 	refs.Subnetworks:      {Noun: "subnetwork"},
 	refs.Networks:         {Noun: "network"},
+
+	refs.ServerTLSPolicies:            {Noun: "server TLS policy"},
+	refs.ClientTLSPolicies:            {Noun: "client TLS policy"},
+	refs.AuthorizationPolicies:        {Noun: "proxy authorization policy"},
+	refs.BackendAuthenticationConfigs: {Noun: "backend authentication config"},
+	refs.ServiceLBPolicies:            {Noun: "service load balancing policy"},
+	refs.ServiceBindings:              {Noun: "service binding"},
 
 	// Other load balancers' proxies are read only to learn what they keep alive.
 	"targetSslProxies": {

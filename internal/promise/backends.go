@@ -72,12 +72,11 @@ func (v *survey) groupsOf(s *scene, service *history, version int) []option {
 	o := service.versions[version].object
 	var options []option
 	for _, backend := range body.Elements[body.Object](o, "backends") {
-		if body.Equal(backend["capacityScaler"], 0.0) {
-			continue
-		}
 		group := v.history(v.Resolve(service.ref, refs.NetworkEndpointGroups, body.String(backend, "group")))
 		kind := body.String(group.versions[group.lastMade()].object, "networkEndpointType")
+		ignoresScaler := kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || group.ref.IsGlobal()
 		switch {
+		case body.Equal(backend["capacityScaler"], 0.0) && !ignoresScaler:
 		case strings.HasPrefix(kind, "INTERNET_"):
 			options = append(options, option{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
 		case kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || len(body.As[[]any](o, "healthChecks")) == 0:

@@ -32,6 +32,9 @@ func (w *world) checkLimits() error {
 			}
 		}
 	}
+	if err := w.checkBalancingModes(); err != nil {
+		return err
+	}
 	if written[refs.ForwardingRules] {
 		if err := checkUnique(w, refs.ForwardingRules, "address and port", w.socket); err != nil {
 			return err

@@ -70,13 +70,19 @@ func aloneExplains(w *lbplan.Write, before, after body.Object) bool {
 	kind, fields := kinds.Of(w.Resource.Kind), written(w)
 	for _, field := range kind.Changed(kind.Writable(before), kind.Writable(after)) {
 		_, isWritten := fields[field]
-		isDropped := w.Method == lbplan.Update && after[field] == nil
+		isDropped := after[field] == nil && (w.Method == lbplan.Update || endsMigration(fields, field))
 		isDefault := before[field] == nil && isFilledIn(kind, field)
 		if !isWritten && !isDropped && !isDefault {
 			return false
 		}
 	}
 	return after != nil && holds(after, fields)
+}
+
+// endsMigration reports whether a field is a migration's state, and the written fields
+// change the scheme, upon which the server may drop it.
+func endsMigration(written body.Object, field string) bool {
+	return written["loadBalancingScheme"] != nil && strings.HasSuffix(field, "MigrationState")
 }
 
 // isFilledIn reports whether the server may add the object in a field by itself,

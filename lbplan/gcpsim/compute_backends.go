@@ -77,6 +77,7 @@ func (w *write) checkBucket() {
 func (w *write) checkCDN(enable string) {
 	policy := w.body.object("cdnPolicy")
 	w.check(!w.body.flag(enable) || w.ref.IsGlobal() && schemeOf(w.body) != internalScheme, enable, "Cloud CDN needs a global external load balancer.")
+	w.checkCDNRanges(policy)
 	switch mode := policy.text("cacheMode"); mode {
 	case "USE_ORIGIN_HEADERS":
 		for _, ttl := range words("clientTtl defaultTtl maxTtl") {
@@ -112,10 +113,18 @@ func (w *write) checkService() {
 	w.check(!w.body.flag("enableCDN") || !w.body.object("iap").flag("enabled"), "enableCDN", "IAP and Cloud CDN cannot both be enabled.")
 	w.checkCDN("enableCDN")
 	w.checkHeadersAndArmor()
+	crossRegion := w.ref.IsGlobal() && schemeOf(w.body) == internalScheme
+	w.check(!crossRegion || w.verb != "setSecurityPolicy" || !w.body.has("securityPolicy"), "securityPolicy", "Cloud Armor is not supported with a global INTERNAL_MANAGED backend service.")
+	if key := w.body.object("cdnPolicy").object("cacheKeyPolicy"); !same(key, w.old.object("cdnPolicy")["cacheKeyPolicy"]) {
+		// No source says what a partial policy means. This is the worse reading: hosts share one cache.
+		key.fill(object{"includeHost": false, "includeProtocol": false, "includeQueryString": false})
+	}
 	w.checkLogging()
 	w.checkHashing()
 	w.check(len(w.body.list("healthChecks")) <= 1, "healthChecks", "At most one health check can be specified.")
-	w.requireSamePlace("healthChecks")
+	w.checkHealthCheckUse()
+	w.checkPolicyLinks()
+	w.checkServiceRanges()
 	w.checkBackends()
 }
 
@@ -126,8 +135,9 @@ func (w *write) checkLogging() {
 	}
 	rate := log.number("sampleRate")
 	w.require(rate >= 0 && rate <= 1, "logConfig.sampleRate", rate, "Must be between 0 and 1.")
-	w.require(log.flag("enable") || rate == 0, "logConfig.sampleRate", rate, "It can be specified only if logging is enabled.")
-	w.require(log.flag("enable") || !log.has("optionalMode"), "logConfig.optionalMode", log["optionalMode"], "It can be specified only if logging is enabled.")
+	was := w.old.object("logConfig")
+	leftAlone := !was.flag("enable") && same(log["optionalMode"], was["optionalMode"])
+	w.require(log.flag("enable") || !log.has("optionalMode") || leftAlone, "logConfig.optionalMode", log["optionalMode"], "It can be specified only if logging is enabled.")
 }
 
 func (w *write) checkHashing() {
@@ -163,6 +173,11 @@ func typeOfGroup(ref refs.Ref, body object) groupType {
 
 func (t groupType) isProbed() bool { return t == instanceGroup || t == zonalNEG }
 
+// isScaled reports whether a capacityScaler applies to a group of this type.
+func (t groupType) isScaled(group refs.Ref) bool {
+	return t.isProbed() || t == internetNEG && !group.IsGlobal()
+}
+
 func regionOf(ref refs.Ref) string {
 	if i := strings.LastIndexByte(ref.Zone, '-'); i > 0 {
 		return ref.Zone[:i]
@@ -185,7 +200,8 @@ func (w *write) checkBackends() {
 		field := indexed("backends", i)
 		w.require(typeOfGroup(ref, w.find(ref).body) == kind, field+".group", ref.Link(), "Backends of different types cannot be mixed.")
 		w.require(w.ref.IsGlobal() || regionOf(ref) == w.ref.Region, field+".group", ref.Link(), "The group must be in the region of the backend service.")
-		w.checkBalancing(field, backends[i], kind, len(backends) == 1)
+		w.checkBalancing(field, backends[i], kind, len(backends) == 1 && kind.isScaled(ref))
+		w.checkSharedGroup(field, ref)
 	}
 	switch kind {
 	case serverlessNEG:
@@ -196,10 +212,10 @@ func (w *write) checkBackends() {
 	}
 }
 
-func (w *write) checkBalancing(field string, backend object, kind groupType, sole bool) {
+func (w *write) checkBalancing(field string, backend object, kind groupType, needsCapacity bool) {
 	scaler := backend.number("capacityScaler")
 	w.require(scaler == 0 || scaler >= 0.1 && scaler <= 1, field+".capacityScaler", scaler, "Must be 0, or between 0.1 and 1.")
-	w.require(scaler != 0 || !sole, field+".capacityScaler", scaler, "It cannot be 0 for the only backend.")
+	w.require(scaler != 0 || !needsCapacity, field+".capacityScaler", scaler, "It cannot be 0 for the only backend.")
 	w.require(kind == instanceGroup || backend.number("maxUtilization") == 0, field+".maxUtilization", backend["maxUtilization"], "It is not supported for network endpoint groups.")
 }
 
@@ -254,5 +270,6 @@ func (w *write) checkHealthCheck() {
 	w.check(w.body.number("timeoutSec") <= w.body.number("checkIntervalSec"), "timeoutSec", "It cannot exceed checkIntervalSec.")
 	field := probes[w.body.text("type")]
 	w.require(probe.text("portSpecification") != "USE_SERVING_PORT" || probe.number("port") == 0, field+".port", probe["port"], "It cannot be specified with USE_SERVING_PORT.")
+	w.checkRange(probe, field+".", "port", 1, 65535)
 	w.require(!probe.has("requestPath") || strings.HasPrefix(probe.text("requestPath"), "/"), field+".requestPath", probe["requestPath"], "Must start with '/'.")
 }

@@ -111,6 +111,7 @@ func (w *write) checkProxy() {
 	w.requireField("urlMap")
 	w.requireSamePlace("urlMap")
 	w.requireSamePlace("sslPolicy")
+	w.checkPolicyLinks()
 	proxy, urlMap := w.find(w.ref), w.find(w.links.one("urlMap"))
 	if w.ref.Kind == refs.TargetHTTPSProxies {
 		w.check(w.ref.IsGlobal() || !w.body.has("certificateMap"), "certificateMap", "Certificate map is supported only with global TargetHttpsProxy.")

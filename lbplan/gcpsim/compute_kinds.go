@@ -92,7 +92,7 @@ var computeKinds = map[refs.Kind]*computeKind{
 		global:   methods("patch setUrlMap setSslCertificates setSslPolicy setCertificateMap setQuicOverride"),
 		regional: methods("patch setUrlMap setSslCertificates"),
 		locking:  requiredFingerprint, links: proxyLinks,
-		patchable: words("urlMap sslCertificates sslPolicy certificateMap quicOverride serverTlsPolicy httpKeepAliveTimeoutSec"),
+		patchable: words("urlMap sslCertificates sslPolicy certificateMap quicOverride tlsEarlyData serverTlsPolicy authorizationPolicy httpKeepAliveTimeoutSec"),
 		enums: map[string][]string{
 			"quicOverride": words("NONE ENABLE DISABLE"), "tlsEarlyData": words("DISABLED PERMISSIVE STRICT UNRESTRICTED"),
 		},
@@ -109,7 +109,8 @@ var computeKinds = map[refs.Kind]*computeKind{
 		regional: methods("patch update getHealth setSecurityPolicy"),
 		locking:  requiredFingerprint, output: words("securityPolicy edgeSecurityPolicy usedBy params"), immutable: words("network"),
 		links: linkKeys{
-			"group": {refs.InstanceGroups, refs.NetworkEndpointGroups}, "healthChecks": {refs.HealthChecks}, "network": {refs.Networks},
+			"group": {refs.InstanceGroups, refs.NetworkEndpointGroups}, "network": {refs.Networks},
+			"healthChecks":   {refs.HealthChecks, refs.HTTPHealthChecks, refs.HTTPSHealthChecks},
 			"securityPolicy": {refs.SecurityPolicies}, "edgeSecurityPolicy": {refs.SecurityPolicies},
 		},
 		enums: map[string][]string{
@@ -130,6 +131,9 @@ var computeKinds = map[refs.Kind]*computeKind{
 		singular: "healthCheck", message: (*computepb.HealthCheck)(nil), aggregated: "healthChecksAggregatedList",
 		global: methods("patch update"), regional: methods("patch update"),
 	},
+	// Google's client has no message for a legacy check. That of a probe has its host, port and path.
+	refs.HTTPHealthChecks:  {singular: "httpHealthCheck", message: (*computepb.HTTPHealthCheck)(nil), global: methods("patch update")},
+	refs.HTTPSHealthChecks: {singular: "httpsHealthCheck", message: (*computepb.HTTPSHealthCheck)(nil), global: methods("patch update")},
 	refs.NetworkEndpointGroups: {
 		singular: "networkEndpointGroup", message: (*computepb.NetworkEndpointGroup)(nil), aggregated: "networkEndpointGroupAggregatedList",
 		global: endpointMethods, regional: endpointMethods, zonal: endpointMethods,

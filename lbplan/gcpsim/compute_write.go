@@ -255,8 +255,8 @@ func (w *write) resolveLinks(keys linkKeys) {
 			w.links.add(key, ref)
 			return ref.Link()
 		}
-		// Certificate Manager's names need their service, and groups their whole URL.
-		partial := !strings.Contains(text, "//") && (ref.Kind.Service() != refs.Compute || key == "group")
+		// Certificate Manager's names need their service.
+		partial := !strings.Contains(text, "//") && ref.Kind.Service() != refs.Compute
 		if err != nil || partial || !keys.allows(key, ref.Kind) {
 			w.require(false, field, text, "The URL is malformed.")
 			return text

@@ -1,6 +1,7 @@
 package gcpsim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,7 +90,8 @@ func (l *look) readyGroups(service *version) (ready []refs.Ref, fault string) {
 	}
 	backends := service.body.objects("backends")
 	for i, group := range service.links.byKey["group"] {
-		if i < len(backends) && backends[i].number("capacityScaler") > 0 && l.isHealthy(service, group) {
+		isScaled := typeOfGroup(group, l.views(group)[0].body).isScaled(group)
+		if i < len(backends) && (!isScaled || backends[i].number("capacityScaler") > 0) && l.isHealthy(service, group) {
 			ready = append(ready, group)
 		}
 	}
@@ -135,7 +137,8 @@ func hasPort(group object, name string) bool {
 
 func (l *look) passesChecks(service *version, group refs.Ref) bool {
 	for _, check := range l.views(service.links.one("healthChecks")) {
-		if l.failingPaths[probeOf(check.body).text("requestPath")] {
+		// A legacy check has its path at the top.
+		if l.failingPaths[cmp.Or(probeOf(check.body).text("requestPath"), check.body.text("requestPath"))] {
 			return false
 		}
 	}
