@@ -152,13 +152,25 @@ func (p *planner) removeNames(hosts []string) {
 		p.retire(domain)
 	}
 	if !p.zone.Prune {
+		p.breakLoops(hosts)
 		return
 	}
 	p.prune()
-	// A kept name may have lost its node, and now rests on a wildcard that has to move.
 	pruned := len(p.changes)
+	p.breakLoops(hosts)
+	// A kept name may have lost its node, and now rests on a wildcard that has to move.
 	if p.followMove(); len(p.changes) > pruned {
 		p.prune()
+	}
+}
+
+// breakLoops points the hosts whose aliases have come to lead in a circle. That happens
+// when a removal takes away the node at which they ended, and a wildcard answers for it.
+func (p *planner) breakLoops(hosts []string) {
+	for _, host := range hosts {
+		if p.hasAlias(host) && len(p.work.trace(host, isAlias)) > maxChain {
+			p.point(host)
+		}
 	}
 }
 
