@@ -9,7 +9,7 @@ import (
 func TestARemovalThatClosesALoopIsMendedInTheSameRun(t *testing.T) {
 	for _, c := range []planCase{
 		{name: "pruning", live: of("_s.b A OLD"), prune: true},
-		{name: "a domain that leaves", live: of("_acme-challenge.b CNAME AUTH"), leaving: of("b")},
+		{name: "a domain that leaves", live: of("c.b A OLD"), leaving: of("c.b")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.live, c.hosts = append(c.live, "_s.a A OLD", "* CNAME "+absolute("x.a")), of("*", "x.a")

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"testing"
+	"time"
 
 	certificatemanager "cloud.google.com/go/certificatemanager/apiv1"
 	"cloud.google.com/go/certificatemanager/apiv1/certificatemanagerpb"
 	"cloud.google.com/go/longrunning/autogen/longrunningpb"
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/iterator"
 )
 
@@ -118,4 +120,32 @@ func TestOperationsCanBeFilteredToThoseThatRun(t *testing.T) {
 			}
 		}
 	})
+}
+
+// safelb reads all entries with one list, and may wait for an entry whose certificate is not issued yet.
+func TestAnEntryIsListedAcrossMapsAndTurnsActiveUnissued(t *testing.T) {
+	const patience, pause = 15 * time.Minute, 10 * time.Second
+	probe(t, func(p *project) {
+		certificateMap := p.newCertificateMap()
+		p.check(p.createEntry(certificateMap, "a", p.newCertificate()))
+		for began := time.Now(); p.listedEntry().GetState() != certificatemanagerpb.ServingState_ACTIVE; p.check(gax.Sleep(p.ctx, pause)) {
+			if time.Since(began) > patience {
+				p.Fatalf("the entry is not active after %s", patience)
+			}
+		}
+	})
+}
+
+// listedEntry finds the test's entry among those of all maps.
+func (p *project) listedEntry() *certificatemanagerpb.CertificateMapEntry {
+	p.Helper()
+	entries := p.manager().ListCertificateMapEntries(p.ctx, &certificatemanagerpb.ListCertificateMapEntriesRequest{Parent: p.location() + "/certificateMaps/-"})
+	for entry, err := entries.Next(); !errors.Is(err, iterator.Done); entry, err = entries.Next() {
+		p.check(err)
+		if entry.GetHostname() == p.domain() {
+			return entry
+		}
+	}
+	p.Fatal("the list of all maps' entries lacks the new one")
+	return nil
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/google/uuid"
 )
 
-func (p *project) link(collection, name string) string {
-	return "https://www.googleapis.com/compute/v1/projects/" + p.id + "/global/" + collection + "/" + name
+func (p *project) link(collection, name string) string { return p.linkIn("global", collection, name) }
+
+func (p *project) linkIn(scope, collection, name string) string {
+	return "https://www.googleapis.com/compute/v1/projects/" + p.id + "/" + scope + "/" + collection + "/" + name
 }
 
 func (p *project) services() *compute.BackendServicesClient {
@@ -155,5 +157,22 @@ func TestAProxyHoldsItsCertificateMap(t *testing.T) {
 			p.Errorf("the map reads back as %s", got)
 		}
 		p.wantRefusal(deleteCertificateMap(p.ctx, p.manager(), certificateMap), http.StatusBadRequest, "")
+	})
+}
+
+func TestEarlyDataIsPatchedInPlace(t *testing.T) {
+	probe(t, func(p *project) {
+		proxy, err := p.createProxy(&computepb.UrlMap{DefaultService: p.newService("web").SelfLink}, p.newCertificateMap())
+		p.check(err)
+		client := connect(p, compute.NewTargetHttpsProxiesRESTClient)
+		p.check(wait(client.Patch(p.ctx, &computepb.PatchTargetHttpsProxyRequest{
+			Project: p.id, TargetHttpsProxy: proxy.GetName(),
+			TargetHttpsProxyResource: &computepb.TargetHttpsProxy{Fingerprint: proxy.Fingerprint, TlsEarlyData: new("STRICT")},
+		})))
+		got, err := client.Get(p.ctx, &computepb.GetTargetHttpsProxyRequest{Project: p.id, TargetHttpsProxy: proxy.GetName()})
+		p.check(err)
+		if got.GetTlsEarlyData() != "STRICT" || got.GetCertificateMap() != proxy.GetCertificateMap() {
+			p.Errorf("got %v", got)
+		}
 	})
 }

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"testing"
@@ -67,7 +68,18 @@ func (z zone) change(ctx context.Context, change *dns.Change) error {
 // patch waits for its operation.
 func (z zone) patch(patch *dns.ManagedZone) {
 	z.Helper()
-	operation, err := z.api.ManagedZones.Patch(z.id, z.name, patch).Context(z.ctx).Do()
+	z.await(z.api.ManagedZones.Patch(z.id, z.name, patch).Context(z.ctx).Do())
+}
+
+func (z zone) get() *dns.ManagedZone {
+	z.Helper()
+	got, err := z.api.ManagedZones.Get(z.id, z.name).Context(z.ctx).Do()
+	z.check(err)
+	return got
+}
+
+func (z zone) await(operation *dns.Operation, err error) {
+	z.Helper()
 	for err == nil && operation.Status != "done" {
 		z.check(gax.Sleep(z.ctx, time.Second))
 		operation, err = z.api.ManagedZoneOperations.Get(z.id, z.name, operation.Id).Context(z.ctx).Do()
@@ -123,9 +135,7 @@ func TestASignedZoneSurvivesAPatchAndCanBeDeleted(t *testing.T) {
 	probe(t, func(p *project) {
 		z := p.newZone("on")
 		z.patch(&dns.ManagedZone{Description: "Changed"})
-		got, err := z.api.ManagedZones.Get(p.id, z.name).Context(p.ctx).Do()
-		p.check(err)
-		if got.DnssecConfig == nil || got.DnssecConfig.State != "on" {
+		if got := z.get(); got.DnssecConfig == nil || got.DnssecConfig.State != "on" {
 			p.Errorf("got %+v", got.DnssecConfig)
 		}
 		p.check(z.remove(p.ctx))
@@ -155,5 +165,48 @@ func TestAPrivateZoneTakesNoDNSSECSetting(t *testing.T) {
 	probe(t, func(p *project) {
 		_, err := p.createZone("private", "off")
 		p.wantRefusal(err, http.StatusPreconditionFailed, "conditionNotMet")
+	})
+}
+
+func TestAPageHoldsAThousandRecordSetsAtMost(t *testing.T) {
+	probe(t, func(p *project) {
+		z := p.newZone("off")
+		call := z.api.ResourceRecordSets.List(p.id, z.name).Context(p.ctx)
+		_, err := call.MaxResults(1000).Do()
+		p.check(err)
+		_, err = call.MaxResults(1001).Do()
+		p.wantRefusal(err, http.StatusBadRequest, "")
+	})
+}
+
+// safelb changes a zone by sending it back whole.
+func TestAnUpdateRemovesALabelAndKeepsTheNameServers(t *testing.T) {
+	probe(t, func(p *project) {
+		z := p.newZone("off")
+		z.patch(&dns.ManagedZone{Labels: map[string]string{"stays": "1", "goes": "1"}})
+		sent := z.get()
+		delete(sent.Labels, "goes")
+		z.await(z.api.ManagedZones.Update(p.id, z.name, sent).Context(p.ctx).Do())
+		if got := z.get(); !maps.Equal(got.Labels, sent.Labels) || len(got.NameServers) == 0 || !slices.Equal(got.NameServers, sent.NameServers) {
+			p.Errorf("got %v and %v, want %v and %v", got.Labels, got.NameServers, sent.Labels, sent.NameServers)
+		}
+	})
+}
+
+// So a child zone answers nobody until its parent has an NS set for it.
+func TestAChildZoneHasOtherNameServersThanItsParent(t *testing.T) {
+	probe(t, func(p *project) {
+		parent := p.newZone("off")
+		child := zone{p, parent.api, p.name("child")}
+		p.removeLater(child.name, func(ctx context.Context) error {
+			return child.api.ManagedZones.Delete(p.id, child.name).Context(ctx).Do()
+		})
+		made, err := child.api.ManagedZones.Create(p.id, &dns.ManagedZone{
+			Name: child.name, DnsName: "child." + p.domain() + ".", Description: "A conformance test of safelb",
+		}).Context(p.ctx).Do()
+		p.check(err)
+		if servers := parent.get().NameServers; len(made.NameServers) == 0 || slices.Contains(servers, made.NameServers[0]) {
+			p.Errorf("the child has %v, and the parent %v", made.NameServers, servers)
+		}
 	})
 }

@@ -2,7 +2,7 @@
 // silent. The tests use Google's clients and no part of safelb, and run on the simulator
 // unless a real project is named twice:
 //
-//	go test ./internal/conformance -timeout 1h -project PROJECT -confirm PROJECT
+//	go test ./internal/conformance -timeout 3h -project PROJECT -confirm PROJECT
 //
 // A test that fails there shows a place where the simulator differs from Google Cloud.
 package conformance

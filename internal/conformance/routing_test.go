@@ -55,6 +55,15 @@ func TestRequestsMatch(t *testing.T) {
 			`'hostRules': [{'hosts': ['*'], 'pathMatcher': 'miss'}, {'hosts': ['a.test'], 'pathMatcher': 'hit'}], ` + twoMatchers,
 			`{'host': 'A.Test', 'path': '/', 'service': HIT}`,
 		},
+		"a host with its port": {
+			`'hostRules': [{'hosts': ['*'], 'pathMatcher': 'miss'}, {'hosts': ['a.test:8080'], 'pathMatcher': 'hit'}], ` + twoMatchers,
+			`{'host': 'a.test:8080', 'path': '/', 'service': HIT}, {'host': 'a.test', 'path': '/', 'service': MISS}`,
+		},
+		"a regular expression over the whole value": {
+			hitIf(`'headerMatches': [{'headerName': 'x-a', 'regexMatch': 'b+'}]`),
+			`{'host': 'a.test', 'path': '/', 'headers': [{'name': 'x-a', 'value': 'bb'}], 'service': HIT},
+			 {'host': 'a.test', 'path': '/', 'headers': [{'name': 'x-a', 'value': 'abb'}], 'service': MISS}`,
+		},
 		"a path only in its own case": {
 			everyHost(`'pathRules': [{'paths': ['/a'], 'service': HIT}]`),
 			`{'host': 'a.test', 'path': '/a', 'service': HIT}, {'host': 'a.test', 'path': '/A', 'service': MISS}`,
@@ -115,7 +124,7 @@ func TestURLMapsAreTaken(t *testing.T) {
 // A new backend is warmed through a host that no request can have.
 func TestAURLMapKeepsAnInvalidHostAndItsOrder(t *testing.T) {
 	probe(t, func(p *project) {
-		sent := p.parseURLMap(`'hostRules': [{'hosts': ['warm.invalid', 'a.test'], 'pathMatcher': 'm'}], 'pathMatchers': [{'name': 'm', 'defaultService': HIT}]`)
+		sent := p.parseURLMap(`'hostRules': [{'hosts': ['warm.safelb.invalid', 'a.test'], 'pathMatcher': 'm'}], 'pathMatchers': [{'name': 'm', 'defaultService': HIT}]`)
 		p.check(p.createURLMap(sent))
 		got, err := p.urlMaps().Get(p.ctx, &computepb.GetUrlMapRequest{Project: p.id, UrlMap: sent.GetName()})
 		p.check(err)
