@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -24,12 +25,15 @@ type Certificate struct {
 	Names       []string // normalised
 	State       State
 	Managed     bool // Google issues and renews it
-	Own         bool // it was made for the same owner as the wish
+	Own         bool // it was made for the same owner as the one who asks now
 	RateLimited bool
 	Created     time.Time // where slots are short, a stuck certificate makes way only for a newer one
 	// Retry marks the one replacement that is made after a final failure.
 	Retry bool
 }
+
+// isRequest reports whether the certificate is still to be made.
+func (c *Certificate) isRequest() bool { return c.Ref.IsZero() }
 
 // Works reports whether the certificate can serve now.
 func (c *Certificate) Works() bool { return c.State == Issued || c.State == RenewalFailed }
@@ -47,6 +51,12 @@ func (c *Certificate) Overlaps(other *Certificate) bool {
 // HasFailed reports whether the certificate will not be issued, or not renewed.
 func (c *Certificate) HasFailed() bool { return c.State == Failed || c.State == RenewalFailed }
 
+func isManaged(c *Certificate) bool { return c.Managed }
+
+func containsAny(list, certificates []*Certificate) bool {
+	return len(lists.OnlyIn(certificates, list)) < len(certificates)
+}
+
 type nameSet map[string]bool
 
 func (s nameSet) hasAny(c *Certificate) bool {
@@ -57,15 +67,16 @@ func (s nameSet) hasAll(c *Certificate) bool {
 	return !slices.ContainsFunc(c.Names, func(name string) bool { return !s[name] })
 }
 
-// stick reports whether these names, if they fail validation, are all that c waits for.
-func (s nameSet) stick(c *Certificate) bool {
-	return c.State == Pending && !c.RateLimited && s.hasAny(c) && s.hasAll(c)
+// awaitedBy reports whether c is not issued because it waits for one of these names.
+func (s nameSet) awaitedBy(c *Certificate) bool {
+	return c.State == Pending && !c.RateLimited && s.hasAny(c)
 }
 
-// holdUp reports whether these names, if they fail validation, keep others from being issued.
-func (s nameSet) holdUp(c *Certificate) bool {
-	return c.State == Pending && !c.RateLimited && s.hasAny(c) && !s.hasAll(c)
-}
+// stuck reports whether c waits for these failing names, and has no others.
+func (s nameSet) stuck(c *Certificate) bool { return s.awaitedBy(c) && s.hasAll(c) }
+
+// blocked reports whether c waits for these failing names, and has others that could be issued without them.
+func (s nameSet) blocked(c *Certificate) bool { return s.awaitedBy(c) && !s.hasAll(c) }
 
 // Index finds certificates by name.
 type Index map[string][]*Certificate

@@ -71,7 +71,7 @@ func describe(plan certset.ListPlan, attached []*certset.Certificate) string {
 	for _, r := range plan.Retirements {
 		write := "-" + show([]*certset.Certificate{r.Old}) + " after " + show(r.Successors)
 		if r.Heir != nil {
-			write += ", the heir"
+			write += ", which goes first"
 		}
 		writes = append(writes, write)
 	}
@@ -91,26 +91,26 @@ func TestPlanList(t *testing.T) {
 	for name, c := range map[string]struct{ domains, attached, spare, pinned, want string }{
 		"nothing to do":                {"a b", "i=a,b", "", "", ""},
 		"appended":                     {"a b c", "i=a,b", "", "", "i new:c"},
-		"shared one loses a name":      {"a", "i=a,b", "", "", "i new:a | -i after new:a, the heir"},
+		"shared one loses a name":      {"a", "i=a,b", "", "", "i new:a | -i after new:a, which goes first"},
 		"unwanted goes at once":        {"a", "ib=b ia=a", "", "", "ia"},
 		"an issued one stands first":   {"a c", "ib=b p=c ia=a", "", "", "ia p"},
 		"a spare is taken up":          {"a b", "ia=a", "p=b", "", "ia p"},
 		"an upload swaps in place":     {"a b", "ia=a ib=b", "", "u=a", "u ib"},
 		"replaced once":                {"a b", "ia=a f=b", "", "", "ia retry:b"},
 		"never twice":                  {"a b", "ia=a f2=b", "", "", ""},
-		"a retry that served":          {"a", "r2=a", "", "", "r2 new:a | -r2 after new:a, the heir"},
+		"a retry that served":          {"a", "r2=a", "", "", "r2 new:a | -r2 after new:a, which goes first"},
 		"the last that serves stays":   {"a", "i=a,b f2=a", "", "", ""},
 		"packed when slots are short":  {"a b c d e", "ia=a", "", "", "ia new:b,d new:c,e"},
-		"proven names stay apart":      {"a b c d x", "i=a,b,z ic=c", "", "", "i ic new:a,b new:d,x | -i after new:a,b"},
-		"unproven wait for a slot":     {"a b c x", "ia=a,y ib=b,z ic=c", "", "", "ia ib ic new:a,b | -ia after new:a,b | -ib after new:a,b | then new:x"},
-		"each leaves by itself":        {"a b", "ra=a rb=b", "", "", "ra rb retry:a retry:b | -ra after retry:a, the heir | -rb after retry:b, the heir"},
-		"successors do not mix":        {"a b c d", "ia=a,b,y ic=c,d,z", "", "", "ia ic new:a,b new:c,d | -ia after new:a,b, the heir | -ic after new:c,d, the heir"},
-		"a wildcard waits for no name": {"b.a.io *.a.io", "r=*.a.io p=b.a.io", "", "", "r p retry:*.a.io | -r after retry:*.a.io, the heir"},
-		"a successor is never queued":  {"*.a.io b x", "ia=w.a.io ib=b,z", "", "", "ia ib new:b new:*.a.io | -ia after new:*.a.io, the heir | -ib after new:b, the heir | then new:x"},
+		"served names stay apart":      {"a b c d x", "i=a,b,z ic=c", "", "", "i ic new:a,b new:d,x | -i after new:a,b"},
+		"new names wait for a slot":    {"a b c x", "ia=a,y ib=b,z ic=c", "", "", "ia ib ic new:a,b | -ia after new:a,b | -ib after new:a,b | then new:x"},
+		"each leaves by itself":        {"a b", "ra=a rb=b", "", "", "ra rb retry:a retry:b | -ra after retry:a, which goes first | -rb after retry:b, which goes first"},
+		"successors do not mix":        {"a b c d", "ia=a,b,y ic=c,d,z", "", "", "ia ic new:a,b new:c,d | -ia after new:a,b, which goes first | -ic after new:c,d, which goes first"},
+		"a wildcard waits for no name": {"b.a.io *.a.io", "r=*.a.io p=b.a.io", "", "", "r p retry:*.a.io | -r after retry:*.a.io, which goes first"},
+		"a successor is never queued":  {"*.a.io b x", "ia=w.a.io ib=b,z", "", "", "ia ib new:b new:*.a.io | -ia after new:*.a.io, which goes first | -ib after new:b, which goes first | then new:x"},
 	} {
-		wish := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}
-		plan, err := certset.PlanList(wish, 4)
-		if got := describe(plan, wish.Attached); err != nil || got != c.want {
+		desired := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}
+		plan, err := certset.PlanList(desired, 4)
+		if got := describe(plan, desired.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
@@ -118,65 +118,65 @@ func TestPlanList(t *testing.T) {
 
 func TestFailingNamesAreParted(t *testing.T) {
 	for name, c := range map[string]struct{ domains, attached, failing, want string }{
-		"with room":                        {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
-		"with room for two":                {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
-		"two trade names":                  {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
-		"one joins another":                {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
-		"by a bridge in the free slot":     {"a b c x", "ia=a ib=b p=c,x", "x", "ia ib p new:c | -new:c after p"},
-		"until the pack is issued":         {"a b c x", "ia=a ib=b p=c,x ic=c", "x", "-ic after p"},
-		"even if none fails any more":      {"a b c x", "ia=a ib=b p=c,x ic=c", "", "-ic after p"},
-		"and then the bridge goes":         {"a b c x", "ia=a ib=b ip=c,x ic=c", "", "-ic after ip"},
-		"the pack gives way to a rotation": {"a b c x", "ra=a ib=b p=c,x ic=c", "x", "ra ib ic retry:a | -ic after p | -ra after retry:a | then p"},
-		"for good once there is room":      {"a c x", "ia=a p=c,x ic=c", "x", "ia ic new:x"},
-		"two make room by sharing":         {"a n x y", "ia=a px=x py=y", "x y", "ia new:n new:x,y"},
-		"one makes room as a guest":        {"a b n x", "ia=a ib=b px=x", "x", "ia ib new:n new:n,x | -new:n after new:n,x"},
-		"a bridge loses a name":            {"a b c x", "ia=a ib=b p=c,d,x ic=c,d", "x", "ia ib ic new:c | -new:c after new:c,x | -ic after new:c | then new:c,x"},
-		"a guest fails for good":           {"a b c x", "ia=a ib=b f=c,x ic=c", "x", "ia ib ic retry:c,x | -ic after retry:c,x"},
-		"and so does its retry":            {"a b c x", "ia=a ib=b f2=c,x ic=c", "x", ""},
-		"which then gives up its slot":     {"a b c x", "ra=a ib=b f2=c,x ic=c", "x", "ra ib ic retry:a | -ra after retry:a"},
-		"never with no slot at all":        {"a b c x", "ia=a ib=b i=c,x,z p=c,x", "x", "-i after p | held up: p"},
-		"all fail":                         {"a x y", "ia=a p=x,y", "x y", ""},
-		"in a replacement":                 {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
-		"from its domain":                  {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
-		"after a failed retry":             {"a b x", "ia=a f2=b,x", "x", "ia f2 new:b"},
-		"a successor lends its slot":       {"a b x", "rx=x rb=b ia=a p2=x", "x", "rx rb ia retry:b | -rx after p2 | -rb after retry:b | then p2"},
-		"a new name does not queue":        {"x y n", "ix=x,v iy=y,w px=x py=y", "x y", "ix iy py new:n | -ix after px, the heir | -iy after py, the heir | then px | stranded: px"},
-		"not left in front":                {"a x", "p=x ia=a", "x", "ia p"},
-		"a slow one may lead":              {"a x", "p=x ia=a", "", ""},
+		"with room":                          {"a b x", "ia=a p=b,x", "x", "ia new:b new:x"},
+		"with room for two":                  {"a b c x y", "ia=a p=b,x,c,y", "x y", "ia new:b,c new:x,y"},
+		"two trade names":                    {"a b c x y", "ia=a pb=b,x pc=c,y", "x y", "ia new:b,c new:x,y"},
+		"one joins another":                  {"a b x y", "ia=a px=x p=b,y", "x y", "ia new:b new:x,y"},
+		"by an interim one in the free slot": {"a b c x", "ia=a ib=b p=c,x", "x", "ia ib p new:c | -new:c after p"},
+		"until the shared one is issued":     {"a b c x", "ia=a ib=b p=c,x ic=c", "x", "-ic after p"},
+		"even if none fails any more":        {"a b c x", "ia=a ib=b p=c,x ic=c", "", "-ic after p"},
+		"and then the interim one goes":      {"a b c x", "ia=a ib=b ip=c,x ic=c", "", "-ic after ip"},
+		"a rotation preempts the shared":     {"a b c x", "ra=a ib=b p=c,x ic=c", "x", "ra ib ic retry:a | -ic after p | -ra after retry:a | then p"},
+		"for good once there is room":        {"a c x", "ia=a p=c,x ic=c", "x", "ia ic new:x"},
+		"two make room by sharing":           {"a n x y", "ia=a px=x py=y", "x y", "ia new:n new:x,y"},
+		"one becomes preemptible":            {"a b n x", "ia=a ib=b px=x", "x", "ia ib new:n new:n,x | -new:n after new:n,x"},
+		"an interim one loses a name":        {"a b c x", "ia=a ib=b p=c,d,x ic=c,d", "x", "ia ib ic new:c | -new:c after new:c,x | -ic after new:c | then new:c,x"},
+		"a preemptible one fails for good":   {"a b c x", "ia=a ib=b f=c,x ic=c", "x", "ia ib ic retry:c,x | -ic after retry:c,x"},
+		"and so does its retry":              {"a b c x", "ia=a ib=b f2=c,x ic=c", "x", ""},
+		"which then gives up its slot":       {"a b c x", "ra=a ib=b f2=c,x ic=c", "x", "ra ib ic retry:a | -ra after retry:a"},
+		"never with no slot at all":          {"a b c x", "ia=a ib=b i=c,x,z p=c,x", "x", "-i after p | held up: p"},
+		"all fail":                           {"a x y", "ia=a p=x,y", "x y", ""},
+		"in a replacement":                   {"a b c x", "r=a,x,b ic=c", "x", "r ic retry:a,b retry:x | -r after retry:a,b retry:x"},
+		"from its domain":                    {"a.io *.a.io", "p=a.io,*.a.io", "*.a.io", "new:a.io new:*.a.io"},
+		"after a failed retry":               {"a b x", "ia=a f2=b,x", "x", "ia f2 new:b"},
+		"a successor lends its slot":         {"a b x", "rx=x rb=b ia=a p2=x", "x", "rx rb ia retry:b | -rx after p2 | -rb after retry:b | then p2"},
+		"a new name does not queue":          {"x y n", "ix=x,v iy=y,w px=x py=y", "x y", "ix iy py new:n | -ix after px, which goes first | -iy after py, which goes first | then px | stranded: px"},
+		"not left in front":                  {"a x", "p=x ia=a", "x", "ia p"},
+		"a slow one may lead":                {"a x", "p=x ia=a", "", ""},
 	} {
-		wish := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
-		plan, err := certset.PlanList(wish, 4)
-		if got := describe(plan, wish.Attached); err != nil || got != c.want {
+		desired := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
+		plan, err := certset.PlanList(desired, 4)
+		if got := describe(plan, desired.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
 }
 
-func TestInterruptedRotationBesideABridgeGoesOn(t *testing.T) {
-	wish := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("iaz=a,z ib=b ic=c pa=a"), Spare: live("p=c,x")}
-	plan, err := certset.PlanList(wish, 4)
-	if got := describe(plan, wish.Attached); err != nil || got != "-ic after p | -iaz after pa | then p" {
+func TestInterruptedRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
+	desired := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("iaz=a,z ib=b ic=c pa=a"), Spare: live("p=c,x")}
+	plan, err := certset.PlanList(desired, 4)
+	if got := describe(plan, desired.Attached); err != nil || got != "-ic after p | -iaz after pa | then p" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-func TestStuckRotationBesideABridgeGoesOn(t *testing.T) {
-	wish := certset.Desired{Domains: strings.Fields("a y b c x"), Failing: []string{"y"}, Attached: live("iaz=a,y,z ib=b ic=c pa=a,y"), Spare: live("p=c,x")}
-	plan, err := certset.PlanList(wish, 4)
-	if got := describe(plan, wish.Attached); err != nil || got != "-ic after p | -iaz after pa | then p | stranded: p | held up: pa" {
+func TestStuckRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
+	desired := certset.Desired{Domains: strings.Fields("a y b c x"), Failing: []string{"y"}, Attached: live("iaz=a,y,z ib=b ic=c pa=a,y"), Spare: live("p=c,x")}
+	plan, err := certset.PlanList(desired, 4)
+	if got := describe(plan, desired.Attached); err != nil || got != "-ic after p | -iaz after pa | then p | stranded: p | held up: pa" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-func TestBridgeMakesRoomForAnUpload(t *testing.T) {
-	wish := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("ia=a ip=c,x ic=c"), Pinned: live("u=b")}
-	plan, err := certset.PlanList(wish, 4)
-	if got := describe(plan, wish.Attached); err != nil || got != "ia ip ic u | -ic after ip" {
+func TestInterimCertificateMakesRoomForAnUpload(t *testing.T) {
+	desired := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("ia=a ip=c,x ic=c"), Pinned: live("u=b")}
+	plan, err := certset.PlanList(desired, 4)
+	if got := describe(plan, desired.Attached); err != nil || got != "ia ip ic u | -ic after ip" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-func TestNameServedFromElsewhereIsProven(t *testing.T) {
+func TestNameServedFromElsewhereIsNotNew(t *testing.T) {
 	plan, err := certset.PlanList(certset.Desired{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
 	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {
 		t.Errorf("got %q, %v", got, err)

@@ -1,9 +1,3 @@
-// Package certset decides which certificates cover which names, and how to get from
-// the certificates that serve now to the wanted ones without a gap. It is pure.
-//
-// [Select] keeps what works and asks for one certificate per remaining domain.
-// [PlanList] fits that into a proxy's list, which has few slots, and orders the
-// attaching and detaching. [ParseKeyPair] checks a certificate before it is uploaded.
 package certset
 
 import (

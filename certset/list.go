@@ -35,22 +35,22 @@ type ListPlan struct {
 	Queued []*Certificate
 	// Stranded are those of Queued that get no slot while the failing names fail.
 	Stranded []*Certificate
-	// HeldUp are those of Final in which failing names hold up others, for want of a slot to part them.
+	// HeldUp are those of Final in which failing names block others, for want of a slot to separate them.
 	HeldUp []*Certificate
 }
 
 // Retirement takes a certificate out of the list.
 type Retirement struct {
-	Old *Certificate // issued, unless it is a bridge, which must be by then
+	Old *Certificate // issued, unless it is an interim certificate, which must be by then
 	// Successors take over its names. Each must have served for its propagation time first.
 	Successors []*Certificate
-	// Heir, if set, moves to the front if Old stands there, since the next in line may not be issued.
+	// Heir, if set, is the successor that moves to the front if Old stands there, since the next in line may not be issued.
 	Heir *Certificate
 }
 
 // FreesSlot reports whether a retirement makes room for those that are queued, and does not wait for one of them.
 func (p ListPlan) FreesSlot(r Retirement) bool {
-	return len(lists.OnlyIn(r.Successors, p.Queued)) == len(r.Successors)
+	return !containsAny(p.Queued, r.Successors)
 }
 
 // End returns what the list holds once all is done.
@@ -60,125 +60,58 @@ func (p ListPlan) End() []*Certificate {
 
 // PlanList orders the change of a list of so many slots. New certificates go after
 // those that serve, and an old one leaves only once its wanted names are served by
-// others. Names are packed together only when slots force it, and never an unproven
-// name with one that is served. A slot stays free for the next rotation.
-func PlanList(w Desired, slots int) (plan ListPlan, err error) {
-	failing := nameSet(lists.Set(w.Failing))
-	for compromise := range compromises(w, failing, slots) {
-		if plan, err = planList(compromise, slots); err == nil {
-			break
-		}
-	}
-	if err != nil {
+// others. Names share a certificate only when slots force it, and a new name never shares
+// with one that is served. A slot stays free for the next rotation.
+func PlanList(d Desired, slots int) (plan ListPlan, err error) {
+	if plan, err = firstThatFits(d, slots); err != nil {
 		return ListPlan{}, err
 	}
-	freeing := lists.Filter(plan.Retirements, func(r Retirement) bool {
-		return plan.FreesSlot(r) && !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return !c.Ref.IsZero() && failing.hasAny(c) })
-	})
-	plan.Stranded = plan.Queued[min(len(freeing), len(plan.Queued)):]
-	plan.HeldUp = lists.Filter(lists.OnlyIn(plan.Final, bridgedPacks(plan.Final, plan.Final)), failing.holdUp)
-	if len(plan.Retirements) > 0 || !slices.Equal(plan.Start, w.Attached) || len(plan.Start) > 0 && failing.hasAny(plan.Start[0]) {
+	failing := nameSet(lists.Set(d.Failing))
+	plan.Stranded = plan.stranded(failing)
+	withoutInterim := lists.OnlyIn(plan.Final, withInterimIn(plan.Final, plan.Final))
+	plan.HeldUp = lists.Filter(withoutInterim, failing.blocked)
+
+	// A first certificate that is only slow is not worth a write of its own.
+	changesAnyway := len(plan.Retirements) > 0 || !slices.Equal(plan.Start, d.Attached)
+	firstIsFailing := len(plan.Start) > 0 && failing.hasAny(plan.Start[0])
+	if changesAnyway || firstIsFailing {
 		plan.Start = workingFirst(plan.Start)
 	}
-	plan.nameHeirs()
+	plan.keepIssuedFirst()
 	return plan, nil
 }
 
+// A listPlanner builds the plan of one attempt.
 type listPlanner struct {
 	ListPlan
-	list    []*Certificate // as it is now
-	served  Index
-	failing nameSet
-	guest   *Certificate
-	slots   int
+	attached    []*Certificate // the list as it is now
+	served      Index
+	failing     nameSet
+	preemptible *Certificate
+	slots       int
 }
 
-func planList(w Desired, slots int) (ListPlan, error) {
-	p := listPlanner{ListPlan: ListPlan{Selection: Select(w)}, list: w.Attached, served: w.served(), failing: lists.Set(w.Failing), guest: w.guest, slots: slots}
-	if err := p.pack(w.Domains); err != nil {
+func (a attempt) plan(slots int) (ListPlan, error) {
+	p := listPlanner{attached: a.Attached, served: a.served(), failing: lists.Set(a.Failing), preemptible: a.preemptible, slots: slots}
+	p.Selection = selectBeside(a.preemptible, a.Desired)
+	if err := p.pack(a.Domains, a.usesFreeSlot()); err != nil {
 		return ListPlan{}, err
 	}
-	if p.guest != nil && len(p.guest.Names) == 0 && !p.makeGuest() {
-		return ListPlan{}, p.noSlot()
-	}
-	p.Start = slices.Clone(p.list)
-	bridges := lists.Filter(p.Final, func(c *Certificate) bool { return p.guest != nil && c.IsInterimFor(p.guest) })
-	for _, bridge := range bridges {
-		p.Retirements = append(p.Retirements, Retirement{Old: bridge, Successors: []*Certificate{p.guest}})
-	}
-	for _, r := range p.retirements(w.Domains) {
-		// An uploaded successor needs no issuing, so it takes the old one's place in one write.
-		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed || slices.Contains(p.list, c) }) {
-			p.Retirements = append(p.Retirements, r)
-			continue
+	if a.newPreemptible {
+		if err := p.requestPreemptible(); err != nil {
+			return ListPlan{}, err
 		}
-		i := slices.Index(p.Start, r.Old)
-		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
 	}
-	if err := p.seat(lists.OnlyIn(p.Final, p.Start)); err != nil {
+	p.retire(a.Domains)
+	if err := p.attachOrQueue(); err != nil {
 		return ListPlan{}, err
 	}
-	// Only a bridge gives the free slot back, and one that has to queue helps nobody.
-	if p.guest != nil && (len(bridges) == 0 || len(lists.OnlyIn(bridges, p.Queued)) < len(bridges) || !slices.Contains(p.Final, p.guest)) {
+	if a.usesFreeSlot() && !p.givesFreeSlotBack() {
 		return ListPlan{}, p.noSlot()
 	}
 	return p.ListPlan, nil
 }
 
-// nameHeirs keeps an issued certificate first, whichever of those that lead the list goes when.
-func (p *ListPlan) nameHeirs() {
-	var leading []*Retirement
-	for _, c := range p.Start {
-		i := slices.IndexFunc(p.Retirements, func(r Retirement) bool { return r.Old == c })
-		if i < 0 && c.Works() {
-			return
-		} else if i < 0 {
-			break
-		}
-		leading = append(leading, &p.Retirements[i])
-	}
-	for _, r := range leading {
-		r.Heir = r.Successors[0]
-	}
-}
-
 func (p *listPlanner) noSlot() error {
 	return fmt.Errorf("%w: a proxy holds %d, and one must stay free so that a certificate can be replaced without a gap", ErrNoSlot, p.slots)
-}
-
-// retirements leaves out a certificate whose names nothing else can serve.
-func (p *listPlanner) retirements(domains []string) []Retirement {
-	var retirements []Retirement
-	final := NewIndex(p.Final...)
-	for _, old := range lists.OnlyIn(p.list, slices.Concat(p.Final, p.Held)) {
-		r := Retirement{Old: old}
-		if old.Works() {
-			r.Successors = p.successors(old, domains, final)
-		}
-		if !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.State == Failed }) {
-			retirements = append(retirements, r)
-		}
-	}
-	return retirements
-}
-
-// successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
-func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
-	own := NewIndex(old)
-	names := append(lists.Filter(domains, own.serves), old.Names...)
-	// A name that is not wanted stays served too if a final certificate happens to have it.
-	for _, c := range p.Final {
-		names = append(names, lists.Filter(c.Names, own.serves)...)
-	}
-	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
-		certificates := p.For[name]
-		if certificates == nil {
-			certificates = workingFirst(final.Covering(name))
-		}
-		isServed := slices.ContainsFunc(successors, func(c *Certificate) bool { return c.Covers(name) })
-		if len(certificates) > 0 && !isServed {
-			successors = append(successors, certificates[0])
-		}
-	}
-	return successors
 }

@@ -8,45 +8,34 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 )
 
-// pack merges requests until they fit the slots, both at the peak and in the end.
-func (p *listPlanner) pack(domains []string) error {
-	var kept, proven, unproven []*Certificate
+// pack merges requests until they fit the slots, both at the peak and in the end. Requests
+// for served names stay apart from those for new names, which may never pass validation.
+func (p *listPlanner) pack(domains []string, usesFreeSlot bool) error {
+	var kept, forServed, forNew []*Certificate
+	isNew := func(name string) bool { return !p.served.serves(name) }
 	for _, c := range p.Final {
 		switch {
-		case !c.Ref.IsZero():
+		case !c.isRequest():
 			kept = append(kept, c)
-		case !slices.ContainsFunc(c.Names, func(name string) bool { return !p.served.serves(name) }):
-			proven = append(proven, c)
+		case slices.ContainsFunc(c.Names, isNew):
+			forNew = append(forNew, c)
 		default:
-			unproven = append(unproven, c)
+			forServed = append(forServed, c)
 		}
 	}
-	if len(proven)+len(unproven) == 0 {
+	if len(forServed)+len(forNew) == 0 {
 		return nil
 	}
-	staying := len(kept) + len(p.Held) - len(lists.OnlyIn(p.Held, p.list))
-	if p.guest != nil {
-		staying--
-	}
-	leaving, replaced := 0, min(len(bridgedPacks(p.list, p.list)), 1)
-	for _, r := range p.retirements(domains) {
-		if slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.Managed }) {
-			leaving++
-		}
-		if len(r.Successors) > 0 && len(lists.OnlyIn(r.Successors, p.list)) == 0 {
-			replaced++
-		}
-	}
-	room := max(p.slots-1, len(p.list)-replaced) - staying        // a list that is full for good may stay so
-	atOnce := max(p.slots-staying-leaving, p.fewestPacks(proven)) // or else some of them queue
-	proven, err := p.fit(proven, min(room-p.fewestPacks(unproven), atOnce))
+	inTheEnd, atOnce := p.roomBeside(kept, domains, usesFreeSlot)
+	atOnce = max(atOnce, p.fewestCertificates(forServed)) // what is too many will queue
+	forServed, err := p.fit(forServed, min(inTheEnd-p.fewestCertificates(forNew), atOnce))
 	if err != nil {
 		return err
 	}
-	if unproven, err = p.fit(unproven, room-len(proven)); err != nil {
+	if forNew, err = p.fit(forNew, inTheEnd-len(forServed)); err != nil {
 		return err
 	}
-	p.Final = slices.Concat(kept, proven, unproven)
+	p.Final = slices.Concat(kept, forServed, forNew)
 	for _, c := range p.Final[len(kept):] {
 		for _, name := range c.Names {
 			p.For[name] = []*Certificate{c}
@@ -55,28 +44,51 @@ func (p *listPlanner) pack(domains []string) error {
 	return nil
 }
 
-// fewestPacks counts one certificate for names that fail validation, and one for the rest.
-func (p *listPlanner) fewestPacks(requests []*Certificate) int {
+// roomBeside returns how many requests fit beside the kept certificates: in the end, when
+// a slot must be free again, and at once, while the old certificates still serve.
+func (p *listPlanner) roomBeside(kept []*Certificate, domains []string, usesFreeSlot bool) (inTheEnd, atOnce int) {
+	heldInList := len(p.Held) - len(lists.OnlyIn(p.Held, p.attached))
+	staying := len(kept) + heldInList
+	if usesFreeSlot {
+		staying-- // a preemptible certificate and its interim one end as one
+	}
+	leavingLater := 0
+	borrowed := min(len(withInterimIn(p.attached, p.attached)), 1) // slots that a change under way will give back
+	for _, r := range p.retirements(domains) {
+		if slices.ContainsFunc(r.Successors, isManaged) {
+			leavingLater++
+		}
+		successorsAreAttached := len(r.Successors) > 0 && len(lists.OnlyIn(r.Successors, p.attached)) == 0
+		if successorsAreAttached {
+			borrowed++
+		}
+	}
+	usable := max(p.slots-1, len(p.attached)-borrowed) // a list that is full for good may stay so
+	return usable - staying, p.slots - staying - leavingLater
+}
+
+// fewestCertificates counts one certificate for names that fail validation, and one for the rest.
+func (p *listPlanner) fewestCertificates(requests []*Certificate) int {
 	return len(lists.Distinct(lists.Map(requests, p.failing.hasAll)))
 }
 
-// fit packs requests into at most room certificates. A name that gets stuck holds up all that
+// fit packs requests into at most room certificates. A name that fails blocks all that
 // share its certificate, and whatever that replaces. So failing names stay apart from the
 // others, and if they can, so do the names of different old certificates.
 func (p *listPlanner) fit(requests []*Certificate, room int) ([]*Certificate, error) {
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	if room < p.fewestPacks(requests) {
+	if room < p.fewestCertificates(requests) {
 		return nil, p.noSlot()
 	}
 	failing := lists.Filter(requests, p.failing.hasAll)
-	sound := lists.OnlyIn(requests, failing)
-	packs, err := p.fitApart(append(p.byPredecessor(sound, room-min(len(failing), 1)), failing), room)
+	others, roomForOthers := lists.OnlyIn(requests, failing), room-min(len(failing), 1)
+	packed, err := p.fitApart(append(p.byPredecessor(others, roomForOthers), failing), room)
 	if err != nil {
-		return p.fitApart([][]*Certificate{sound, failing}, room)
+		return p.fitApart([][]*Certificate{others, failing}, room)
 	}
-	return packs, nil
+	return packed, nil
 }
 
 // byPredecessor makes at most n groups, and keeps in one the requests that one certificate serves now.
@@ -93,7 +105,7 @@ func (p *listPlanner) byPredecessor(requests []*Certificate, n int) [][]*Certifi
 }
 
 // fitApart gives each group a certificate, and each further one to the most crowded.
-func (p *listPlanner) fitApart(groups [][]*Certificate, room int) (packs []*Certificate, err error) {
+func (p *listPlanner) fitApart(groups [][]*Certificate, room int) (packed []*Certificate, err error) {
 	groups = lists.Filter(groups, func(group []*Certificate) bool { return len(group) > 0 })
 	shares := slices.Repeat([]int{1}, len(groups))
 	for range room - len(groups) {
@@ -110,9 +122,9 @@ func (p *listPlanner) fitApart(groups [][]*Certificate, room int) (packs []*Cert
 		if err != nil {
 			return nil, err
 		}
-		packs = append(packs, spread...)
+		packed = append(packed, spread...)
 	}
-	return packs, nil
+	return packed, nil
 }
 
 // spread deals the requests' names evenly to at most room certificates.
@@ -129,19 +141,19 @@ func (p *listPlanner) spread(requests []*Certificate, room int) ([]*Certificate,
 	if len(short) == 0 {
 		return nil, fmt.Errorf("%w: %s", ErrLongName, long[0].Names[0])
 	}
-	packs := make([]*Certificate, min(room, len(short)))
+	packed := make([]*Certificate, min(room, len(short)))
 	for i, request := range slices.Concat(short, long) {
-		if i < len(packs) {
-			packs[i] = &Certificate{Managed: true}
+		if i < len(packed) {
+			packed[i] = &Certificate{Managed: true}
 		}
-		pack := packs[i%len(packs)]
-		pack.Names = append(pack.Names, request.Names...)
-		pack.Retry = pack.Retry || request.Retry
+		shared := packed[i%len(packed)]
+		shared.Names = append(shared.Names, request.Names...)
+		shared.Retry = shared.Retry || request.Retry
 	}
-	if slices.ContainsFunc(packs, isOverfull) {
+	if slices.ContainsFunc(packed, isOverfull) {
 		return nil, p.noSlot()
 	}
-	return packs, nil
+	return packed, nil
 }
 
 func isOverfull(c *Certificate) bool {

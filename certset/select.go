@@ -12,7 +12,7 @@ type Desired struct {
 	// Tolerated names stay served by other means, so a certificate may keep them.
 	Tolerated []string
 	// Failing names have failed validation. Nothing is issued until each of a certificate's
-	// names has passed, so they are parted from the others.
+	// names has passed, so they are separated from the others.
 	Failing []string
 
 	Pinned    []*Certificate // must be used, whatever their names
@@ -21,11 +21,9 @@ type Desired struct {
 	Serving   []*Certificate // in use now in another way, such as a map that the list replaces
 	Using     Index          // by domain, where that is known: a wildcard certificate that stays goes on serving it
 	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
-
-	guest *Certificate // a pack that is wanted only for the names that get no bridge; with no names, one to be made
 }
 
-func (w Desired) served() Index { return NewIndex(slices.Concat(w.Attached, w.Serving)...) }
+func (d Desired) served() Index { return NewIndex(slices.Concat(d.Attached, d.Serving)...) }
 
 // Selection is the certificates that serve once a change is done.
 type Selection struct {
@@ -41,44 +39,59 @@ type Selection struct {
 // Select keeps each certificate that works, or is on its way, while all its names are
 // wanted, and asks for a new managed one for each domain left over. A domain and its
 // wildcard share one, unless just one of them is failing.
-func Select(w Desired) Selection {
+func Select(d Desired) Selection { return selectBeside(nil, d) }
+
+// selectBeside also keeps a preemptible certificate, if given one. That counts only for
+// the names that get no interim certificate.
+func selectBeside(preemptible *Certificate, d Desired) Selection {
 	s := selector{
-		Selection: Selection{For: make(map[string][]*Certificate, len(w.Domains))},
-		wanted:    make(nameSet, len(w.Domains)),
-		failing:   lists.Set(w.Failing),
-		pinned:    NewIndex(w.Pinned...),
-		chosen:    make(Index, len(w.Domains)),
-		bad:       Index{},
-		taken:     make(map[*Certificate]bool, len(w.Attached)),
+		Selection: Selection{For: make(map[string][]*Certificate, len(d.Domains))},
+		wanted:    make(nameSet, len(d.Domains)),
+		failing:   lists.Set(d.Failing),
+		pinned:    NewIndex(d.Pinned...),
+		chosen:    make(Index, len(d.Domains)),
+		failed:    Index{},
+		requests:  map[requestKey]*Certificate{},
+		taken:     make(map[*Certificate]bool, len(d.Attached)),
 	}
-	for _, name := range slices.Concat(w.Domains, w.Tolerated) {
+	for _, name := range slices.Concat(d.Domains, d.Tolerated) {
 		s.wanted[name] = true
 	}
-	for _, c := range w.Withdrawn {
+	for _, c := range d.Withdrawn {
 		s.taken[c] = true
 	}
-	if w.guest != nil && len(w.guest.Names) > 0 && s.wanted.hasAll(w.guest) && !s.taken[w.guest] {
-		s.guest, s.taken[w.guest], s.Final = w.guest, true, []*Certificate{w.guest}
+	if preemptible != nil && s.wanted.hasAll(preemptible) && !s.taken[preemptible] {
+		s.preemptible, s.taken[preemptible], s.Final = preemptible, true, []*Certificate{preemptible}
 	}
-	for _, c := range w.Attached {
-		if slices.Contains(w.Pinned, c) || s.isUsable(c) {
+	for _, c := range d.Attached {
+		if slices.Contains(d.Pinned, c) || s.isUsable(c) {
 			s.choose(c)
 		}
 	}
-	for _, c := range w.Pinned {
+	for _, c := range d.Pinned {
 		s.choose(c)
 	}
-	s.chooseSpares(w.Spare)
-	s.assign(w.Domains, w.Using)
+	s.chooseSpares(d.Spare)
+	for _, domain := range d.Domains {
+		s.For[domain] = workingFirst(s.assign(domain, d.Using[domain]))
+	}
 	return s.Selection
 }
 
 type selector struct {
 	Selection
-	wanted, failing     nameSet
-	pinned, chosen, bad Index
-	taken               map[*Certificate]bool
-	guest               *Certificate
+	wanted, failing nameSet
+	pinned, chosen  Index
+	failed          Index                 // managed certificates for wanted names that were not issued, or not renewed
+	taken           map[*Certificate]bool // chosen, held or withdrawn
+	preemptible     *Certificate
+	requests        map[requestKey]*Certificate
+}
+
+// Domains with the same requestKey share a request.
+type requestKey struct {
+	base    string
+	failing bool
 }
 
 func (s *selector) choose(c *Certificate) {
@@ -92,11 +105,12 @@ func (s *selector) choose(c *Certificate) {
 // isUsable reports whether c may serve on. It also notes the failures of wanted names.
 func (s *selector) isUsable(c *Certificate) bool {
 	unpinned := func(name string) bool { return !slices.ContainsFunc(s.pinned.Covering(name), isNotFailed) }
-	if s.taken[c] || !s.wanted.hasAll(c) || !slices.ContainsFunc(c.Names, unpinned) || s.failing.holdUp(c) {
+	isNeeded := s.wanted.hasAll(c) && slices.ContainsFunc(c.Names, unpinned)
+	if s.taken[c] || !isNeeded || s.failing.blocked(c) {
 		return false
 	}
 	if c.HasFailed() && c.Managed {
-		s.bad.Add(c)
+		s.failed.Add(c)
 	}
 	return !c.HasFailed()
 }
@@ -106,50 +120,67 @@ func isNotFailed(c *Certificate) bool { return c.State != Failed }
 // chooseSpares takes up certificates that an interrupted change left, issued ones first.
 func (s *selector) chooseSpares(spares []*Certificate) {
 	usable := slices.DeleteFunc(slices.Clone(spares), func(c *Certificate) bool { return !s.isUsable(c) })
+	hasCertificate := func(name string) bool { return len(s.chosen[name]) > 0 }
 	for _, state := range []State{Issued, Pending} {
 		for _, c := range usable {
-			if c.State == state && !slices.ContainsFunc(c.Names, func(name string) bool { return len(s.chosen[name]) > 0 }) {
+			if c.State == state && !slices.ContainsFunc(c.Names, hasCertificate) {
 				s.choose(c)
 			}
 		}
 	}
 }
 
-func (s *selector) assign(domains []string, using Index) {
-	type sharers struct {
-		base    string
-		failing bool
+// assign returns a domain's certificates, given those that serve it now.
+func (s *selector) assign(domain string, using []*Certificate) []*Certificate {
+	if pinned := s.pinned.Covering(domain); slices.ContainsFunc(pinned, isNotFailed) {
+		return pinned
 	}
-	requests := map[sharers]*Certificate{}
-	for _, domain := range domains {
-		certificates := s.pinned.Covering(domain)
-		if !slices.ContainsFunc(certificates, isNotFailed) {
-			wildcards := lists.Filter(using[domain], func(c *Certificate) bool { return c.State == Issued && slices.Contains(s.chosen[Wildcard(domain)], c) })
-			certificates = slices.DeleteFunc(slices.Concat(s.chosen[domain], lists.OnlyIn(wildcards, s.chosen[domain])), (*Certificate).HasFailed)
-		}
-		// A failure that other names caused does not use up this one's attempts.
-		switch failures := s.bad[domain]; {
-		case len(certificates) > 0:
-		case s.guest != nil && slices.Contains(s.guest.Names, domain) && (s.failing[domain] || !s.failing.holdUp(s.guest)):
-			certificates = []*Certificate{s.guest}
-		case mustHold(lists.Filter(failures, func(c *Certificate) bool { return c.RateLimited || s.failing[domain] || !s.failing.hasAny(c) })):
-			certificates = failures
-			s.hold(failures)
-		default:
-			key := sharers{Base(domain), s.failing[domain]}
-			request := requests[key]
-			if request == nil {
-				request = &Certificate{Managed: true}
-				requests[key] = request
-				s.Final = append(s.Final, request)
-			}
-			request.Names = append(request.Names, domain)
-			slices.SortFunc(request.Names, func(a, b string) int { return len(a) - len(b) })
-			request.Retry = request.Retry || len(failures) > 0 && !slices.ContainsFunc(failures, isRetry)
-			certificates = []*Certificate{request}
-		}
-		s.For[domain] = workingFirst(certificates)
+	if chosen := s.chosenFor(domain, using); len(chosen) > 0 {
+		return chosen
 	}
+	if s.waitsForPreemptible(domain) {
+		return []*Certificate{s.preemptible}
+	}
+	// A failure that other names caused does not use up this one's attempts.
+	counts := func(c *Certificate) bool { return c.RateLimited || s.failing[domain] || !s.failing.hasAny(c) }
+	if failures := s.failed[domain]; mustHold(lists.Filter(failures, counts)) {
+		s.hold(failures)
+		return failures
+	}
+	return []*Certificate{s.request(domain)}
+}
+
+// chosenFor returns the chosen certificates that name the domain, and the wildcard ones that serve it now.
+func (s *selector) chosenFor(domain string, using []*Certificate) []*Certificate {
+	exact := s.chosen[domain]
+	wildcards := lists.Filter(using, func(c *Certificate) bool { return c.State == Issued && slices.Contains(s.chosen[Wildcard(domain)], c) })
+	return slices.DeleteFunc(slices.Concat(exact, lists.OnlyIn(wildcards, exact)), (*Certificate).HasFailed)
+}
+
+// waitsForPreemptible reports whether the domain is on the preemptible certificate, and would gain nothing by an interim one.
+func (s *selector) waitsForPreemptible(domain string) bool {
+	if s.preemptible == nil || !slices.Contains(s.preemptible.Names, domain) {
+		return false
+	}
+	blockedByOthers := s.failing.blocked(s.preemptible) && !s.failing[domain]
+	return !blockedByOthers
+}
+
+// request asks for a certificate for the domain, or adds it to the request for its base or its wildcard.
+func (s *selector) request(domain string) *Certificate {
+	key := requestKey{Base(domain), s.failing[domain]}
+	request := s.requests[key]
+	if request == nil {
+		request = &Certificate{Managed: true}
+		s.requests[key] = request
+		s.Final = append(s.Final, request)
+	}
+	request.Names = append(request.Names, domain)
+	slices.SortFunc(request.Names, func(a, b string) int { return len(a) - len(b) })
+	failures := s.failed[domain]
+	followsFirstFailure := len(failures) > 0 && !slices.ContainsFunc(failures, isRetry)
+	request.Retry = request.Retry || followsFirstFailure
+	return request
 }
 
 func isRetry(c *Certificate) bool { return c.Retry }
@@ -157,8 +188,9 @@ func isRetry(c *Certificate) bool { return c.Retry }
 // mustHold reports whether another attempt would be a loop. A retry that was issued
 // and only later failed to renew starts the count again.
 func mustHold(failures []*Certificate) bool {
-	return slices.ContainsFunc(failures, func(c *Certificate) bool { return c.RateLimited }) ||
-		slices.ContainsFunc(failures, isRetry) && (len(failures) > 1 || failures[0].State == Failed)
+	rateLimited := slices.ContainsFunc(failures, func(c *Certificate) bool { return c.RateLimited })
+	onlyRenewalFailed := len(failures) == 1 && failures[0].State != Failed
+	return rateLimited || slices.ContainsFunc(failures, isRetry) && !onlyRenewalFailed
 }
 
 func (s *selector) hold(failures []*Certificate) {

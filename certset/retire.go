@@ -1,0 +1,82 @@
+package certset
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
+)
+
+// retire takes out of the list what is not final: at once if nothing has to be waited for,
+// and otherwise by a retirement.
+func (p *listPlanner) retire(domains []string) {
+	p.Start = slices.Clone(p.attached)
+	for _, interim := range p.interims() {
+		p.Retirements = append(p.Retirements, Retirement{Old: interim, Successors: []*Certificate{p.preemptible}})
+	}
+	for _, r := range p.retirements(domains) {
+		if slices.ContainsFunc(r.Successors, isManaged) || containsAny(p.attached, r.Successors) {
+			p.Retirements = append(p.Retirements, r)
+			continue
+		}
+		// An uploaded successor needs no issuing, so it takes the old one's place in one write.
+		i := slices.Index(p.Start, r.Old)
+		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
+	}
+}
+
+// retirements pairs each attached certificate that is not final with its successors.
+// It leaves out one whose names nothing else can serve.
+func (p *listPlanner) retirements(domains []string) []Retirement {
+	var retirements []Retirement
+	final := NewIndex(p.Final...)
+	for _, old := range lists.OnlyIn(p.attached, slices.Concat(p.Final, p.Held)) {
+		r := Retirement{Old: old}
+		if old.Works() {
+			r.Successors = p.successors(old, domains, final)
+		}
+		if !slices.ContainsFunc(r.Successors, func(c *Certificate) bool { return c.State == Failed }) {
+			retirements = append(retirements, r)
+		}
+	}
+	return retirements
+}
+
+// successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
+func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
+	ofOld := NewIndex(old)
+	names := append(lists.Filter(domains, ofOld.serves), old.Names...)
+	// A name that is not wanted stays served too if a final certificate happens to have it.
+	for _, c := range p.Final {
+		names = append(names, lists.Filter(c.Names, ofOld.serves)...)
+	}
+	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
+		certificates := p.For[name]
+		if certificates == nil {
+			certificates = workingFirst(final.Covering(name))
+		}
+		isServed := slices.ContainsFunc(successors, func(c *Certificate) bool { return c.Covers(name) })
+		if len(certificates) > 0 && !isServed {
+			successors = append(successors, certificates[0])
+		}
+	}
+	return successors
+}
+
+// keepIssuedFirst sees to it that clients that send no name, and so get the first certificate,
+// always get an issued one. The retirements at the front of the list may happen in any order.
+// Unless a working certificate stays right behind them, each moves its successor to the front.
+func (p *ListPlan) keepIssuedFirst() {
+	var leading []*Retirement
+	for _, c := range p.Start {
+		i := slices.IndexFunc(p.Retirements, func(r Retirement) bool { return r.Old == c })
+		if stays := i < 0; stays && c.Works() {
+			return
+		} else if stays {
+			break
+		}
+		leading = append(leading, &p.Retirements[i])
+	}
+	for _, r := range leading {
+		r.Heir = r.Successors[0]
+	}
+}
