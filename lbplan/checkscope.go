@@ -1,6 +1,9 @@
 package lbplan
 
 import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -8,24 +11,40 @@ import (
 // A regional internal service may use a global health check, so there a check's name
 // alone does not say where it is.
 
-// definedCheck returns the health check that an entry of the spec with no region is about:
-// the global one if only that belongs to the load balancer, and else the one in its scope.
+// definedCheck returns the health check that an entry of the spec with no region is about.
+// That is the one in the load balancer's scope, unless the global one has the better claim.
 func (p *planner) definedCheck(name string) refs.Ref {
 	local, global := p.scoped(refs.HealthChecks, name), p.globalCheck(name)
-	belongs := func(r refs.Ref) bool { return p.lb.members[r] || p.isOurs(r) }
-	if p.lb.typ == routes.RegionalInternal && belongs(global) && !p.lb.members[local] && (p.lb.members[global] || !belongs(local)) {
-		return global
+	if p.lb.typ != routes.RegionalInternal || p.isOurs(local) {
+		return local
+	}
+	inUse := func(r refs.Ref) bool { return p.lb.members[r] }
+	for _, claims := range []func(refs.Ref) bool{p.isCheckByPath, inUse, p.isOurs} {
+		if claims(local) {
+			return local
+		} else if claims(global) {
+			return global
+		}
 	}
 	return local
+}
+
+// isCheckByPath reports whether a service of the spec gives the path of a health check.
+func (p *planner) isCheckByPath(check refs.Ref) bool {
+	return slices.ContainsFunc(p.listed[refs.BackendServices], func(service *part) bool {
+		return slices.ContainsFunc(body.Elements[string](service.said, "healthChecks"), func(spelling string) bool {
+			return spelling != check.Name && p.live.resolve(p.scoped(refs.BackendServices, ""), refs.HealthChecks, spelling) == check
+		})
+	})
 }
 
 // namedCheck returns the health check that a bare name refers to.
 func (p *planner) namedCheck(name string) refs.Ref {
 	local := p.scoped(refs.HealthChecks, name)
 	switch _, isDefined := p.chosen[local]; {
-	case isDefined:
+	case isDefined || p.lb.typ != routes.RegionalInternal:
 		return local
-	case p.lb.typ == routes.RegionalInternal && !p.exists(local):
+	case !p.exists(local):
 		return p.globalCheck(name)
 	}
 	return p.definedCheck(name)

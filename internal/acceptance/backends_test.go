@@ -74,6 +74,29 @@ func TestRegionalInternalServiceWithAGlobalCheck(t *testing.T) {
 	})
 }
 
+func TestASpecCreatesTheGlobalCheckWhosePathItGives(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.seed("regions/europe-west1/healthChecks", httpCheck("ping"))
+		writes := w.apply(types["regional-internal"] + "healthChecks: [{name: ping, tcpHealthCheck: {}}]\n" +
+			plainSite("healthChecks: [global/healthChecks/ping], backends: [{group: g1}]"))
+		w.wantOrder(writes, `POST \S*/global/healthChecks`)
+		w.wantText(w.dump("regions/europe-west1/healthChecks"), `"requestPath":"/ping"`)
+		w.wantImportable("shop-http")
+		w.destroy(w.spec(www + zone))
+		w.wantText(w.dump("global/healthChecks"), "^null$")
+	})
+}
+
+func TestAnOwnRegionalCheckIsNotTakenForTheGlobalOne(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.seed("global/healthChecks", httpCheck("check"))
+		w.apply(types["regional-internal"] + www + zone + onGroups)
+		w.apply("adopt: true\n" + strings.Replace(onGroups, "[check]", "[global/healthChecks/check]", 1))
+		w.wantText(w.dump("global/healthChecks"), `"requestPath":"/check"`)
+		w.wantImportable("shop-https")
+	})
+}
+
 func TestLegacyHealthChecks(t *testing.T) {
 	for _, kind := range []string{"httpHealthChecks", "httpsHealthChecks"} {
 		t.Run(kind, func(t *testing.T) {
