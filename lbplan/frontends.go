@@ -60,7 +60,7 @@ func (p *planner) liveFrontends() []*frontend {
 
 func (p *planner) planFrontends(creating bool) {
 	live, parts := p.liveFrontends(), p.frontends
-	if p.Frontends == nil && !creating {
+	if !creating && (p.Frontends == nil || p.leaveUnreachableFrontends(live)) {
 		p.keepFrontends(live)
 		return
 	}

@@ -39,7 +39,7 @@ func (p *planner) collectGarbage() {
 		c.sweep(r)
 	}
 	for _, r := range slices.SortedFunc(maps.Keys(p.released), refs.Compare) {
-		if p.exists(r) && !p.isOurs(r) && kinds.Of(r.Kind).Message != nil && len(lists.Filter(p.referrers[r], p.exists)) == 0 {
+		if p.exists(r) && !p.live.inferred[r] && !p.isOurs(r) && kinds.Of(r.Kind).Message != nil && len(lists.Filter(p.referrers[r], p.exists)) == 0 {
 			p.note("%s is left behind, unused: something else made it, so safelb does not delete it.", r.Short())
 		}
 	}
@@ -51,6 +51,10 @@ func (c *collector) sweep(r refs.Ref) (gone bool) {
 		return c.last[r] != nil && !c.exists(r)
 	}
 	c.visited[r] = true
+	if places := c.unseenUsersOf(r); places != "" {
+		c.note("%s is no longer wanted, but stays for now, since something in %s may refer to it.", r.Short(), places)
+		return false
+	}
 	// An entry is in use for as long as its map is.
 	subject, users := r, c.usersOf(r)
 	if r.Kind == refs.CertificateMapEntries {

@@ -96,6 +96,9 @@ func (p *planner) planEndpointGroup(part *part) {
 		(w.said["networkEndpointType"] == nil || familyOf(w.said) != internetFamily) {
 		w.logical = places[0]
 	}
+	if p.leaveUnreachableGroup(w.logical, w.said) {
+		return
+	}
 	if w.logical.IsGlobal() && part.endpoints != nil {
 		// A global group holds one endpoint, so a new endpoint needs a new group.
 		w.identity = body.Text(body.List(part.endpoints))

@@ -40,6 +40,9 @@ func Import(project, rule string, live *State) (*Spec, error) {
 		}
 	}
 	im := importer{planner: plannerFor(anchor, live), spec: spec, listed: map[refs.Ref]bool{}}
+	if err := im.requireReachableParts(); err != nil {
+		return nil, err
+	}
 	spec.Type = im.lb.typ
 	im.importBackends()
 	im.importFront()

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 
@@ -63,7 +64,7 @@ func (p *planner) planRemovals() {
 	}
 	p.diagnoseDomains()
 	p.warnOfGKE()
-	p.warnOfQuotas()
+	p.fitQuotas()
 }
 
 func newPlanner(spec *Spec, live *State) (*planner, error) {
@@ -71,10 +72,13 @@ func newPlanner(spec *Spec, live *State) (*planner, error) {
 	if err := in.err(); err != nil {
 		return nil, err
 	}
-	p := plannerFor(in, live)
+	p := plannerFor(in, live.withInferred())
 	if other := p.live.onlyOtherProject(p.Project); other != "" {
 		p.problem("project", "the state is that of the project %s", other)
 		return nil, p.err()
+	}
+	if err := p.requireReachableBalancer(); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -105,7 +109,7 @@ func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
 			phase(p)
 		}
 	}
-	if err := p.err(); err != nil {
+	if err := cmp.Or(p.avoidUnreachable(), p.err()); err != nil {
 		return nil, err
 	}
 	plan := &Plan{
@@ -115,7 +119,7 @@ func run(spec *Spec, live *State, phases ...func(*planner)) (*Plan, error) {
 	if plan.Steps, err = p.sorted(); err != nil {
 		return nil, err
 	}
-	if err := Verify(plan, p.live); err != nil {
+	if err := Verify(plan, cmp.Or(live, p.live)); err != nil {
 		return nil, fmt.Errorf("no safe plan was found: %w", err)
 	}
 	if err := plan.Bind(spec); err != nil {
@@ -138,7 +142,7 @@ func (p *planner) reliance() map[refs.Ref]string {
 	}
 	maps.Copy(p.lb.members, before)
 	for r := range p.lb.members {
-		if live := p.live.resources[r]; live != nil && p.last[r] == nil && r.Kind.Service() == refs.Compute && kinds.Of(r.Kind).Message != nil {
+		if live := p.live.resources[r]; live != nil && !p.live.inferred[r] && p.last[r] == nil && r.Kind.Service() == refs.Compute && kinds.Of(r.Kind).Message != nil {
 			digests[r] = kinds.Digest(r.Kind, live)
 		}
 	}

@@ -16,7 +16,8 @@ const Any = "-"
 
 // Read is one list that the planner needs.
 type Read struct {
-	// Collection is what to list. With only its Project set, it asks for the project's number.
+	// Collection is what to list. With only its Project set, it asks Cloud DNS for the
+	// project's number and quotas. See also [Quotas].
 	Collection refs.Ref `json:"collection"`
 	// Optional says that the planner can do without the list if its API is disabled
 	// or the caller may not read it.
@@ -25,7 +26,10 @@ type Read struct {
 
 // Reads returns the lists that planning the spec needs, given those already in live.
 // What they return can call for more, so ask again until nothing new comes up.
-func Reads(spec *Spec, live *State) []Read { return plannerFor(readIntent(spec), live).reads() }
+func Reads(spec *Spec, live *State) []Read {
+	p := plannerFor(readIntent(spec), live)
+	return lists.Distinct(append(p.reads(), p.quotaReads()...))
+}
 
 // balancerKinds are read in every scope, since a referrer can be anywhere.
 var balancerKinds = []refs.Kind{
@@ -66,7 +70,7 @@ func (p *planner) reads() []Read {
 	if byNumber || slices.ContainsFunc(slices.Collect(maps.Keys(mentioned)), isPolicy) {
 		reads = append(reads, Read{Collection: refs.Ref{Project: p.Project}, Optional: true})
 	}
-	return slices.Concat(reads, p.endpointReads(), p.certificateReads(), p.quotaReads())
+	return slices.Concat(reads, p.endpointReads(), p.certificateReads())
 }
 
 // mentions returns the kinds that the spec refers to, and whether it spells a project as a number.

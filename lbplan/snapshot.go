@@ -29,6 +29,12 @@ func (s *State) MarshalJSON() ([]byte, error) {
 	if s.ProjectNumber != "" {
 		snapshot["_projectNumber"] = s.ProjectNumber
 	}
+	if len(s.Unreachable) > 0 {
+		snapshot["_unreachable"] = s.Unreachable
+	}
+	if len(s.Quotas) > 0 {
+		snapshot["_quotas"] = s.Quotas
+	}
 	for collection, items := range s.collections {
 		snapshot[collection.String()] = items
 	}
@@ -63,6 +69,10 @@ func (s *State) readEntry(key string, value []byte) error {
 		return json.Unmarshal(value, &s.ObservedAt)
 	case key == "_projectNumber":
 		return json.Unmarshal(value, (*json.Number)(&s.ProjectNumber))
+	case key == "_unreachable":
+		return json.Unmarshal(value, &s.Unreachable)
+	case key == "_quotas":
+		return json.Unmarshal(value, &s.Quotas)
 	case strings.HasPrefix(key, "_"):
 		return nil
 	}

@@ -20,9 +20,15 @@ import (
 type State struct {
 	ObservedAt    time.Time
 	ProjectNumber string // if known
+	// Unreachable holds the zonal and regional collections that Google could not list.
+	// What they hold is not known, and a plan leaves it alone.
+	Unreachable []refs.Ref
+	// Quotas holds those of the project's quotas that could be read.
+	Quotas []Quota
 
 	collections map[refs.Ref][]body.Object
 	resources   map[refs.Ref]body.Object
+	inferred    map[refs.Ref]bool // of the resources, those known only from references; see withInferred
 }
 
 // Add takes in the items of a list call, decoded from JSON with enums as names, and

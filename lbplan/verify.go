@@ -157,6 +157,9 @@ func coveredByReads(reads []Read, live *State) func(refs.Ref) bool {
 		listed[read.Collection] = listed[read.Collection] || !read.Optional
 	}
 	return func(collection refs.Ref) bool {
+		if live.isUnreachable(collection) {
+			return false
+		}
 		everywhere, everyParent := collection, collection
 		everywhere.Region, everywhere.Zone, everyParent.Parent = Any, "", Any
 		for _, read := range [...]refs.Ref{collection, everywhere, everyParent} {

@@ -23,6 +23,9 @@ func printOutcome(s *stream, plan *lbplan.Plan, result *gcp.Result, notes []lbpl
 	for _, note := range notes {
 		s.linef("%s", note)
 	}
+	for _, wait := range result.Unconfirmed {
+		s.linef("%s", lbplan.Note{Warning: true, Message: stepLine(wait.Action, wait.Subject, wait.Why)})
+	}
 	if result.Complete() {
 		s.linef("Done: %s.", human.Count(len(result.Done), "step"))
 		return

@@ -37,7 +37,7 @@ func callCertificateManager(x *exchange) error {
 		set(m, "page_token", r.pageToken)
 		switch r.method {
 		case listOperations:
-			set(m, "filter", "done=false")
+			set(m, "filter", r.filter)
 		case lbplan.Insert:
 			setName(m, r.target.Name, "parent")
 		case lbplan.Patch:

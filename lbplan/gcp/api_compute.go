@@ -55,6 +55,7 @@ func callCompute(x *exchange) error {
 		set(m, "region", target.Region)
 		set(m, "zone", target.Zone)
 		setName(m, target.Name, "project", "region", "zone")
+		set(m, "include_all_scopes", true) // else older kinds list only the scopes that they first had
 		set(m, "request_id", r.id)
 		set(m, "max_results", computePageSize)
 		set(m, "page_token", r.pageToken)
@@ -222,6 +223,12 @@ var computeAPIs = map[place]api{
 	}),
 	{"targetSslProxies", global}: bind(compute.NewTargetSslProxiesRESTClient, func(c *compute.TargetSslProxiesClient) methods {
 		return methods{list: page(c.List)}
+	}),
+	{lbplan.Quotas, global}: bind(compute.NewProjectsRESTClient, func(c *compute.ProjectsClient) methods {
+		return methods{get: one(c.Get)}
+	}),
+	{lbplan.Quotas, regional}: bind(compute.NewRegionsRESTClient, func(c *compute.RegionsClient) methods {
+		return methods{get: one(c.Get)}
 	}),
 	{operations, global}: bind(compute.NewGlobalOperationsRESTClient, func(c *compute.GlobalOperationsClient) methods {
 		return methods{getOperation: one(c.Wait)}

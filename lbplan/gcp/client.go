@@ -97,7 +97,7 @@ func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*
 		return nil, &CredentialsError{Err: err}
 	}
 	c := &Client{
-		http:     httpClient,
+		http:     markTokenErrors(httpClient),
 		endpoint: endpoint,
 		log:      cmp.Or(cfg.Logger, discard),
 		clock:    cfg.Clock,

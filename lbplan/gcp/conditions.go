@@ -28,6 +28,7 @@ type verdict struct {
 	met    bool
 	why    string // it is not
 	silent bool   // nothing speaks against it, so it holds once the wait's duration has passed
+	doubt  string // what is then still not known
 	err    error  // it never will
 }
 
@@ -101,12 +102,22 @@ func (c *Client) healthy(ctx context.Context, n *node) (verdict, error) {
 			service.Name, listSome(unhealthy, ", "))}, nil
 	case len(silent) > 0:
 		return verdict{silent: true, why: fmt.Sprintf("backend service %s reports no health for %s, so it gets %s",
-			service.Name, listSome(silent, ", "), n.Wait.Duration)}, nil
+			service.Name, listSome(silent, ", "), n.Wait.Duration), doubt: unconfirmed(service, listSome(silent, ", "))}, nil
 	case len(reports) == 0:
-		return verdict{silent: true, why: fmt.Sprintf("backend service %s gets %s to become ready", service.Name, n.Wait.Duration)}, nil
+		return verdict{silent: true, why: fmt.Sprintf("backend service %s gets %s to become ready", service.Name, n.Wait.Duration),
+			doubt: unconfirmed(service, "any group")}, nil
 	default:
 		return verdict{met: true}, nil
 	}
+}
+
+func unconfirmed(service refs.Ref, groups string) string {
+	scope := "--global"
+	if service.Region != "" {
+		scope = "--region=" + service.Region
+	}
+	return fmt.Sprintf("no health was reported for %s, so the wait ended on time alone; check with `gcloud compute backend-services get-health %s %s --project=%s`",
+		groups, service.Name, scope, service.Project)
 }
 
 func isHealthy(endpoint body.Object) bool {

@@ -13,7 +13,8 @@ var (
 	// ErrStale means that something changed after the plan was made. Plan again.
 	ErrStale = errors.New("the plan is stale")
 	// ErrIncomplete means that an API kept answering with only part of a list.
-	ErrIncomplete = errors.New("the list is incomplete")
+	// It is the same value as [lbplan.ErrIncomplete].
+	ErrIncomplete = lbplan.ErrIncomplete
 )
 
 func stalef(format string, args ...any) error {
@@ -48,8 +49,14 @@ func (e *HazardError) Error() string {
 type APIError struct {
 	Status  int    // the HTTP status, or its equivalent for an operation
 	Reason  string // such as resourceNotReady or FAILED_PRECONDITION; may be empty
-	Message string // Google's text, less any secret that was sent
+	Message string // Google's text, with what is wrong in each field, less any secret that was sent
+
+	native error
 }
+
+// Unwrap returns the same answer, also less any secret, as Google's clients give it:
+// an *apierror.APIError around a *googleapi.Error.
+func (e *APIError) Unwrap() error { return e.native }
 
 // Error gives Google's text with the status and the reason.
 func (e *APIError) Error() string {
@@ -62,9 +69,12 @@ type remedy interface {
 	advice() string
 }
 
-// CredentialsError means that there are no credentials, or that Google rejected them.
+// CredentialsError means that there are no credentials, that they could not be exchanged
+// for a token, or that Google rejected the token or its scopes.
 type CredentialsError struct {
 	Err error
+
+	lacksScope bool
 }
 
 // Error gives the cause and what to run.
@@ -76,12 +86,23 @@ func (e *CredentialsError) Error() string {
 func (e *CredentialsError) Unwrap() error { return e.Err }
 
 func (e *CredentialsError) advice() string {
+	if e.lacksScope {
+		return "get a token with the scope " + scope + ": on a VM or a node pool, set the access scope cloud-platform; " +
+			"elsewhere run `gcloud auth application-default login` without --scopes"
+	}
+	switch cause := fmt.Sprint(e.Err); {
+	case strings.Contains(cause, "iam.serviceAccounts.getAccessToken"):
+		return "grant the caller roles/iam.serviceAccountTokenCreator on the service account that it impersonates, " +
+			"or roles/iam.workloadIdentityUser if the caller is federated"
+	case strings.Contains(cause, "attribute condition"), strings.Contains(cause, "invalid_target"):
+		return "check the audience and the attribute condition of the workload identity provider"
+	}
 	return "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a credentials file"
 }
 
 // PermissionError means that the caller lacks an IAM permission.
 type PermissionError struct {
-	Project    string
+	Project    string // where to grant it; with Shared VPC, that can be the host project
 	Permission string // such as compute.urlMaps.update
 	Err        *APIError
 }
@@ -114,8 +135,6 @@ func roleWith(permission string) string {
 		return "roles/" + service + ".viewer"
 	case service == "certificatemanager":
 		return "roles/certificatemanager.owner"
-	case service == "serviceusage":
-		return "roles/serviceusage.serviceUsageConsumer"
 	default:
 		return "roles/compute.loadBalancerAdmin"
 	}
@@ -138,6 +157,47 @@ func (e *DisabledError) Unwrap() error { return e.Err }
 
 func (e *DisabledError) advice() string {
 	return fmt.Sprintf("run `gcloud services enable %s --project=%s`", e.Service, e.Project)
+}
+
+// BillingError means that a project has no open billing account.
+type BillingError struct {
+	Project string
+	Err     *APIError
+}
+
+// Error names the project and says how to enable billing.
+func (e *BillingError) Error() string {
+	return fmt.Sprintf("billing is not enabled for project %s: %v; %s", e.Project, e.Err, e.advice())
+}
+
+// Unwrap returns Google's answer.
+func (e *BillingError) Unwrap() error { return e.Err }
+
+func (e *BillingError) advice() string {
+	return fmt.Sprintf("link an open billing account: `gcloud billing projects link %s --billing-account=ACCOUNT`", e.Project)
+}
+
+// QuotaProjectError means that the credentials name no project to charge requests to,
+// or one that the caller may not use.
+type QuotaProjectError struct {
+	Project string // the quota project; empty if there is none
+	Err     *APIError
+}
+
+// Error says how to get a quota project that Google takes.
+func (e *QuotaProjectError) Error() string {
+	return fmt.Sprintf("the credentials have no usable quota project: %v; %s", e.Err, e.advice())
+}
+
+// Unwrap returns Google's answer.
+func (e *QuotaProjectError) Unwrap() error { return e.Err }
+
+func (e *QuotaProjectError) advice() string {
+	const choose = "choose one that you may use: `gcloud auth application-default set-quota-project PROJECT`"
+	if e.Project == "" {
+		return choose
+	}
+	return fmt.Sprintf("grant the caller roles/serviceusage.serviceUsageConsumer on the quota project %s, or %s", e.Project, choose)
 }
 
 // QuotaError means that a quota on resources has run out, so that retrying does not help.

@@ -32,6 +32,7 @@ type node struct {
 	status  status
 	why     string    // it waits
 	until   time.Time // if it waits for a time
+	doubt   string    // why it is done, but unconfirmed
 	failure *Failure
 
 	progress WaitProgress
@@ -96,7 +97,7 @@ func (r *run) leave() { r.active-- }
 func (r *run) finish(n *node) {
 	r.leave()
 	n.status, n.until = done, time.Time{}
-	r.emit(StepDone, n, "")
+	r.emit(StepDone, n, n.doubt)
 	if n.Write == nil {
 		r.approach(n)
 	}
@@ -189,6 +190,9 @@ func (r *run) result() *Result {
 			result.Waiting = append(result.Waiting, Waiting{Step: n.ID, Action: n.Action, Subject: n.Subject, Why: why, Until: n.until})
 		case done:
 			result.Done = append(result.Done, n.ID)
+			if n.doubt != "" {
+				result.Unconfirmed = append(result.Unconfirmed, Unconfirmed{Step: n.ID, Action: n.Action, Subject: n.Subject, Why: n.doubt})
+			}
 		case failed:
 			result.Failed = append(result.Failed, *n.failure)
 		}

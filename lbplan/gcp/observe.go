@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"path"
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
 
 // Observe reads what planning the spec needs, with a few list calls side by side.
-// It writes nothing, and returns an error rather than a state with gaps in it.
+// It writes nothing. A zone or a region that is down is named in [lbplan.State.Unreachable];
+// any other gap in a list is an error.
 func (c *Client) Observe(ctx context.Context, spec *lbplan.Spec) (*lbplan.State, error) {
 	if spec == nil || spec.Project == "" {
 		return nil, errors.New("observing needs a spec with a project")
@@ -33,7 +37,9 @@ type observation struct {
 
 // listing is the outcome of one read.
 type listing struct {
-	items []body.Object
+	items       []body.Object
+	unreachable []refs.Ref
+	quotas      []lbplan.Quota
 	// skipped is why an optional read gave nothing.
 	skipped error
 	// absent says that the resource which holds the collection was not found.
@@ -58,7 +64,7 @@ func (c *Client) observe(ctx context.Context, needed func(*lbplan.State) []lbpla
 		}
 		for i, read := range reads {
 			had[read.Collection] = listings[i]
-			if err := takeIn(live, read.Collection, listings[i].items); err != nil {
+			if err := takeIn(live, read.Collection, listings[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -91,18 +97,29 @@ func unread(reads []lbplan.Read, had map[refs.Ref]listing) ([]lbplan.Read, error
 func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err error) {
 	collection := read.Collection
 	what := collection.String()
-	if collection.Kind == "" {
-		what, got.items = "the number of project "+collection.Project, make([]body.Object, 1)
+	switch {
+	case collection.Kind == lbplan.Quotas:
+		return listing{quotas: c.computeQuotas(ctx, collection)}, ctx.Err()
+	case collection.Kind == "":
+		what, got.items = "project "+collection.Project+" in Cloud DNS", make([]body.Object, 1)
 		got.items[0], err = c.read(ctx, &request{method: getProject, target: collection})
-	} else {
-		got.items, err = c.list(ctx, request{method: list, target: collection})
+		got.quotas = dnsQuotas(got.items[0])
+	case collection.Parent == lbplan.Any:
+		got.items, err = c.listEntries(ctx, collection)
+	default:
+		r := request{method: list, target: collection}
+		err = c.eachPage(ctx, r, func(page body.Object) bool {
+			got.items = append(got.items, itemsOf(&r, page)...)
+			got.unreachable = append(got.unreachable, unreachableIn(collection, page)...)
+			return true
+		})
 	}
 	if err == nil {
 		return got, nil
 	}
 	err = fmt.Errorf("reading %s: %w", what, err)
 	switch {
-	case isNotFound(err) && collection.Parent != "":
+	case isNotFound(err) && collection.Parent != "" && collection.Parent != lbplan.Any:
 		return listing{absent: true}, nil
 	case read.Optional && (isNotFound(err) || is[*DisabledError](err) || is[*PermissionError](err)):
 		c.log.DebugContext(ctx, "doing without an optional read", "error", err.Error())
@@ -112,11 +129,37 @@ func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err 
 	}
 }
 
-func takeIn(live *lbplan.State, collection refs.Ref, items []body.Object) error {
-	if collection.Kind != "" {
-		return live.Add(collection, items...)
+// listEntries returns the entries of every certificate map. Google does not document the
+// list of all maps' entries, so unless that gives some, each map is asked.
+func (c *Client) listEntries(ctx context.Context, ofEveryMap refs.Ref) ([]body.Object, error) {
+	entries, err := c.list(ctx, request{method: list, target: ofEveryMap})
+	mayBeUnsupported := hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusNotImplemented) || is[*PermissionError](err)
+	if err == nil && len(entries) > 0 || err != nil && (isTransient(err) || !mayBeUnsupported) {
+		return entries, err
 	}
-	for _, project := range items {
+	everyMap := ofEveryMap.Container().Collection()
+	certMaps, err := c.list(ctx, request{method: list, target: everyMap})
+	if err != nil {
+		return nil, err
+	}
+	byMap, err := sideBySide(ctx, certMaps, func(ctx context.Context, certMap body.Object) ([]body.Object, error) {
+		collection := everyMap.Named(path.Base(body.String(certMap, "name"))).Children(ofEveryMap.Kind)
+		entries, err := c.list(ctx, request{method: list, target: collection})
+		if err = c.unlessContainerIsGone(ctx, collection, err); isNotFound(err) {
+			return nil, fmt.Errorf("%w: %s was not found, although its map is there", ErrIncomplete, collection)
+		}
+		return entries, err
+	})
+	return slices.Concat(byMap...), err
+}
+
+func takeIn(live *lbplan.State, collection refs.Ref, got listing) error {
+	live.Quotas = append(live.Quotas, got.quotas...)
+	live.Unreachable = lists.Distinct(append(live.Unreachable, got.unreachable...))
+	if collection.Kind != "" {
+		return live.Add(collection, got.items...)
+	}
+	for _, project := range got.items {
 		live.ProjectNumber = body.String(project, "number")
 	}
 	return nil

@@ -66,5 +66,5 @@ func outcome(r *request, operation body.Object) error {
 			failure = body.Apply(failure, body.Object{"status": "ABORTED"})
 		}
 	}
-	return refusal(r, cmp.Or(status, http.StatusBadRequest), failure)
+	return refusal(r, cmp.Or(status, http.StatusBadRequest), nil, failure)
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -22,29 +22,91 @@ type pending struct {
 	operation string // empty if the answer that named it was lost
 }
 
-// unlisted stands for an operation that is no longer among those that run.
-// How it ended is not known.
-func unlisted() body.Object { return body.Object{"done": true} }
+// forgotten stands for an operation that Google does not know. Nothing says how it ended, or that it ever began.
+func forgotten() body.Object { return body.Object{"done": true} }
 
-// lookAtOperations returns the state of operations in one location. If they are many,
-// one list of those that still run answers for all.
+// historyPages bounds a search for running operations, since the list also holds weeks of finished ones.
+const historyPages = 5
+
+// lookAtOperations returns the state of operations in one location. If they are many, a list
+// answers for those that it shows. Only an operation's own state says that it has ended.
 func (c *Client) lookAtOperations(ctx context.Context, writes []pending) ([]body.Object, error) {
-	if len(writes) > fewReads || slices.ContainsFunc(writes, func(w pending) bool { return w.operation == "" }) {
-		listed, err := c.list(ctx, request{method: listOperations, target: locationOf(writes[0].resource)})
-		if !cannotListOperations(err) {
-			return findOperations(writes, listed), err
+	location := locationOf(writes[0].resource)
+	named := lists.Filter(writes, func(w pending) bool { return w.operation != "" })
+	byID, err := c.findOperations(ctx, location, named)
+	if err != nil {
+		return nil, err
+	}
+	byTarget := map[refs.Ref]body.Object{}
+	if len(named) < len(writes) {
+		if byTarget, err = c.runningOperations(ctx, location); err != nil {
+			return nil, err
 		}
 	}
-	return sideBySide(ctx, writes, func(ctx context.Context, w pending) (body.Object, error) {
+	return sideBySide(ctx, writes, func(ctx context.Context, w pending) (operation body.Object, err error) {
 		if w.operation == "" {
-			return unlisted(), nil
+			operation = byTarget[w.resource]
+		} else if operation = byID[path.Base(w.operation)]; operation == nil {
+			operation, err = c.read(ctx, &request{method: getOperation, target: w.resource, id: w.operation})
 		}
-		operation, err := c.read(ctx, &request{method: getOperation, target: w.resource, id: w.operation})
-		if isNotFound(err) {
-			return unlisted(), nil
+		if isNotFound(err) || err == nil && operation == nil {
+			return forgotten(), nil
 		}
 		return operation, err
 	})
+}
+
+// findOperations lists operations by ID, for as long as that is cheaper than to get those that are still missing.
+func (c *Client) findOperations(ctx context.Context, location refs.Ref, writes []pending) (map[string]body.Object, error) {
+	found, missing, pages := map[string]body.Object{}, map[string]bool{}, 0
+	for _, w := range writes {
+		missing[path.Base(w.operation)] = true
+	}
+	worthAPage := func() bool { return len(missing) > max(fewReads, pages) }
+	if !worthAPage() {
+		return found, nil
+	}
+	err := c.eachPage(ctx, request{method: listOperations, target: location}, func(page body.Object) bool {
+		for _, operation := range body.Elements[body.Object](page, "operations") {
+			if id := path.Base(body.String(operation, "name")); missing[id] {
+				found[id] = operation
+				delete(missing, id)
+			}
+		}
+		pages++
+		return worthAPage()
+	})
+	if cannotListOperations(err) {
+		err = nil
+	}
+	return found, err
+}
+
+// runningOperations returns the operations that are seen to run, by the resource that each writes.
+// Google does not document the list's filter, so that serves only where the list is too long without it.
+func (c *Client) runningOperations(ctx context.Context, location refs.Ref) (map[refs.Ref]body.Object, error) {
+	running := map[refs.Ref]body.Object{}
+	for _, filter := range []string{"", "done=false"} {
+		pages, isCutShort := 0, false
+		err := c.eachPage(ctx, request{method: listOperations, target: location, filter: filter}, func(page body.Object) bool {
+			for _, operation := range body.Elements[body.Object](page, "operations") {
+				if target, err := refs.Parse(body.String(operation, "metadata.target")); err == nil && !hasEnded(operation) {
+					target.Project = location.Project // it may be spelled as a number
+					running[target] = operation
+				}
+			}
+			pages++
+			isCutShort = pages == historyPages && body.String(page, "nextPageToken") != ""
+			return !isCutShort
+		})
+		if err != nil && !cannotListOperations(err) {
+			return nil, fmt.Errorf("listing Certificate Manager's operations: %w", err)
+		}
+		if !isCutShort {
+			break
+		}
+	}
+	return running, nil
 }
 
 // locationOf returns one reference for all of a Certificate Manager location.
@@ -55,56 +117,33 @@ func locationOf(r refs.Ref) refs.Ref {
 // cannotListOperations reports a refusal that can be done without. The list needs
 // a permission of its own, and Google does not document its filter.
 func cannotListOperations(err error) bool {
-	return hasStatus(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotImplemented)
+	return hasStatus(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented)
 }
 
 // awaitEarlier lets the operations that run now come to an end, for a minute at most.
 // A killed run may have left some, and Certificate Manager's refusal to build on their
 // resources cannot be told from a final one.
 func (c *Client) awaitEarlier(ctx context.Context, location refs.Ref) error {
-	var earlier map[string]bool
-	for start := c.clock.Now(); c.clock.Now().Sub(start) < time.Minute; {
-		listed, err := c.list(ctx, request{method: listOperations, target: location})
-		if cannotListOperations(err) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("listing Certificate Manager's operations: %w", err)
-		}
-		running := map[string]bool{}
-		for _, operation := range listed {
-			if name := body.String(operation, "name"); !hasEnded(operation) && (earlier == nil || earlier[name]) {
-				running[name] = true
-			}
-		}
-		if earlier = running; len(running) == 0 {
-			return nil
-		}
+	running, err := c.runningOperations(ctx, location)
+	var earlier []pending
+	for resource, operation := range running {
+		earlier = append(earlier, pending{resource, body.String(operation, "name")})
+	}
+	for start := c.clock.Now(); err == nil && len(earlier) > 0 && c.clock.Now().Sub(start) < time.Minute; {
 		if err := c.clock.Sleep(ctx, max(2*time.Second, c.holdBack(refs.CertificateManager))); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func findOperations(writes []pending, listed []body.Object) []body.Object {
-	byID, byTarget := map[string]body.Object{}, map[refs.Ref]body.Object{}
-	for _, operation := range listed {
-		byID[path.Base(body.String(operation, "name"))] = operation
-		if target, err := refs.Parse(body.String(operation, "metadata.target")); err == nil && !hasEnded(operation) {
-			target.Project = writes[0].resource.Project // it may be spelled as a number
-			byTarget[target] = operation
+		var states []body.Object
+		states, err = c.lookAtOperations(ctx, earlier)
+		var still []pending
+		for i, state := range states {
+			if !hasEnded(state) {
+				still = append(still, earlier[i])
+			}
 		}
+		earlier = still
 	}
-	found := make([]body.Object, len(writes))
-	for i, w := range writes {
-		if found[i] = byID[path.Base(w.operation)]; w.operation == "" {
-			found[i] = byTarget[w.resource]
-		}
-		if found[i] == nil {
-			found[i] = unlisted()
-		}
-	}
-	return found
+	return err
 }
 
 // shared is what the concurrent Certificate Manager writes to one collection have in common,

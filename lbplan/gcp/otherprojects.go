@@ -8,6 +8,9 @@ import "regexp"
 // rolesForUse gives the narrowest predefined role for each such permission.
 var rolesForUse = map[string]string{
 	"compute.networks.use":              "roles/compute.networkUser",
+	"compute.subnetworks.list":          "roles/compute.networkViewer",
+	"compute.subnetworks.get":           "roles/compute.networkViewer",
+	"compute.regionBackendBuckets.use":  "roles/compute.loadBalancerServiceUser",
 	"compute.subnetworks.use":           "roles/compute.networkUser",
 	"compute.backendServices.use":       "roles/compute.loadBalancerServiceUser",
 	"compute.regionBackendServices.use": "roles/compute.loadBalancerServiceUser",

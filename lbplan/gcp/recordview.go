@@ -66,10 +66,18 @@ func (c *Client) readRecords(ctx context.Context, zone refs.Ref, wanted recordVi
 	if len(names) <= fewReads {
 		owners = slices.Collect(maps.Keys(names))
 	}
-	lists, err := sideBySide(ctx, owners, func(ctx context.Context, owner string) ([]body.Object, error) {
-		return c.list(ctx, request{method: list, target: zone.Children(refs.RecordSets), owner: owner})
+	sets := zone.Children(refs.RecordSets)
+	lists, err := sideBySide(ctx, owners, func(ctx context.Context, owner string) (found []body.Object, err error) {
+		err = c.retry(ctx, zone, func() (err error) {
+			found, err = c.list(ctx, request{method: list, target: sets, owner: owner})
+			if err = c.unlessContainerIsGone(ctx, sets, err); isNotFound(err) {
+				return &transientError{error: err} // seen briefly after a write
+			}
+			return err
+		})
+		return found, err
 	})
-	if err != nil && !isNotFound(err) {
+	if err != nil {
 		return nil, fmt.Errorf("reading the records of %s: %w", zone, err)
 	}
 	live := recordView{}

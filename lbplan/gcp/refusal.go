@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/auth"
-	"golang.org/x/oauth2"
-
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
@@ -47,18 +44,20 @@ func isNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
 
 // noAnswer types the failure of a request that got no whole answer.
 func noAnswer(err error) error {
-	if token, ok := errors.AsType[*auth.Error](err); ok && !token.Temporary() {
+	switch {
+	case !isTokenError(err):
+		return &transientError{error: err, unsure: true}
+	case tokenMayComeLater(err):
+		return &transientError{error: &CredentialsError{Err: err}}
+	default:
 		return &CredentialsError{Err: err}
 	}
-	if token, ok := errors.AsType[*oauth2.RetrieveError](err); ok && token.Response.StatusCode < http.StatusInternalServerError {
-		return &CredentialsError{Err: err}
-	}
-	return &transientError{error: err, unsure: true}
 }
 
 // report is what the three APIs' shapes of error have in common.
 type report struct {
 	message      string
+	violations   []string // what is wrong with each field
 	reasons      []string // the most specific first
 	metadata     body.Object
 	quotaFailure bool
@@ -76,6 +75,10 @@ func readReport(o body.Object) report {
 	for _, detail := range details {
 		r.reasons = append(r.reasons, body.String(detail, "reason"))
 		r.quotaFailure = r.quotaFailure || strings.HasSuffix(body.String(detail, "@type"), ".QuotaFailure")
+		for _, violation := range body.Elements[body.Object](detail, "fieldViolations") {
+			text := body.String(violation, "field") + ": " + body.String(violation, "description")
+			r.violations = append(r.violations, strings.Trim(text, ": "))
+		}
 		if metadata := body.As[body.Object](detail, "metadata"); metadata != nil {
 			r.metadata = metadata
 		}
@@ -97,8 +100,9 @@ func (r report) says(reasons ...string) bool {
 }
 
 var (
-	quotaPattern      = regexp.MustCompile(`(?i)(?:quota|limit) (?:for )?'([^']+)'`)
-	permissionPattern = regexp.MustCompile(`'((?:compute|certificatemanager|dns)\.\w+\.\w+)'|(serviceusage\.services\.use)`)
+	quotaPattern        = regexp.MustCompile(`(?i)(?:quota|limit) (?:for )?'([^']+)'`)
+	permissionPattern   = regexp.MustCompile(`'((?:compute|certificatemanager|dns)\.\w+\.\w+)'`)
+	quotaProjectPattern = regexp.MustCompile(`permission to use project ([-:.\w]*\w)`)
 )
 
 func firstMatch(pattern *regexp.Regexp, text string) string {
@@ -109,13 +113,28 @@ func firstMatch(pattern *regexp.Regexp, text string) string {
 }
 
 // refusal types the error that a request or its operation ended in.
-func refusal(r *request, status int, o body.Object) error {
+func refusal(r *request, status int, header http.Header, o body.Object) error {
+	o, _ = scrubAll(o, r.secrets).(body.Object)
 	said := readReport(o)
-	message := cmp.Or(scrub(said.message, r.secrets), http.StatusText(status))
-	err := &APIError{Status: status, Reason: cmp.Or(said.reasons...), Message: message}
+	message := cmp.Or(said.message, http.StatusText(status))
+	err := &APIError{Status: status, Reason: cmp.Or(said.reasons...), Message: message, native: nativeError(status, header, o, message)}
+	if len(said.violations) > 0 {
+		err.Message += " [" + listSome(said.violations, "; ") + "]"
+	}
+	// The project that is billed for the call need not be the one that holds the resource.
+	consumer := strings.TrimPrefix(body.String(said.metadata, "consumer"), "projects/")
 	project, quota := r.target.Project, firstMatch(quotaPattern, message)
 	exhausted := status == http.StatusTooManyRequests
+	forbidden := status == http.StatusForbidden
 	switch {
+	case said.says("billingDisabled", "billingNotEnabled"), forbidden && strings.Contains(message, "requires billing to be enabled"):
+		return &BillingError{Project: cmp.Or(consumer, project), Err: err}
+	case forbidden && strings.Contains(message, "requires a quota project"):
+		return &QuotaProjectError{Err: err}
+	case said.says("userProjectDenied"), forbidden && strings.Contains(message, "serviceusage.services.use"):
+		return &QuotaProjectError{Project: cmp.Or(firstMatch(quotaProjectPattern, message), consumer, project), Err: err}
+	case said.says("accessTokenScopeInsufficient"), forbidden && said.says("insufficientPermissions") && !permissionPattern.MatchString(message):
+		return &CredentialsError{Err: err, lacksScope: true}
 	case said.says("rateLimitExceeded", "userRateLimitExceeded", "resourceOperationRateExceeded", "resourceNotReady", "aborted"),
 		exhausted && strings.Contains(message, "per minute"):
 		return &transientError{error: err}
@@ -128,10 +147,8 @@ func refusal(r *request, status int, o body.Object) error {
 	case status == http.StatusUnauthorized:
 		return &CredentialsError{Err: err}
 	case said.says("accessNotConfigured", "serviceDisabled"):
-		// The project that is billed for the call need not be the one that holds the resource.
-		consumer := strings.TrimPrefix(body.String(said.metadata, "consumer"), "projects/")
 		return &DisabledError{Project: cmp.Or(consumer, project), Service: r.service(), Err: err}
-	case status == http.StatusForbidden && (err.Reason == "" || said.says("forbidden", "permissionDenied", "iamPermissionDenied")):
+	case forbidden && (err.Reason == "" || said.says("forbidden", "permissionDenied", "iamPermissionDenied", "insufficientPermissions")):
 		permission := cmp.Or(body.String(said.metadata, "permission"), firstMatch(permissionPattern, message), r.permission())
 		return &PermissionError{Project: cmp.Or(firstMatch(deniedProjectPattern, message), project), Permission: permission, Err: err}
 	default:
@@ -195,6 +212,8 @@ func operationNoun(target refs.Ref) string {
 		return "operations"
 	case target.IsGlobal():
 		return "globalOperations"
+	case target.Zone != "":
+		return "zoneOperations"
 	default:
 		return "regionOperations"
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -45,6 +47,7 @@ type request struct {
 	id        string      // a write's request ID, or the operation or change to read
 	pageToken string
 	owner     string // narrows a list of record sets to one name
+	filter    string // narrows a list of operations
 }
 
 func (r *request) service() refs.Service {
@@ -83,18 +86,20 @@ func (c *Client) pacerOf(service refs.Service) *pacer {
 
 // read sends a request that changes nothing, again if need be.
 func (c *Client) read(ctx context.Context, r *request) (answer body.Object, err error) {
-	err = c.retry(ctx, r.target, func() error {
-		done, err := c.admit(ctx, queue{service: r.service()})
-		if err != nil {
-			return err
-		}
-		defer done()
-		if answer, err = c.send(ctx, r); err != nil {
-			return err
-		}
-		return checkWhole(answer)
+	err = c.retry(ctx, r.target, func() (err error) {
+		answer, err = c.readOnce(ctx, r)
+		return err
 	})
 	return answer, err
+}
+
+func (c *Client) readOnce(ctx context.Context, r *request) (body.Object, error) {
+	done, err := c.admit(ctx, queue{service: r.service()})
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return c.send(ctx, r)
 }
 
 // send makes one attempt at a request that has been admitted.
@@ -114,7 +119,7 @@ func (c *Client) send(ctx context.Context, r *request) (body.Object, error) {
 	if refused, ok := errors.AsType[*googleapi.Error](err); ok && x.failure == nil {
 		var answer body.Object
 		_ = gojson.Unmarshal([]byte(refused.Body), &answer) // a proxy may answer with a page of HTML
-		return nil, refusal(r, refused.Code, body.As[body.Object](answer, "error"))
+		return nil, refusal(r, refused.Code, refused.Header, body.As[body.Object](answer, "error"))
 	}
 	switch {
 	case err == nil:
@@ -181,8 +186,12 @@ func (x *exchange) fetch(made *http.Request) (*http.Response, []byte, error) {
 		return nil, nil, err
 	}
 	sent.Header = made.Header
+	sent.Header.Set("User-Agent", strings.TrimSpace(userAgent()+" "+made.UserAgent()))
 	query := sent.URL.Query()
 	query.Del("$alt") // it asks for enums as numbers
+	if x.request.target.Kind == lbplan.Quotas {
+		query.Set("fields", "quotas") // the rest of a project can hold its instances' secrets
+	}
 	sent.URL.RawQuery = query.Encode()
 
 	response, err := x.client.http.Do(sent)
@@ -199,8 +208,23 @@ func decode(data []byte) (answer body.Object, err error) {
 	if err := gojson.Unmarshal(data, &answer); err != nil {
 		return nil, fmt.Errorf("the answer is not a JSON object: %w", err)
 	}
+	if answer == nil {
+		return nil, errors.New("the answer is null, not a JSON object")
+	}
 	return answer, nil
 }
+
+// userAgent names safelb and its version in Google's audit logs.
+var userAgent = sync.OnceValue(func() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(build.Deps, &build.Main) {
+			if path.Base(module.Path) == "safelb" && strings.HasPrefix(module.Version, "v") {
+				return "safelb/" + module.Version
+			}
+		}
+	}
+	return "safelb/devel"
+})
 
 func (r *request) unsupported() error {
 	return fmt.Errorf("%s has no method %s: %w", cmp.Or(r.target.String(), "an empty reference"), r.method, errors.ErrUnsupported)

@@ -59,10 +59,10 @@ func TestRequestsGoWhereGoogleExpects(t *testing.T) {
 		"PATCH " + compute + `regions/r/targetHttpsProxies/p?requestId=7 {"newer":[],"sslPolicy":null}`: {
 			method: lbplan.Patch, target: Ref("regions/r/targetHttpsProxies/p"), id: "7", body: body.Object{"sslPolicy": nil, "newer": []any{}},
 		},
-		"POST " + compute + "targetHttpProxies/p/setUrlMap {}":                 {method: lbplan.SetURLMap, target: Ref("global/targetHttpProxies/p"), body: body.Object{}},
-		"POST " + compute + "global/addresses/a/setLabels {}":                  {method: lbplan.SetLabels, target: Ref("global/addresses/a"), body: body.Object{}},
-		"POST " + compute + "regions/r/operations/op/wait ":                    {method: getOperation, target: Ref("regions/r/urlMaps/m"), id: "op"},
-		"GET " + compute + "aggregated/urlMaps?maxResults=500&pageToken=a%2B ": {method: list, target: everywhere, pageToken: "a+"},
+		"POST " + compute + "targetHttpProxies/p/setUrlMap {}":                                       {method: lbplan.SetURLMap, target: Ref("global/targetHttpProxies/p"), body: body.Object{}},
+		"POST " + compute + "global/addresses/a/setLabels {}":                                        {method: lbplan.SetLabels, target: Ref("global/addresses/a"), body: body.Object{}},
+		"POST " + compute + "regions/r/operations/op/wait ":                                          {method: getOperation, target: Ref("regions/r/urlMaps/m"), id: "op"},
+		"GET " + compute + "aggregated/urlMaps?includeAllScopes=true&maxResults=500&pageToken=a%2B ": {method: list, target: everywhere, pageToken: "a+"},
 		"POST " + compute + "global/networkEndpointGroups/g/listNetworkEndpoints?maxResults=500 ": {
 			method: list, target: Ref("global/networkEndpointGroups/g/networkEndpoints"),
 		},
@@ -196,8 +196,8 @@ func TestIncompleteListsAreErrors(t *testing.T) {
 	everywhere := refs.Ref{Project: "acme", Region: lbplan.Any, Kind: refs.URLMaps}
 	for answer, collection := range map[string]refs.Ref{
 		`{"unreachable":["europe-west1"]}`:                                 Ref("locations/global/certificates"),
-		`{"unreachables":["regions/europe-west1"]}`:                        everywhere,
-		`{"items":{"regions/r":{"warning":{"code":"UNREACHABLE"}}}}`:       everywhere,
+		`{"unreachables":["global"]}`:                                      everywhere,
+		`{"items":{"elsewhere":{"warning":{"code":"UNREACHABLE"}}}}`:       everywhere,
 		`{"items":[{"name":"a"}],"warning":{"code":"PARTIAL_SUCCESS"}}`:    Ref("global/urlMaps"),
 		`{"managedZones":[{"name":"a"}],"nextPageToken":"the same again"}`: Ref("managedZones"),
 	} {

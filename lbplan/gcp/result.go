@@ -17,6 +17,9 @@ type Result struct {
 	Waiting    []Waiting       `json:"waiting,omitempty"`
 	NotStarted []lbplan.StepID `json:"notStarted,omitempty"`
 
+	// Unconfirmed holds those of the done steps that ended on time alone.
+	Unconfirmed []Unconfirmed `json:"unconfirmed,omitempty"`
+
 	// Publish holds those of the plan's owner records whose values are known by now.
 	Publish []lbplan.OwnerRecord `json:"publish,omitempty"`
 	// Progress is what [Resume] hands on to the next run.
@@ -56,6 +59,15 @@ type Waiting struct {
 	Until   time.Time     `json:"until,omitzero"` // when a timed wait ends
 }
 
+// Unconfirmed is a wait for health that ended because its time had passed and nothing
+// had reported. The steps after it went ahead with no proof that the backend works.
+type Unconfirmed struct {
+	Step    lbplan.StepID `json:"step"`
+	Action  string        `json:"action"`
+	Subject string        `json:"subject"`
+	Why     string        `json:"why"`
+}
+
 // WaitProgress is how far a wait step has come.
 type WaitProgress struct {
 	Since time.Time `json:"since"`
@@ -85,7 +97,7 @@ type Event struct {
 	Action  string        `json:"action,omitempty"`
 	Subject string        `json:"subject,omitempty"`
 
-	Message string              `json:"message,omitempty"` // why the step waits, or why it failed and what to do
+	Message string              `json:"message,omitempty"` // why the step waits, why it failed and what to do, or why it is done but [Unconfirmed]
 	Until   time.Time           `json:"until,omitzero"`    // when a timed wait ends
 	Record  *lbplan.OwnerRecord `json:"record,omitempty"`
 }

@@ -28,7 +28,7 @@ func (c *Client) retry(ctx context.Context, about refs.Ref, attempt func() error
 		if !isTransient(err) || is[*gaveUpError](err) {
 			return err
 		}
-		if paused >= patience || paused >= dialPatience && isDialError(err) {
+		if paused >= patience || paused >= dialPatience && (isDialError(err) || isTokenError(err)) {
 			return &gaveUpError{err, attempts}
 		}
 		pause := backoff.Pause()

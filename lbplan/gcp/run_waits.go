@@ -132,6 +132,7 @@ func (r *run) judge(w *watcher, n *node, v verdict, asked time.Time) {
 		v.met = !end.After(asked)
 	}
 	if n.progress.Met = v.met; v.met {
+		n.doubt = v.doubt
 		r.finish(n)
 		return
 	}

@@ -208,21 +208,14 @@ func (w *write) await(accepted body.Object) (body.Object, error) {
 	if poll.service() == refs.DNS {
 		poll.id = body.String(accepted, "id")
 	}
-	look := func() (body.Object, error) { return w.client.read(w.ctx, poll) }
 	if w.operations == nil {
-		return w.client.follow(w.ctx, accepted, look)
+		return w.client.follow(w.ctx, accepted, func() (body.Object, error) { return w.client.read(w.ctx, poll) })
 	}
 	operation, err := w.client.follow(w.ctx, accepted, w.lookAt(poll.id))
-	if err != nil || operation["name"] != nil {
-		return operation, err
+	if err == nil && operation["name"] == nil {
+		return nil, errForgotten
 	}
-	// It has left the list of those that run. Only one that left no trace needs asking about.
-	live, err := w.get()
-	if err != nil || tookEffect(w.Write, w.before, live) {
-		w.after = live
-		return operation, err
-	}
-	return w.client.follow(w.ctx, nil, look)
+	return operation, err
 }
 
 func (w *write) lookAt(operation string) func() (body.Object, error) {

@@ -101,13 +101,7 @@ func (s *Server) readCompute(c *call, ref refs.Ref, method string) ([]byte, *api
 }
 
 func (s *Server) computeProject(project string) []byte {
-	var quotas []object
-	for kind := range computeKinds {
-		if limit, limited := s.limit(metricOf(kind), false); limited {
-			quotas = append(quotas, object{"metric": metricOf(kind), "limit": limit, "usage": s.size(refs.Ref{Project: project, Kind: kind})})
-		}
-	}
-	slices.SortFunc(quotas, func(a, b object) int { return cmp.Compare(a.text("metric"), b.text("metric")) })
+	quotas := s.computeQuotas(project, "")
 	// This ID is not the project's number, though it is often taken for it.
 	return splice(object{
 		"kind": "compute#project", "name": project, "id": "4" + s.projectNumber(project) + "000001",
@@ -158,12 +152,8 @@ func (s *Server) aggregatedList(c *call, kind refs.Kind) ([]byte, *apiError) {
 	}
 	id := "projects/" + c.project + "/aggregated/" + string(kind)
 	list := object{"kind": "compute#" + computeKinds[kind].aggregated, "id": id, "selfLink": computeLinkPrefix + id, "nextPageToken": next}
-	if c.fault.Kind == PartialList {
-		if c.query.Get("returnPartialSuccess") != "true" {
-			return nil, Fault{Kind: ServerError}.refusal(c)
-		}
-		items[lastScope] = scopeWarning("UNREACHABLE", "The scope '"+lastScope+"' is unreachable.", lastScope)
-		list["unreachables"] = []any{lastScope}
+	if err := s.dropUnreachable(c, list, items, lastScope); err != nil {
+		return nil, err
 	}
 	list["items"] = splice(items)
 	return splice(list), nil

@@ -15,17 +15,20 @@ type FaultKind string
 
 // The kinds of fault. Some fit only certain requests, and let all others pass.
 const (
-	TooManyRequests  FaultKind = "tooManyRequests"  // 429
-	RateLimited      FaultKind = "rateLimited"      // 403 rateLimitExceeded; 429 from Certificate Manager
-	ServerError      FaultKind = "serverError"      // 503, or the fault's Status
-	NotReady         FaultKind = "notReady"         // a Compute write gets 400 resourceNotReady
-	LostReply        FaultKind = "lostReply"        // the request takes effect, then the connection drops
-	FailedOperation  FaultKind = "failedOperation"  // a write's operation ends in an error, with no effect; not in Cloud DNS
-	FailedPoll       FaultKind = "failedPoll"       // a read of operations or changes gets 503, or the fault's Status
-	QuotaExhausted   FaultKind = "quotaExhausted"   // a request that creates something is over quota
-	PartialList      FaultKind = "partialList"      // an aggregated or Certificate Manager list misses a place
-	PermissionDenied FaultKind = "permissionDenied" // 403, naming the permission
-	APIDisabled      FaultKind = "apiDisabled"      // 403 SERVICE_DISABLED
+	TooManyRequests    FaultKind = "tooManyRequests"    // 429
+	RateLimited        FaultKind = "rateLimited"        // 403 rateLimitExceeded; 429 from Certificate Manager
+	ServerError        FaultKind = "serverError"        // 503, or the fault's Status
+	NotReady           FaultKind = "notReady"           // a Compute write gets 400 resourceNotReady
+	LostReply          FaultKind = "lostReply"          // the request takes effect, then the connection drops
+	FailedOperation    FaultKind = "failedOperation"    // a write's operation ends in an error, with no effect; not in Cloud DNS
+	FailedPoll         FaultKind = "failedPoll"         // a read of operations or changes gets 503, or the fault's Status
+	QuotaExhausted     FaultKind = "quotaExhausted"     // a request that creates something is over quota
+	PartialList        FaultKind = "partialList"        // an aggregated or Certificate Manager list misses a place
+	PermissionDenied   FaultKind = "permissionDenied"   // 403, naming the permission
+	APIDisabled        FaultKind = "apiDisabled"        // 403 SERVICE_DISABLED
+	BillingDisabled    FaultKind = "billingDisabled"    // 403 BILLING_DISABLED
+	MissingScope       FaultKind = "missingScope"       // 403 ACCESS_TOKEN_SCOPE_INSUFFICIENT
+	QuotaProjectDenied FaultKind = "quotaProjectDenied" // 403 USER_PROJECT_DENIED, for a quota project named billing
 )
 
 // Forever, as a fault's Count, makes it hit until [Server.ClearFaults].
@@ -122,6 +125,16 @@ func (f Fault) refusal(c *call) *apiError {
 		return quotaExceeded(c.service, metricOf(refs.Kind(kind)), 0, "")
 	case PermissionDenied:
 		return permissionDenied(c)
+	case BillingDisabled:
+		return failure(http.StatusForbidden, "forbidden", "This API method requires billing to be enabled. Please enable billing on project #%s.", c.project).
+			with("ErrorInfo", errorInfo("BILLING_DISABLED", object{"service": c.service, "consumer": "projects/" + c.project}))
+	case MissingScope:
+		return failure(http.StatusForbidden, "insufficientPermissions", "Request had insufficient authentication scopes.").
+			with("ErrorInfo", errorInfo("ACCESS_TOKEN_SCOPE_INSUFFICIENT", object{"service": c.service}))
+	case QuotaProjectDenied:
+		return failure(http.StatusForbidden, "forbidden", "Caller does not have required permission to use project billing. "+
+			"Grant the caller the roles/serviceusage.serviceUsageConsumer role, or a custom role with the serviceusage.services.use permission.").
+			with("ErrorInfo", errorInfo("USER_PROJECT_DENIED", object{"service": c.service, "consumer": "projects/billing"}))
 	case APIDisabled:
 		return failure(http.StatusForbidden, "accessNotConfigured",
 			"%s has not been used in project %s before or it is disabled.", c.service, c.project).

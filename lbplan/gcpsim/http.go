@@ -31,6 +31,7 @@ type call struct {
 	project string
 	path    []string // after projects/P
 	query   url.Values
+	version string // of the API, as a date
 	raw     []byte
 	body    object
 	fault   Fault
@@ -62,6 +63,11 @@ var servicePrefixes = map[string]refs.Service{
 
 func parseCall(r *http.Request, raw []byte) (*call, *apiError) {
 	c := &call{service: refs.Compute, method: r.Method, query: r.URL.Query(), raw: raw, body: object{}}
+	for name, values := range r.Header { // in memory, nothing has put the names in their canonical form
+		if strings.EqualFold(name, "x-goog-api-version") && len(values) > 0 {
+			c.version = values[0]
+		}
+	}
 	prefix, rest, _ := strings.Cut(r.URL.Path, "projects/")
 	service, ok := servicePrefixes[prefix]
 	parts := strings.Split(strings.TrimSuffix(rest, "/"), "/")
@@ -178,8 +184,14 @@ func (s *Server) dispatch(c *call) ([]byte, *apiError) {
 	if err := s.countRequest(c); err != nil {
 		return nil, err
 	}
+	if err := s.checkReach(c); err != nil {
+		return nil, err
+	}
 	switch c.service {
 	case refs.Compute:
+		if c.method == http.MethodGet && len(c.path) == 2 && c.path[0] == "regions" {
+			return s.computeRegion(c.project, c.path[1]), nil
+		}
 		return s.serveCompute(c)
 	case refs.CertificateManager:
 		return s.serveManager(c)

@@ -2,7 +2,9 @@ package gcpsim
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -76,6 +78,28 @@ func (s *Server) checkQuota(ref refs.Ref, total int) *apiError {
 		return quotaExceeded(ref.Kind.Service(), metric, limit, ref.Region)
 	}
 	return nil
+}
+
+// computeQuotas reports the limits that are set, for a region or else for the global scope.
+func (s *Server) computeQuotas(project, region string) (quotas []object) {
+	for _, kind := range slices.Sorted(maps.Keys(computeKinds)) {
+		metric := metricOf(kind)
+		limit, limited := s.limit(metric, region != "")
+		if kind == refs.Addresses {
+			metric = "STATIC_ADDRESSES"
+		}
+		if limited {
+			quotas = append(quotas, object{"metric": metric, "limit": limit, "usage": s.size(refs.Ref{Project: project, Region: region, Kind: kind})})
+		}
+	}
+	return quotas
+}
+
+func (s *Server) computeRegion(project, region string) []byte {
+	return splice(object{
+		"kind": "compute#region", "name": region, "status": "UP", "quotas": jsonList(s.computeQuotas(project, region)),
+		"selfLink": computeLinkPrefix + "projects/" + project + "/regions/" + region,
+	})
 }
 
 func quotaExceeded(service refs.Service, metric string, limit int, region string) *apiError {

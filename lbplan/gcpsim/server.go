@@ -29,6 +29,8 @@ type Server struct {
 	faults  []*armedFault
 	windows map[meter]window
 
+	unreachable []string
+
 	store
 	projects
 	operations
