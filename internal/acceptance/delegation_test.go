@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -201,5 +202,22 @@ func TestNameBehindAProxyIsToldOfDNSAuthorization(t *testing.T) {
 		if status := w.status(text, "shop.example.net"); status.State != lbplan.Live {
 			w.Fatalf("the advice did not help: %+v", status)
 		}
+	})
+}
+
+func TestOnlyACertificateNoOlderThanItsZoneShowsDelegation(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(orgSite)
+		text := strings.Replace(orgSite, "[www.", "[a.example.org, www.", 1)
+		redate := func(fields, to string) {
+			w.edit(func(s string) string {
+				return regexp.MustCompile(`"(`+fields+`)": ?"[^"]*"`).ReplaceAllString(s, `"$1":`+to)
+			})
+		}
+		redate("createTime", `"1999-01-01T00:00:00Z"`)
+		w.wantText(w.plan(w.spec(text)).String(), orgNSRecord)
+		// What a snapshot leaves undated is all of one age.
+		redate("createTime|creationTime", "null")
+		w.wantNoWordOfDelegation(text, "a.example.org")
 	})
 }

@@ -202,6 +202,7 @@ func (s *Server) seedKind(ref refs.Ref, body object) error {
 		if !isRecordName(strings.ToLower(body.text("dnsName"))) {
 			return errors.New("dnsName is not a name with a final dot")
 		}
+		body.fill(object{"creationTime": dnsTime(s.start.Add(-day))})
 		s.zoneDefaults(body)
 		s.indexZone(ref, body)
 	case refs.RecordSets:
