@@ -5,6 +5,7 @@ package peers_test
 import (
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/safelb/safelb/dnszone"
@@ -34,6 +35,19 @@ func TestOpenTofuMakesARegionalLoadBalancer(t *testing.T) {
 	l.addTestdata("regional.tf")
 	l.tofuApply()
 	l.safelbImport("app")
+	l.tofuDestroy()
+}
+
+func TestOpenTofuNamesGroupsByIDAndRedirectsWithAClassicRule(t *testing.T) {
+	l := newLab(t)
+	l.addTestdata("modules.tf")
+	l.tofuApply()
+	for _, rule := range []string{"shop", "redirect"} {
+		l.safelbImport(rule)
+		if spec := l.read(filepath.Join(l.Dir, importedFile)); !strings.Contains(spec, "type: global-external") {
+			t.Errorf("the import of %s has another type:\n%s", rule, spec)
+		}
+	}
 	l.tofuDestroy()
 }
 
