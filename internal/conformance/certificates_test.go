@@ -108,7 +108,7 @@ func TestAHostnameHasOneEntryAndThatHoldsItsMap(t *testing.T) {
 	})
 }
 
-// Many writes are followed with one such list.
+// The filter serves where the list of all operations is too long to search.
 func TestOperationsCanBeFilteredToThoseThatRun(t *testing.T) {
 	probe(t, func(p *project) {
 		p.newCertificateMap()
@@ -122,7 +122,7 @@ func TestOperationsCanBeFilteredToThoseThatRun(t *testing.T) {
 	})
 }
 
-// safelb reads all entries with one list, and may wait for an entry whose certificate is not issued yet.
+// safelb first tries one list for all entries, and may wait for an entry whose certificate is not issued yet.
 func TestAnEntryIsListedAcrossMapsAndTurnsActiveUnissued(t *testing.T) {
 	const patience, pause = 15 * time.Minute, 10 * time.Second
 	probe(t, func(p *project) {
