@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"time"
 
+	"github.com/safelb/safelb/internal/cloudapi"
+	"github.com/safelb/safelb/internal/runner"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -28,12 +28,12 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 	for _, opt := range opts {
 		opt(&s)
 	}
-	r := newRun(c, plan, s)
-	if err := r.accept(); err != nil {
-		return r.result(), err
+	run := c.newRun(plan, s)
+	if err := s.accept(plan); err != nil {
+		return resultOf(plan, run.Report()), err
 	}
-	err := r.execute(ctx)
-	result := r.result()
+	err := run.Execute(ctx)
+	result := resultOf(plan, run.Report())
 	var interrupted error
 	if !result.Complete() && ctx.Err() != nil {
 		interrupted = fmt.Errorf("the run was interrupted: %w", ctx.Err())
@@ -41,59 +41,37 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 	return result, errors.Join(err, summarize(result.Failed), interrupted)
 }
 
+func (c *Client) newRun(plan *lbplan.Plan, s settings) *runner.Run {
+	send := func(event Event) {
+		event.At = c.clock.Now()
+		for _, listener := range s.listeners {
+			listener(event)
+		}
+	}
+	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight}, runner.Options{
+		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
+		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers, Previous: progressFor(plan, s.previous),
+		OnStep:   func(state runner.StepState) { send(eventOf(state)) },
+		OnRecord: func(record lbplan.OwnerRecord) { send(Event{Kind: RecordKnown, Record: &record}) },
+	})
+}
+
 // accept makes the checks that need no request.
-func (r *run) accept() error {
-	if err := r.plan.Check(); err != nil {
+func (s *settings) accept(plan *lbplan.Plan) error {
+	if err := plan.Check(); err != nil {
 		return err
 	}
-	if err := r.refuse(r.plan); err != nil {
+	if err := s.refuse(plan); err != nil {
 		return err
 	}
-	for i := range r.plan.Steps {
-		if w := r.plan.Steps[i].Write; w != nil {
-			if _, err := r.plan.Request(w); err != nil {
+	for i := range plan.Steps {
+		if w := plan.Steps[i].Write; w != nil {
+			if _, err := plan.Request(w); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// execute checks the plan against what is live, and runs it. No goroutine outlives it.
-func (r *run) execute(ctx context.Context) error {
-	var timekeeper sync.WaitGroup
-	defer timekeeper.Wait()
-	r.ctx, r.abort = context.WithCancelCause(ctx)
-	defer r.abort(nil)
-	r.starting, r.halt = context.WithCancel(r.ctx)
-	defer r.halt()
-	if r.timeout != 0 {
-		timekeeper.Go(func() {
-			if r.sleep(r.ctx, r.timeout) {
-				r.abort(nil)
-			}
-		})
-	}
-
-	if err := r.client.preflight(r.ctx, r.plan); err != nil && r.ctx.Err() == nil {
-		return fmt.Errorf("nothing was written: %w", err)
-	}
-	r.loop()
-	if err := context.Cause(r.ctx); errors.Is(err, errClock) {
-		return err
-	}
-	return nil
-}
-
-var errClock = errors.New("the clock failed")
-
-// sleep reports whether d has passed. A clock that fails, as a simulator's can, ends the run.
-func (r *run) sleep(ctx context.Context, d time.Duration) bool {
-	err := r.client.clock.Sleep(ctx, max(0, d))
-	if err != nil && ctx.Err() == nil {
-		r.abort(fmt.Errorf("%w: %w", errClock, err))
-	}
-	return err == nil
 }
 
 // failures is the error of a run in which steps failed.
@@ -119,7 +97,7 @@ func (f failures) Error() string {
 	for i, err := range f {
 		lines[i] = err.Error()
 	}
-	return listSome(lines, "\n")
+	return cloudapi.ListSome(lines, "\n")
 }
 
 func (f failures) Unwrap() []error { return f }

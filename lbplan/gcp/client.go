@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/netip"
 	"sync/atomic"
 	"time"
@@ -15,15 +14,12 @@ import (
 	"google.golang.org/api/option"
 	htransport "google.golang.org/api/transport/http"
 
-	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/internal/cloudapi"
 )
 
 const (
 	scope       = "https://www.googleapis.com/auth/cloud-platform"
 	defaultRate = 300
-	// Each API gets this many requests at a time. The reads include Compute's blocking polls.
-	maxWrites = 200
-	maxReads  = 256
 )
 
 // Clock tells the time and lets it pass. It must be safe for concurrent use.
@@ -65,15 +61,10 @@ type Config struct {
 // Client talks to Compute Engine, Certificate Manager and Cloud DNS.
 // It is safe for concurrent use, and its calls share one request budget.
 type Client struct {
-	http     *http.Client
-	endpoint string // of all three APIs; empty for Google's own
-	log      *slog.Logger
-	clock    Clock
-	resolver Resolver
-	instant  bool
-	pacer    *pacer
-	slots    map[queue]chan struct{}
-	latest   atomic.Pointer[observation]
+	api     *cloudapi.Client
+	clock   Clock
+	instant bool
+	latest  atomic.Pointer[observation]
 }
 
 // NewClient returns a client with the default [Config].
@@ -90,32 +81,27 @@ func NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
 // NewClient returns a client with these settings. An endpoint among the options
 // stands for all three APIs. Without credentials the error is a [*CredentialsError].
 func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*Client, error) {
+	return cfg.newClient(ctx, false, opts)
+}
+
+func (cfg Config) newClient(ctx context.Context, instant bool, opts []option.ClientOption) (*Client, error) {
 	opts = append([]option.ClientOption{option.WithScopes(scope)}, opts...)
 	// Tokens are renewed under this context for as long as the client lives.
 	httpClient, endpoint, err := htransport.NewClient(context.WithoutCancel(ctx), opts...)
 	if err != nil {
 		return nil, &CredentialsError{Err: err}
 	}
-	c := &Client{
-		http:     markTokenErrors(httpClient),
-		endpoint: endpoint,
-		log:      cmp.Or(cfg.Logger, discard),
-		clock:    cfg.Clock,
-		resolver: cfg.Resolver,
-		slots:    map[queue]chan struct{}{},
+	if cfg.Clock == nil {
+		cfg.Clock = systemClock{}
 	}
-	if c.clock == nil {
-		c.clock = systemClock{}
+	if cfg.Resolver == nil {
+		cfg.Resolver = net.DefaultResolver
 	}
-	if c.resolver == nil {
-		c.resolver = net.DefaultResolver
-	}
-	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS} {
-		c.slots[queue{service, false}] = make(chan struct{}, maxReads)
-		c.slots[queue{service, true}] = make(chan struct{}, maxWrites)
-	}
-	c.pacer = newPacer(c.clock, cmp.Or(cfg.CertificateManagerRate, defaultRate))
-	return c, nil
+	api := cloudapi.New(cloudapi.Config{
+		HTTP: httpClient, Endpoint: endpoint, Logger: cfg.Logger, Clock: cfg.Clock, Resolver: cfg.Resolver,
+		Instant: instant, CertificateManagerRate: cmp.Or(cfg.CertificateManagerRate, defaultRate), Explain: explain,
+	})
+	return &Client{api: api, clock: cfg.Clock, instant: instant}, nil
 }
 
 // NewSimClient is like [NewSimClient]. The simulator replaces Clock and Resolver,
@@ -123,22 +109,19 @@ func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*
 func (cfg Config) NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
 	cfg.Clock, cfg.Resolver = sim, sim
 	cfg.CertificateManagerRate = cmp.Or(cfg.CertificateManagerRate, sim.CertificateManagerRate(), -1)
-	c, err := cfg.NewClient(ctx, sim.ClientOptions()...)
+	c, err := cfg.newClient(ctx, sim.Instant(), sim.ClientOptions())
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the simulator: %w", err)
 	}
-	c.instant = sim.Instant()
 	return c, nil
 }
 
 // Close releases idle connections. A client runs nothing in the background.
 func (c *Client) Close() error {
 	c.latest.Store(nil)
-	c.http.CloseIdleConnections()
+	c.api.Close()
 	return nil
 }
-
-var discard = slog.New(slog.DiscardHandler)
 
 type systemClock struct{}
 

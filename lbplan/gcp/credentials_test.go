@@ -40,7 +40,7 @@ func TestDefaultCredentialsReachEveryAPI(t *testing.T) {
 	}
 	defer c.Close()
 	for _, path := range []string{"global/urlMaps/m", "locations/global/certificates/c", "managedZones/z"} {
-		if live, err := c.get(t.Context(), Ref(path)); err != nil || live["description"] != "Bearer from-metadata" {
+		if live, err := c.api.Get(t.Context(), Ref(path)); err != nil || live["description"] != "Bearer from-metadata" {
 			t.Errorf("%s: got %v, %v", path, live, err)
 		}
 	}

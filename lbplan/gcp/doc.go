@@ -7,4 +7,7 @@
 //
 // Waiting is not an error. A [Result] says which steps are done, which failed and what
 // the others wait for; planning and applying again takes the work up where it stands.
+//
+// Inside, package internal/runner runs the graph of steps and package internal/cloudapi makes
+// the requests. This package holds the public types, and joins the two.
 package gcp

@@ -5,30 +5,42 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/safelb/safelb/internal/cloudapi"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
 
 var (
 	// ErrStale means that something changed after the plan was made. Plan again.
-	ErrStale = errors.New("the plan is stale")
+	ErrStale = cloudapi.ErrStale
 	// ErrIncomplete means that an API kept answering with only part of a list.
 	// It is the same value as [lbplan.ErrIncomplete].
 	ErrIncomplete = lbplan.ErrIncomplete
 )
 
-func stalef(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrStale, fmt.Sprintf(format, args...))
-}
-
-// maxListed is how many things a message names before it only counts the rest.
-const maxListed = 10
-
-func listSome(items []string, separator string) string {
-	if len(items) <= maxListed {
-		return strings.Join(items, separator)
+// explain wraps a refusal or a failure to get a token in the public type that has its remedy.
+func explain(err error) error {
+	refused, ok := errors.AsType[*cloudapi.Refusal](err)
+	if !ok {
+		return &CredentialsError{Err: err}
 	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:maxListed], separator), separator, len(items)-maxListed)
+	answer := &APIError{Status: refused.Status, Reason: refused.Reason, Message: refused.Message, native: refused}
+	switch refused.Cause {
+	case cloudapi.TokenRejected, cloudapi.ScopeMissing:
+		return &CredentialsError{Err: answer}
+	case cloudapi.BillingDisabled:
+		return &BillingError{Project: refused.Project, Err: answer}
+	case cloudapi.QuotaProjectDenied:
+		return &QuotaProjectError{Project: refused.Project, Err: answer}
+	case cloudapi.APIDisabled:
+		return &DisabledError{Project: refused.Project, Service: refused.Service, Err: answer}
+	case cloudapi.PermissionMissing:
+		return &PermissionError{Project: refused.Project, Permission: refused.Lacking, Err: answer}
+	case cloudapi.QuotaExhausted:
+		return &QuotaError{Project: refused.Project, Quota: refused.Lacking, Err: answer}
+	default:
+		return answer
+	}
 }
 
 // HazardError holds the hazards of a plan that were not allowed. Nothing was written.
@@ -42,7 +54,7 @@ func (e *HazardError) Error() string {
 	for i, h := range e.Hazards {
 		lines[i] = fmt.Sprintf("%s=%s: %s", h.Kind, h.Subject, h.Message)
 	}
-	return "nothing was written, because the plan has hazards that were not allowed:\n  " + listSome(lines, "\n  ")
+	return "nothing was written, because the plan has hazards that were not allowed:\n  " + cloudapi.ListSome(lines, "\n  ")
 }
 
 // APIError is a request that Google refused, or an operation that ended in an error.
@@ -54,7 +66,7 @@ type APIError struct {
 	native error
 }
 
-// Unwrap returns the same answer, also less any secret, as Google's clients give it:
+// Unwrap leads to the same answer, also less any secret, as Google's clients give it:
 // an *apierror.APIError around a *googleapi.Error.
 func (e *APIError) Unwrap() error { return e.native }
 
@@ -73,8 +85,6 @@ type remedy interface {
 // for a token, or that Google rejected the token or its scopes.
 type CredentialsError struct {
 	Err error
-
-	lacksScope bool
 }
 
 // Error gives the cause and what to run.
@@ -86,7 +96,7 @@ func (e *CredentialsError) Error() string {
 func (e *CredentialsError) Unwrap() error { return e.Err }
 
 func (e *CredentialsError) advice() string {
-	if e.lacksScope {
+	if refused, ok := errors.AsType[*cloudapi.Refusal](e.Err); ok && refused.Cause == cloudapi.ScopeMissing {
 		return "get a token with the scope " + scope + ": on a VM or a node pool, set the access scope cloud-platform; " +
 			"elsewhere run `gcloud auth application-default login` without --scopes"
 	}

@@ -2,9 +2,9 @@ package gcp
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -24,10 +24,10 @@ type settings struct {
 func Allow(kind lbplan.HazardKind, subjects ...string) ApplyOption {
 	named := make(map[string]bool, len(subjects))
 	for _, subject := range subjects {
-		named[foldName(subject)] = true
+		named[hostname.Fold(subject)] = true
 	}
 	return AllowFunc(func(h lbplan.Hazard) bool {
-		return h.Kind == kind && (len(named) == 0 || named[foldName(h.Subject)])
+		return h.Kind == kind && (len(named) == 0 || named[hostname.Fold(h.Subject)])
 	})
 }
 
@@ -77,6 +77,3 @@ func (s *settings) refuse(plan *lbplan.Plan) error {
 	}
 	return &HazardError{Hazards: refused}
 }
-
-// foldName drops the case and the final dot, which mean nothing in a DNS name.
-func foldName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }

@@ -1,7 +1,5 @@
 package gcp
 
-import "regexp"
-
 // A load balancer may use a host project's network, and another team's backends. The
 // permission for that is granted in the project that holds them.
 
@@ -16,6 +14,3 @@ var rolesForUse = map[string]string{
 	"compute.regionBackendServices.use": "roles/compute.loadBalancerServiceUser",
 	"compute.backendBuckets.use":        "roles/compute.loadBalancerServiceUser",
 }
-
-// deniedProjectPattern finds the project of the resource for which Compute asks a permission.
-var deniedProjectPattern = regexp.MustCompile(`permission for '(?:\S*/)?projects/([-a-z0-9.:]+)[/']`)

@@ -6,12 +6,9 @@ import (
 	"testing"
 
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/lbplan"
-	"github.com/safelb/safelb/refs"
 )
 
 func TestAdviceNamesTheProjectThatHoldsTheResource(t *testing.T) {
-	insert := &request{method: lbplan.Insert, target: refs.Ref{Project: "acme", Kind: refs.ForwardingRules, Name: "shop"}}
 	for _, c := range []struct{ permission, resource, project, role string }{
 		{"compute.subnetworks.use", "projects/host/regions/europe-west1/subnetworks/apps", "host", "networkUser"},
 		{"compute.networks.use", "projects/example.com:host/global/networks/main", "example.com:host", "networkUser"},
@@ -19,7 +16,8 @@ func TestAdviceNamesTheProjectThatHoldsTheResource(t *testing.T) {
 		{"compute.backendServices.use", "projects/team/global/backendServices/web", "team", "loadBalancerServiceUser"},
 		{"compute.globalForwardingRules.create", "projects/acme/global/forwardingRules/shop", "acme", "loadBalancerAdmin"},
 	} {
-		err := refusal(insert, http.StatusForbidden, nil, body.Object{"message": "Required '" + c.permission + "' permission for '" + c.resource + "'"})
+		answer := body.Object{"message": "Required '" + c.permission + "' permission for '" + c.resource + "'"}
+		err := refusedInsert(t, Ref("global/forwardingRules/shop"), http.StatusForbidden, body.Text(answer))
 		if want := "binding " + c.project + " --member=PRINCIPAL --role=roles/compute." + c.role + "`"; !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

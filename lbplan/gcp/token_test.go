@@ -66,7 +66,7 @@ func TestRefusedTokenIsACredentialsErrorAtOnce(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			_, err = c.get(t.Context(), Ref("global/urlMaps/m"))
+			_, err = c.api.Get(t.Context(), Ref("global/urlMaps/m"))
 			if !is[*CredentialsError](err) || !strings.Contains(err.Error(), test.says) || (clock.pauses.Load() > 0) != (test.status == 503) {
 				t.Errorf("%s, new library %s: got %v after %d pauses", test.failing, newLibrary, err, clock.pauses.Load())
 			}
@@ -86,7 +86,7 @@ func TestAnyTokenSourceCanFail(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := c.get(t.Context(), Ref("managedZones/z")); !is[*CredentialsError](err) || clock.pauses.Load() > 0 {
+	if _, err := c.api.Get(t.Context(), Ref("managedZones/z")); !is[*CredentialsError](err) || clock.pauses.Load() > 0 {
 		t.Errorf("got %v after %d pauses", err, clock.pauses.Load())
 	}
 }

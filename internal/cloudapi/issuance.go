@@ -1,0 +1,29 @@
+package cloudapi
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/issuance"
+)
+
+// issued judges a certificate of Compute or of Certificate Manager.
+func issued(certificate body.Object, now time.Time) Verdict {
+	status := issuance.Of(certificate, now)
+	if status.Valid {
+		return Verdict{Met: true}
+	}
+	var problems []string
+	for _, problem := range issuance.Problems(certificate) {
+		problems = append(problems, cmp.Or(problem.Domain, "issuance")+": "+problem.String())
+	}
+	state := issuance.State(certificate)
+	if len(problems) > 0 {
+		state += " (" + ListSome(problems, "; ") + ")"
+	}
+	if status.Failed {
+		return Verdict{Err: &IssuanceFailure{Problem: state}}
+	}
+	return Verdict{Why: "the certificate is " + state}
+}

@@ -1,0 +1,193 @@
+package cloudapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/refs"
+)
+
+// busyGap spaces Certificate Manager's polls while writes need its quota.
+const busyGap = 10 * time.Second
+
+// pending is a Certificate Manager write whose operation may still run.
+type pending struct {
+	resource  refs.Ref
+	operation string // empty if the answer that named it was lost
+}
+
+// forgotten stands for an operation that Google does not know. Nothing says how it ended, or that it ever began.
+func forgotten() body.Object { return body.Object{"done": true} }
+
+// historyPages bounds a search for running operations, since the list also holds weeks of finished ones.
+const historyPages = 5
+
+// pollOperations returns the state of operations in one location. If they are many, a list
+// answers for those that it shows. Only an operation's own state says that it has ended.
+func (c *Client) pollOperations(ctx context.Context, writes []pending) ([]body.Object, error) {
+	location := locationOf(writes[0].resource)
+	named := lists.Filter(writes, func(w pending) bool { return w.operation != "" })
+	byID, err := c.findOperations(ctx, location, named)
+	if err != nil {
+		return nil, err
+	}
+	byTarget := map[refs.Ref]body.Object{}
+	if len(named) < len(writes) {
+		if byTarget, err = c.runningOperations(ctx, location); err != nil {
+			return nil, err
+		}
+	}
+	return sideBySide(ctx, writes, func(ctx context.Context, w pending) (operation body.Object, err error) {
+		if w.operation == "" {
+			operation = byTarget[w.resource]
+		} else if operation = byID[path.Base(w.operation)]; operation == nil {
+			operation, err = c.read(ctx, &request{method: getOperation, target: w.resource, id: w.operation})
+		}
+		if isNotFound(err) || err == nil && operation == nil {
+			return forgotten(), nil
+		}
+		return operation, err
+	})
+}
+
+// findOperations lists operations by ID, for as long as that is cheaper than to get those that are still missing.
+func (c *Client) findOperations(ctx context.Context, location refs.Ref, writes []pending) (map[string]body.Object, error) {
+	found, missing, pages := map[string]body.Object{}, map[string]bool{}, 0
+	for _, w := range writes {
+		missing[path.Base(w.operation)] = true
+	}
+	worthAPage := func() bool { return len(missing) > max(fewReads, pages) }
+	if !worthAPage() {
+		return found, nil
+	}
+	err := c.eachPage(ctx, request{method: listOperations, target: location}, func(page body.Object) bool {
+		for _, operation := range body.Elements[body.Object](page, "operations") {
+			if id := path.Base(body.String(operation, "name")); missing[id] {
+				found[id] = operation
+				delete(missing, id)
+			}
+		}
+		pages++
+		return worthAPage()
+	})
+	if cannotListOperations(err) {
+		err = nil
+	}
+	return found, err
+}
+
+// runningOperations returns the operations that are seen to run, by the resource that each writes.
+// Google does not document the list's filter, so that serves only where the list is too long without it.
+func (c *Client) runningOperations(ctx context.Context, location refs.Ref) (map[refs.Ref]body.Object, error) {
+	running := map[refs.Ref]body.Object{}
+	for _, filter := range []string{"", "done=false"} {
+		pages, isCutShort := 0, false
+		err := c.eachPage(ctx, request{method: listOperations, target: location, filter: filter}, func(page body.Object) bool {
+			for _, operation := range body.Elements[body.Object](page, "operations") {
+				if target, err := refs.Parse(body.String(operation, "metadata.target")); err == nil && !hasEnded(operation) {
+					target.Project = location.Project // it may be spelled as a number
+					running[target] = operation
+				}
+			}
+			pages++
+			isCutShort = pages == historyPages && body.String(page, "nextPageToken") != ""
+			return !isCutShort
+		})
+		if err != nil && !cannotListOperations(err) {
+			return nil, fmt.Errorf("listing Certificate Manager's operations: %w", err)
+		}
+		if !isCutShort {
+			break
+		}
+	}
+	return running, nil
+}
+
+// locationOf returns one reference for all of a Certificate Manager location.
+func locationOf(r refs.Ref) refs.Ref {
+	return refs.Ref{Project: r.Project, Region: r.Region, Kind: refs.Certificates}
+}
+
+// cannotListOperations reports a refusal that can be done without. The list needs
+// a permission of its own, and Google does not document its filter.
+func cannotListOperations(err error) bool {
+	return hasStatus(err, http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented)
+}
+
+// awaitEarlier lets the operations that run now come to an end, for a minute at most.
+// A killed run may have left some, and Certificate Manager's refusal to build on their
+// resources cannot be told from a final one.
+func (c *Client) awaitEarlier(ctx context.Context, location refs.Ref) error {
+	running, err := c.runningOperations(ctx, location)
+	var earlier []pending
+	for resource, operation := range running {
+		earlier = append(earlier, pending{resource, body.String(operation, "name")})
+	}
+	for start := c.clock.Now(); err == nil && len(earlier) > 0 && c.clock.Now().Sub(start) < time.Minute; {
+		if err := c.clock.Sleep(ctx, max(2*time.Second, c.PollGap(refs.CertificateManager))); err != nil {
+			return err
+		}
+		var states []body.Object
+		states, err = c.pollOperations(ctx, earlier)
+		var still []pending
+		for i, state := range states {
+			if !hasEnded(state) {
+				still = append(still, earlier[i])
+			}
+		}
+		earlier = still
+	}
+	return err
+}
+
+// Session is a series of writes, such as those of one run of a plan, that share their reads.
+// It is safe for concurrent use.
+type Session struct {
+	client *Client
+
+	mu       sync.Mutex
+	batchers map[refs.Ref]batchers // by collection
+}
+
+// NewSession returns a session. All its writes must be given the same contexts.
+func (c *Client) NewSession() *Session { return &Session{client: c, batchers: map[refs.Ref]batchers{}} }
+
+// batchers is what the concurrent Certificate Manager writes to one collection have in common,
+// so that a thousand of them cost a few lists and not a thousand polls.
+type batchers struct {
+	reads      *batcher[refs.Ref, body.Object]
+	operations *batcher[pending, body.Object]
+}
+
+func (s *Session) batchersFor(ctx context.Context, resource refs.Ref) batchers {
+	if resource.Kind.Service() != refs.CertificateManager {
+		return batchers{}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c, collection := s.client, resource.Collection()
+	if _, ok := s.batchers[collection]; !ok {
+		gap := func(idle time.Duration) func() time.Duration {
+			return func() time.Duration { return max(idle, c.PollGap(refs.CertificateManager)) }
+		}
+		s.batchers[collection] = batchers{
+			reads:      &batcher[refs.Ref, body.Object]{ctx: ctx, clock: c.clock, fetch: c.getAll, gap: gap(0)},
+			operations: &batcher[pending, body.Object]{ctx: ctx, clock: c.clock, fetch: c.pollOperations, gap: gap(c.interval(operationCadence, 0) / 2)},
+		}
+	}
+	return s.batchers[collection]
+}
+
+// PollGap is the least time that polls of an API should now leave between them, to spare its quota.
+func (c *Client) PollGap(service refs.Service) time.Duration {
+	if c.pacerOf(service).isBusy() {
+		return busyGap
+	}
+	return 0
+}

@@ -1,0 +1,45 @@
+package cloudapi
+
+import (
+	"context"
+	"time"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/refs"
+)
+
+// quotaTimeout is in real time. Quotas only give warnings, so they hold no plan up for long.
+const quotaTimeout = 15 * time.Second
+
+// computeQuotas returns the quotas of a project or a region, or none if they cannot be read now.
+func (c *Client) computeQuotas(ctx context.Context, place refs.Ref) (quotas []lbplan.Quota) {
+	ctx, cancel := context.WithTimeout(ctx, quotaTimeout)
+	defer cancel()
+	answer, err := c.readOnce(ctx, &request{method: get, target: place})
+	if err != nil {
+		c.log.DebugContext(ctx, "doing without quotas", "error", err.Error())
+	}
+	for _, quota := range body.Elements[body.Object](answer, "quotas") {
+		// Compute gives -1 for no limit.
+		if limit, stated := quota["limit"].(float64); stated && limit >= 0 && limit < noLimit {
+			quotas = append(quotas, lbplan.Quota{
+				Metric: body.String(quota, "metric"), Region: place.Region, Limit: int(limit), Usage: int(body.As[float64](quota, "usage")),
+			})
+		}
+	}
+	return quotas
+}
+
+// noLimit is the least of the large numbers that stand for no limit.
+const noLimit = 1<<31 - 1
+
+// dnsQuotas returns the limits in Cloud DNS's view of a project, which gives no usage.
+func dnsQuotas(project body.Object) (quotas []lbplan.Quota) {
+	for _, metric := range []string{"managedZones", "rrsetsPerManagedZone"} {
+		if limit, stated := body.Get(project, "quota."+metric).(float64); stated && limit >= 0 {
+			quotas = append(quotas, lbplan.Quota{Metric: metric, Limit: int(min(limit, noLimit))})
+		}
+	}
+	return quotas
+}

@@ -1,0 +1,86 @@
+package gcp
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/safelb/safelb/internal/cloudapi"
+	"github.com/safelb/safelb/internal/runner"
+	"github.com/safelb/safelb/lbplan"
+)
+
+// resultOf puts the runner's report in the form that callers keep.
+func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
+	result := &Result{Project: plan.Project, Name: plan.Name, Publish: report.Publish}
+	for _, s := range report.Steps {
+		switch s.Status {
+		case runner.NotStarted:
+			result.NotStarted = append(result.NotStarted, s.ID)
+		case runner.Started, runner.Waiting:
+			why := cmp.Or(s.Remark, "the run ended before it was checked")
+			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until})
+		case runner.Done:
+			result.Done = append(result.Done, s.ID)
+			if s.Remark != "" {
+				result.Unconfirmed = append(result.Unconfirmed, Unconfirmed{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: s.Remark})
+			}
+		case runner.Failed:
+			result.Failed = append(result.Failed, failureOf(s))
+		}
+	}
+	if len(report.Progress) > 0 {
+		result.Progress = make(map[lbplan.StepID]WaitProgress, len(report.Progress))
+	}
+	for id, progress := range report.Progress {
+		result.Progress[id] = WaitProgress(progress)
+	}
+	return result
+}
+
+// progressFor returns what a run of the plan can take over from an earlier result, which may be nil.
+func progressFor(plan *lbplan.Plan, previous *Result) map[lbplan.StepID]runner.Progress {
+	if previous == nil || previous.Project != plan.Project || previous.Name != plan.Name {
+		return nil
+	}
+	progress := make(map[lbplan.StepID]runner.Progress, len(previous.Progress))
+	for id, wait := range previous.Progress {
+		progress[id] = runner.Progress(wait)
+	}
+	return progress
+}
+
+var eventKinds = map[runner.Status]EventKind{
+	runner.Started: StepStarted, runner.Waiting: StepWaiting, runner.Done: StepDone, runner.Failed: StepFailed,
+}
+
+func eventOf(s runner.StepState) Event {
+	event := Event{Kind: eventKinds[s.Status], Step: s.ID, Action: s.Action, Subject: s.Subject, Message: s.Remark, Until: s.Until}
+	if s.Status == runner.Failed {
+		failure := failureOf(s)
+		event.Message = failure.Cause + "; " + failure.Advice
+	}
+	return event
+}
+
+func failureOf(s runner.StepState) Failure {
+	advice := adviceFor(s.Err)
+	return Failure{
+		Step: s.ID, Action: s.Action, Subject: s.Subject,
+		Cause: strings.TrimSuffix(s.Err.Error(), "; "+advice), Advice: advice, Err: s.Err,
+	}
+}
+
+func adviceFor(err error) string {
+	if known, ok := errors.AsType[remedy](err); ok {
+		return known.advice()
+	}
+	switch {
+	case errors.Is(err, ErrStale):
+		return "plan again, and review what has changed"
+	case cloudapi.IsTransient(err):
+		return "apply again once the API answers"
+	default:
+		return "fix the cause and apply again; what is done stays done"
+	}
+}
