@@ -90,7 +90,11 @@ func (p *planner) requireReachableBalancer() error {
 	if p.isZonesOnly() {
 		return nil
 	}
-	atHome := lists.Filter(p.live.Unreachable, func(missed refs.Ref) bool { return missed.Region != "" && missed.Region == p.lb.region })
+	// Groups can be done without: a regional one may span a zone that is down while the rest of its region is up.
+	atHome := lists.Filter(p.live.Unreachable, func(missed refs.Ref) bool {
+		isOfGroups := missed.Kind == refs.InstanceGroups || missed.Kind == refs.NetworkEndpointGroups
+		return !isOfGroups && missed.Region != "" && missed.Region == p.lb.region
+	})
 	fronts := p.live.unreachableRegions(refs.ForwardingRules, refs.TargetHTTPSProxies, refs.TargetHTTPProxies, refs.URLMaps)
 	rules := p.live.unreachableRegions(refs.ForwardingRules)
 	isFound := !cmp.Or(p.lb.https, p.lb.http, p.lb.urlMap).IsZero()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -140,5 +141,26 @@ func TestBlipIsNoOutage(t *testing.T) {
 		if live := w.observe(w.spec(www + cloudRun)); len(live.Unreachable) > 0 {
 			w.Fatalf("got %v", live.Unreachable)
 		}
+	})
+}
+
+func TestRegionalBalancerDoesWithoutItsListOfGroups(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(regional + cloudRun)
+		w.sim.Inject(gcpsim.Fault{Kind: gcpsim.PartialList, Path: regexp.MustCompile("aggregated/networkEndpointGroups"), Count: gcpsim.Forever})
+		w.wantWrites(w.apply(regional+strings.Replace(cloudRun, "name: web,", "name: web, logConfig: {enable: true},", 1)), "backendServices/web")
+	})
+}
+
+func TestDestroyLeavesWhatIsUnreachableForLater(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec(servedBy("us", "eu") + inBothRegions)
+		w.applySpec(spec)
+		w.sim.SetUnreachable("regions/us-east1")
+		w.wantText(w.destroy(spec).String(), "could not reach us-east1")
+		w.sim.SetUnreachable()
+		before := len(w.writes())
+		w.destroy(spec)
+		w.wantWrites(w.writes()[before:], "^DELETE .*us-east1/networkEndpointGroups/us")
 	})
 }
