@@ -13,13 +13,15 @@ const (
 	ReleasesAddress  HazardKind = "releases-address"  // the address's name
 	DeletesZone      HazardKind = "deletes-zone"      // the zone's name
 	UnknownFields    HazardKind = "unknown-fields"    // the resource's name
+	// Unproven means that the step may be safe, and that safelb cannot show it.
+	Unproven HazardKind = "unproven" // a domain, or a resource's name
 )
 
 // HazardKinds lists every kind of hazard.
 func HazardKinds() []HazardKind {
 	return []HazardKind{
 		Outage, DropsDomain, WeakensSecurity, DNSSECOff,
-		OverwritesRecord, ReleasesAddress, DeletesZone, UnknownFields,
+		OverwritesRecord, ReleasesAddress, DeletesZone, UnknownFields, Unproven,
 	}
 }
 

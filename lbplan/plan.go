@@ -121,6 +121,10 @@ const (
 	// Healthy holds once each of Groups has a healthy endpoint in the backend service
 	// in Resource. Groups that report nothing at all count once Duration has passed.
 	Healthy Condition = "healthy"
+	// Ready holds once what the network endpoint group in Resource leads to takes requests:
+	// its Cloud Run service is ready and has the group's tag, or its Private Service Connect
+	// connection is ACCEPTED.
+	Ready Condition = "ready"
 	// Moved holds once public DNS gives none of Addresses for any of Names.
 	Moved Condition = "moved"
 	// Enough holds once Count of the steps in Among are done, whichever they are.

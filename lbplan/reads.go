@@ -14,10 +14,10 @@ import (
 // zone, and as its Parent for every certificate map.
 const Any = "-"
 
-// Read is one list that the planner needs.
+// Read is one list, or one resource, that the planner needs.
 type Read struct {
-	// Collection is what to list. With only its Project set, it asks Cloud DNS for the
-	// project's number and quotas. See also [Quotas].
+	// Collection is what to list. With a Name, it asks for that one resource. With only its
+	// Project set, it asks Cloud DNS for the project's number and quotas. See also [Quotas].
 	Collection refs.Ref `json:"collection"`
 	// Optional says that the planner can do without the list if its API is disabled
 	// or the caller may not read it.

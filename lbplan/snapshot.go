@@ -32,6 +32,12 @@ func (s *State) MarshalJSON() ([]byte, error) {
 	if len(s.Unreachable) > 0 {
 		snapshot["_unreachable"] = s.Unreachable
 	}
+	if len(s.Absent) > 0 {
+		snapshot["_absent"] = s.Absent
+	}
+	if len(s.Denied) > 0 {
+		snapshot["_denied"] = s.Denied
+	}
 	if len(s.Quotas) > 0 {
 		snapshot["_quotas"] = s.Quotas
 	}
@@ -71,6 +77,10 @@ func (s *State) readEntry(key string, value []byte) error {
 		return json.Unmarshal(value, (*json.Number)(&s.ProjectNumber))
 	case key == "_unreachable":
 		return json.Unmarshal(value, &s.Unreachable)
+	case key == "_absent":
+		return json.Unmarshal(value, &s.Absent)
+	case key == "_denied":
+		return json.Unmarshal(value, &s.Denied)
 	case key == "_quotas":
 		return json.Unmarshal(value, &s.Quotas)
 	case strings.HasPrefix(key, "_"):

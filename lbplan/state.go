@@ -23,6 +23,11 @@ type State struct {
 	// Unreachable holds the zonal and regional collections that Google could not list.
 	// What they hold is not known, and a plan leaves it alone.
 	Unreachable []refs.Ref
+	// Absent holds the resources that were asked for by name and do not exist.
+	Absent []refs.Ref
+	// Denied holds the optional reads, of a collection or of one resource, that were refused
+	// for want of a permission or because their API is disabled. What is there is not known.
+	Denied []refs.Ref
 	// Quotas holds those of the project's quotas that could be read.
 	Quotas []Quota
 
@@ -120,14 +125,19 @@ func (s *State) List(kind refs.Kind) []refs.Ref {
 	return found
 }
 
+// borrowedKinds are those that an empty project may use from another: a Shared VPC, and backends.
+var borrowedKinds = []refs.Kind{
+	refs.Networks, refs.Subnetworks, refs.BackendServices, refs.BackendBuckets,
+	refs.NetworkEndpointGroups, refs.InstanceGroups, refs.CloudRunServices,
+}
+
 // onlyOtherProject names a project that the state holds, if it holds nothing of the given one.
 func (s *State) onlyOtherProject(project string) (other string) {
 	for collection := range s.collections {
 		if collection.Project == project {
 			return ""
 		}
-		// An empty project may use a Shared VPC.
-		if collection.Kind != refs.Subnetworks && collection.Kind != refs.Networks {
+		if !slices.Contains(borrowedKinds, collection.Kind) {
 			other = max(other, collection.Project)
 		}
 	}

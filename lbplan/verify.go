@@ -110,6 +110,7 @@ var (
 	waitOps = map[Condition]promise.Op{
 		Elapsed: promise.Elapse, Issued: promise.AwaitIssued, Active: promise.AwaitActive,
 		Healthy: promise.AwaitHealthy, Moved: promise.AwaitMoved, Enough: promise.AwaitEnough,
+		Ready: promise.Elapse,
 	}
 	writeOps = map[Method]promise.Op{
 		Insert: promise.Create, Update: promise.Replace, Patch: promise.Merge, Delete: promise.Remove,

@@ -7,6 +7,7 @@ type Service string
 const (
 	Compute            Service = "compute.googleapis.com"
 	CertificateManager Service = "certificatemanager.googleapis.com"
+	CloudRun           Service = "run.googleapis.com"
 	DNS                Service = "dns.googleapis.com"
 	NetworkSecurity    Service = "networksecurity.googleapis.com"
 	NetworkServices    Service = "networkservices.googleapis.com"
@@ -56,6 +57,9 @@ const (
 	RecordSets   Kind = "rrsets"
 )
 
+// CloudRunServices are what serverless network endpoint groups lead to.
+const CloudRunServices Kind = "services"
+
 // Network Security and Network Services kinds, which proxies and backend services refer to.
 const (
 	AuthorizationPolicies        Kind = "authorizationPolicies"
@@ -77,6 +81,8 @@ func (k Kind) Service() Service {
 		return CertificateManager
 	case DNSKeys, ManagedZones, RecordSets:
 		return DNS
+	case CloudRunServices:
+		return CloudRun
 	case AuthorizationPolicies, BackendAuthenticationConfigs, ClientTLSPolicies, ServerTLSPolicies:
 		return NetworkSecurity
 	case ServiceBindings, ServiceLBPolicies:

@@ -88,7 +88,7 @@ func cutHost(s string) (string, Service) {
 		return s, ""
 	}
 	path := s[len(s)-len(rest)-len("projects/"):]
-	for _, service := range [...]Service{Compute, CertificateManager, DNS, NetworkSecurity, NetworkServices} {
+	for _, service := range [...]Service{Compute, CertificateManager, CloudRun, DNS, NetworkSecurity, NetworkServices} {
 		if strings.Contains(prefix, string(service)) {
 			return path, service
 		}

@@ -1,6 +1,6 @@
 // Package refs gives one comparable value for a Compute, Certificate Manager or
-// Cloud DNS resource, however it is spelled, and for the Network Security and Network
-// Services policies that they refer to.
+// Cloud DNS resource, however it is spelled, and for the Cloud Run services and the
+// Network Security and Network Services policies that they refer to.
 //
 // Google's APIs accept a partial path and answer with a link, or accept a project
 // ID and answer with its number. Comparing those as strings shows changes that are
