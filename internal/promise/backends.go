@@ -8,22 +8,23 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// arrivalsOf returns the ways in which h comes to be behind a forwarding rule, each as
+// linkPathsOf returns the ways in which h comes to be behind a forwarding rule, each as
 // the steps that it takes. If h is there from the start, the one way takes none.
-func (v *survey) arrivalsOf(h *history) [][]int {
+func (v *verifier) linkPathsOf(h *history) [][]int {
 	if h.ref.Kind == refs.ForwardingRules {
 		return [][]int{nil}
 	}
-	ways, known := v.arrivals[h]
+	ways, known := v.linkPaths[h]
 	if known {
 		return ways
 	}
-	for _, holder := range v.holdersOf(h) {
+	for _, holder := range v.referrersOf(h) {
 		for version, c := range holder.timeline {
-			if !v.uses(holder, version, h) || version > 0 && v.uses(holder, version-1, h) {
+			startsUsing := v.uses(holder, version, h) && (version == 0 || !v.uses(holder, version-1, h))
+			if !startsUsing {
 				continue
 			}
-			for _, way := range v.arrivalsOf(holder) {
+			for _, way := range v.linkPathsOf(holder) {
 				if version > 0 {
 					way = append(slices.Clip(way), c.step)
 				}
@@ -34,7 +35,7 @@ func (v *survey) arrivalsOf(h *history) [][]int {
 	if slices.ContainsFunc(ways, func(way []int) bool { return len(way) == 0 }) {
 		ways = [][]int{nil}
 	}
-	v.arrivals[h] = ways
+	v.linkPaths[h] = ways
 	return ways
 }
 
@@ -44,7 +45,7 @@ func every[T any](all []T, test func(T) bool) bool {
 
 // checkReady checks that a backend that gets requests can answer them.
 func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
-	s, ways := t.scene, t.arrivalsOf(backend)
+	s, ways := t.state, t.linkPathsOf(backend)
 	hasSpread := func(step int) bool { return s.holds(fact{step, configDelay}) }
 	if !slices.ContainsFunc(ways, func(way []int) bool { return every(way, hasSpread) }) {
 		err := t.misrouted(r, []*history{backend}, "%s may get requests less than %s after a URL map first refers to it", backend.ref.Short(), configDelay)
@@ -60,7 +61,7 @@ func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 	if !baseline.anyWorks(t.groupsOf(baseline, backend, version)) {
 		return nil
 	}
-	return s.eachVersion(backend, spreading, func(version int) error {
+	return s.eachVersion(backend, propagating, func(version int) error {
 		return s.ifAllFail(t.groupsOf(s, backend, version), func() error {
 			return t.misrouted(r, []*history{backend}, "%s may get requests while none of its groups is ready", backend.ref.Short())
 		})
@@ -68,37 +69,42 @@ func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 }
 
 // groupsOf returns the groups of a version of a service that have capacity.
-func (v *survey) groupsOf(s *scene, service *history, version int) []option {
+func (v *verifier) groupsOf(s *partialState, service *history, version int) []alternative {
 	o := service.versions[version].object
-	var options []option
+	var alternatives []alternative
 	for _, backend := range body.Elements[body.Object](o, "backends") {
 		group := v.history(v.Resolve(service.ref, refs.NetworkEndpointGroups, body.String(backend, "group")))
 		kind := body.String(group.versions[group.lastMade()].object, "networkEndpointType")
-		ignoresScaler := kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || group.ref.IsGlobal()
+		hasNoEndpoints := kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT"
+		ignoresScaler := hasNoEndpoints || group.ref.IsGlobal()
 		switch {
 		case body.Equal(backend["capacityScaler"], 0.0) && !ignoresScaler:
 		case strings.HasPrefix(kind, "INTERNET_"):
-			options = append(options, option{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
-		case kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT" || len(body.As[[]any](o, "healthChecks")) == 0:
-			options = append(options, option{unchanging, instant, func(int) bool { return true }, noStep})
+			alternatives = append(alternatives, alternative{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
+		case hasNoEndpoints || len(body.As[[]any](o, "healthChecks")) == 0:
+			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return true }, noStep})
 		default:
-			options = append(options, option{unchanging, instant, func(int) bool { return v.isHealthy(s, service, version, group) }, noStep})
+			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return v.isHealthy(s, service, version, group) }, noStep})
 		}
 	}
-	return options
+	return alternatives
 }
 
 // isHealthy reports whether a group is known to pass the service's health check. Only a
 // wait that began once the group was in the service, and the service in use, can tell.
-func (v *survey) isHealthy(s *scene, service *history, version int, group *history) bool {
+func (v *verifier) isHealthy(s *partialState, service *history, version int, group *history) bool {
 	added := since(version, func(i int) bool { return v.uses(service, i, group) })
-	ways := v.arrivalsOf(service)
-	if s.moment != anyTime || added == 0 && len(ways) == 1 && len(ways[0]) == 0 {
+	ways := v.linkPathsOf(service)
+	servesFromStart := added == 0 && len(ways) == 1 && len(ways[0]) == 0
+	if s.moment != anyTime || servesFromStart {
 		return true
 	}
 	return slices.ContainsFunc(service.waits, func(wait int) bool {
 		precedes := func(step int) bool { return step == noStep || v.order.follows(wait, step) }
-		return slices.Contains(v.Steps[wait].Groups, group.ref) && precedes(service.timeline[added].step) &&
-			slices.ContainsFunc(ways, func(way []int) bool { return every(way, precedes) }) && s.holds(fact{step: wait})
+		if !slices.Contains(v.Steps[wait].Groups, group.ref) || !precedes(service.timeline[added].step) {
+			return false
+		}
+		beganInUse := slices.ContainsFunc(ways, func(way []int) bool { return every(way, precedes) })
+		return beganInUse && s.holds(fact{step: wait})
 	})
 }

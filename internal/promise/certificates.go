@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -32,8 +33,10 @@ func readCertificate(o body.Object, now time.Time) *certificate {
 	if len(c.names) > 0 {
 		status := cmp.Or(body.String(o, "managed.status"), body.String(o, "managed.state"))
 		// A certificate that is being renewed reads as provisioning.
-		c.isIssued = status == "ACTIVE" || status == "RENEWAL_FAILED" || strings.HasPrefix(status, "PROVISIONING") && !expiry.IsZero()
-		c.needsProxy = !c.isIssued && body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
+		isRenewing := strings.HasPrefix(status, "PROVISIONING") && !expiry.IsZero()
+		isLoadBalancerAuthorized := body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
+		c.isIssued = status == "ACTIVE" || status == "RENEWAL_FAILED" || isRenewing
+		c.needsProxy = !c.isIssued && isLoadBalancerAuthorized
 	} else {
 		c.isIssued = o != nil
 		c.names, expiry = readUploaded(o, expiry)
@@ -42,7 +45,7 @@ func readCertificate(o body.Object, now time.Time) *certificate {
 		c.names = nil
 	}
 	for i, name := range c.names {
-		c.names[i] = hostName(name)
+		c.names[i] = hostname.Fold(name)
 	}
 	slices.Sort(c.names)
 	return c
@@ -64,8 +67,6 @@ func readUploaded(o body.Object, expiry time.Time) ([]string, time.Time) {
 	return names, expiry
 }
 
-func hostName(spelling string) string { return strings.ToLower(strings.TrimSuffix(spelling, ".")) }
-
 func (c *certificate) has(name string) bool {
 	_, found := slices.BinarySearch(c.names, name)
 	return found
@@ -84,7 +85,7 @@ type entryKey struct {
 }
 
 func entryKeyOf(entry *history, version int) entryKey {
-	return entryKey{entry.ref.Project, entry.ref.Parent, hostName(body.String(entry.versions[version].object, "hostname"))}
+	return entryKey{entry.ref.Project, entry.ref.Parent, hostname.Fold(body.String(entry.versions[version].object, "hostname"))}
 }
 
 func (w *world) indexEntries() map[entryKey][]*history {
@@ -118,17 +119,18 @@ func (w *world) certificateLag(holder *history) lag {
 		step, before := holder.timeline[version].step, w.certificatesOf(holder, version-1)
 		longest := configDelay
 		for _, c := range w.certificatesOf(holder, version) {
-			if !slices.Contains(before, c) && holder.stayOf(version, c).from == noStep {
-				longest = max(longest, w.arrivalLag(c, step))
+			if !slices.Contains(before, c) && holder.attachmentOf(version, c).from == noStep {
+				longest = max(longest, w.attachLag(c, step))
 			}
 		}
 		return longest
 	}
 }
 
-// arrivalLag says how long a step that attaches c takes to spread: longer if there is a key to load.
-func (w *world) arrivalLag(c *history, step int) time.Duration {
-	if w.certificate(c, c.lastMade()).isIssued || slices.ContainsFunc(c.waits, func(wait int) bool { return w.order.follows(step, wait) }) {
+// attachLag says how long a step that attaches c takes to spread: longer if there is a key to load.
+func (w *world) attachLag(c *history, step int) time.Duration {
+	precedesStep := func(wait int) bool { return w.order.follows(step, wait) }
+	if w.certificate(c, c.lastMade()).isIssued || slices.ContainsFunc(c.waits, precedesStep) {
 		return attachDelay
 	}
 	return configDelay
@@ -136,24 +138,24 @@ func (w *world) arrivalLag(c *history, step int) time.Duration {
 
 // A handshake is a client that connects to one listener and asks for one host.
 type handshake struct {
-	*survey
-	scene    *scene
+	*verifier
+	state    *partialState
 	host     string
 	wildcard string // over host, once it is needed
 	// wasServed says that the listener served the host at the start.
 	wasServed bool
-	// fail is called in each scene in which the client gets no valid certificate.
-	fail func(why string, culprit *history) error
+	// fail is called in each state in which the client gets no valid certificate.
+	fail func(why string, atFault *history) error
 }
 
 func (h *handshake) at(l *listener) error {
-	return h.scene.occupants(l.rules, func(rule *history, version int) error {
+	return h.state.eachInSlot(l.rules, func(rule *history, version int) error {
 		proxy := h.proxyOf(rule, version)
 		if !isSecure(proxy) {
 			return nil
 		}
-		return h.scene.eachVersion(proxy, h.certificateLag(proxy), func(version int) error { return h.withProxy(proxy, version) })
-	}, func() error { return h.fail("may not be listening", l.rules.claimants[len(l.rules.claimants)-1]) })
+		return h.state.eachVersion(proxy, h.certificateLag(proxy), func(version int) error { return h.withProxy(proxy, version) })
+	}, func() error { return h.fail("may not be listening", l.rules.candidates[len(l.rules.candidates)-1]) })
 }
 
 func (h *handshake) withProxy(proxy *history, version int) (err error) {
@@ -169,14 +171,15 @@ func (h *handshake) withProxy(proxy *history, version int) (err error) {
 	}
 	// The list serves until a new map does. A map that takes the place of another leaves no gap.
 	attached := since(version, func(v int) bool { return h.target(proxy, v, "certificateMap") == m })
-	if attached > 0 && h.target(proxy, attached-1, "certificateMap") == nil && !h.standsIn(proxy, attached) {
-		h.scene.suppose(nil, []fact{{proxy.timeline[attached].step, mapDelay}}, func() { err = h.withList(proxy, version) })
+	isFirstMap := attached > 0 && h.target(proxy, attached-1, "certificateMap") == nil
+	if isFirstMap && !h.replacesServingProxy(proxy, attached) {
+		h.state.assume(nil, []fact{{proxy.timeline[attached].step, mapDelay}}, func() { err = h.withList(proxy, version) })
 	}
 	return err
 }
 
-// standsIn reports whether this version is a new proxy that takes over from one that served the host.
-func (h *handshake) standsIn(proxy *history, version int) bool {
+// replacesServingProxy reports whether this version is a new proxy that takes over from one that served the host.
+func (h *handshake) replacesServingProxy(proxy *history, version int) bool {
 	return h.wasServed && !proxy.exists(version-1)
 }
 
@@ -192,21 +195,21 @@ func (h *handshake) withMap(m *history, hostnames ...string) error {
 	holds := func(entry *history, version int) bool {
 		return entry.exists(version) && entryKeyOf(entry, version) == key
 	}
-	return h.scene.occupants(place{h.entries[key], h.certificateLag, holds}, h.withList, func() error { return h.withMap(m, hostnames[1:]...) })
+	return h.state.eachInSlot(slot{h.entries[key], h.certificateLag, holds}, h.withList, func() error { return h.withMap(m, hostnames[1:]...) })
 }
 
 func (h *handshake) withList(holder *history, version int) error {
-	var options []option
+	var alternatives []alternative
 	for _, c := range h.certificatesOf(holder, version) {
 		if !c.exists(0) && !c.isWritten() {
 			return nil // it was not read, and may serve anything
 		}
 		if h.everCovers(c) {
-			works := func(v int) bool { return h.serves(c, v) && h.hasArrived(c, holder, version) }
-			options = append(options, option{c.timeline, renewalLag(c), works, holder.stayOf(version, c).until})
+			works := func(v int) bool { return h.serves(c, v) && h.isLoaded(c, holder, version) }
+			alternatives = append(alternatives, alternative{c.timeline, renewalLag(c), works, holder.attachmentOf(version, c).until})
 		}
 	}
-	return h.scene.ifAllFail(options, func() error { return h.fail("may have no certificate that serves it", holder) })
+	return h.state.ifAllFail(alternatives, func() error { return h.fail("may have no certificate that serves it", holder) })
 }
 
 // renewalLag lets a certificate that is replaced in place linger, but not one that is made or deleted.
@@ -234,28 +237,29 @@ func (h *handshake) serves(c *history, version int) bool {
 		return false
 	}
 	// At the end every certificate counts, so that a plan cannot pass by never waiting for one.
-	return read.isIssued || h.scene.moment == atEnd || slices.ContainsFunc(c.waits, func(wait int) bool {
-		return wait > c.timeline[version].step && h.scene.holds(fact{wait, issueDelay})
+	return read.isIssued || h.state.moment == atEnd || slices.ContainsFunc(c.waits, func(wait int) bool {
+		return wait > c.timeline[version].step && h.state.holds(fact{wait, issueDelay})
 	})
 }
 
-// hasArrived reports whether a certificate has been attached for long enough to serve alone.
+// isLoaded reports whether a certificate has been attached for long enough to serve alone.
 // One that took the place of others in a single write has: they linger until it serves.
-func (h *handshake) hasArrived(c, holder *history, version int) bool {
-	if stay := holder.stayOf(version, c); stay.from != noStep {
-		return !stay.isUncertain && h.scene.holds(fact{stay.from, h.arrivalLag(c, stay.from)})
+func (h *handshake) isLoaded(c, holder *history, version int) bool {
+	if attachment := holder.attachmentOf(version, c); attachment.from != noStep {
+		return !attachment.isUncertain && h.state.holds(fact{attachment.from, h.attachLag(c, attachment.from)})
 	}
 	attached := since(version, func(v int) bool { return h.uses(holder, v, c) })
-	if attached == 0 || h.swaps(holder, attached) {
+	if attached == 0 || h.replacesInOneWrite(holder, attached) {
 		return true
 	}
 	change := holder.timeline[attached]
-	return h.scene.holds(fact{change.step, h.certificateLag(holder)(attached)}) || h.scene.holds(fact{step: change.proof})
+	return h.state.holds(fact{change.step, h.certificateLag(holder)(attached)}) || h.state.holds(fact{step: change.proof})
 }
 
-func (h *handshake) swaps(holder *history, version int) bool {
+// replacesInOneWrite reports whether the write that makes a version also takes away what served the host.
+func (h *handshake) replacesInOneWrite(holder *history, version int) bool {
 	if !holder.exists(version - 1) {
-		return !isSecure(holder) || h.standsIn(holder, version)
+		return !isSecure(holder) || h.replacesServingProxy(holder, version)
 	}
 	if h.target(holder, version-1, "certificateMap") != nil && h.target(holder, version, "certificateMap") == nil {
 		return true

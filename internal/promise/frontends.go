@@ -17,7 +17,7 @@ type socket struct{ address, port, protocol, network string }
 // A listener is a socket, with the rules that hold it at one time or another.
 type listener struct {
 	socket
-	rules place
+	rules slot
 }
 
 // reservation returns the address resource that a rule uses, or the zero Ref.
@@ -104,7 +104,7 @@ func (w *world) touchedListeners() map[string][]*listener {
 			return
 		}
 		seen[h] = true
-		next := w.above(h)
+		next := w.upstreamOf(h)
 		if h.ref.Kind == refs.ForwardingRules {
 			for _, part := range w.partsOf(h) {
 				next = slices.Concat(next, parts[part])
@@ -156,8 +156,8 @@ func (w *world) addListeners(listeners map[string][]*listener, rule *history) {
 			l = w.newListener(at)
 			listeners[at.address] = append(listeners[at.address], l)
 		}
-		if !slices.Contains(l.rules.claimants, rule) {
-			l.rules.claimants = append(l.rules.claimants, rule)
+		if !slices.Contains(l.rules.candidates, rule) {
+			l.rules.candidates = append(l.rules.candidates, rule)
 		}
 	}
 }
@@ -177,7 +177,7 @@ func (w *world) newListener(at socket) *listener {
 		}
 		return held
 	}
-	return &listener{at, place{lingers: func(*history) lag { return spreading }, holds: holds}}
+	return &listener{at, slot{staleFor: func(*history) lag { return propagating }, holds: holds}}
 }
 
 func listenerOn(listeners []*listener, port string) *listener {
@@ -198,15 +198,15 @@ type route struct {
 
 // eachRoute calls then for each way that a request to l can take. It leaves out the
 // versions that do not exist, which are the concern of other checks.
-func (w *world) eachRoute(s *scene, l *listener, then func(route) error) error {
-	return s.occupants(l.rules, func(rule *history, version int) error {
+func (w *world) eachRoute(s *partialState, l *listener, then func(route) error) error {
+	return s.eachInSlot(l.rules, func(rule *history, version int) error {
 		r := route{listener: l, rule: rule, proxy: w.proxyOf(rule, version)}
-		return s.eachVersion(r.proxy, spreading, func(version int) error {
+		return s.eachVersion(r.proxy, propagating, func(version int) error {
 			r.proxyVersion, r.urlMap, r.mapVersion = version, w.target(r.proxy, version, "urlMap"), 0
 			if r.urlMap == nil {
 				return then(r)
 			}
-			return s.eachVersion(r.urlMap, spreading, func(version int) error {
+			return s.eachVersion(r.urlMap, propagating, func(version int) error {
 				r.mapVersion = version
 				return then(r)
 			})
@@ -216,8 +216,8 @@ func (w *world) eachRoute(s *scene, l *listener, then func(route) error) error {
 
 // eachVersion calls then for each version of h that can be seen through a reference to it.
 // A resource that was not read has one such version, which is empty.
-func (s *scene) eachVersion(h *history, lingers lag, then func(version int) error) error {
-	for version := range s.views(h.timeline, lingers) {
+func (s *partialState) eachVersion(h *history, staleFor lag, then func(version int) error) error {
+	for version := range s.views(h.timeline, staleFor) {
 		if h.exists(version) || !h.isWritten() {
 			if err := then(version); err != nil {
 				return err

@@ -98,7 +98,7 @@ func checkUnique[K comparable](w *world, kind refs.Kind, what string, key func(*
 		*history
 		version int
 	}
-	s := w.scene(anyTime)
+	s := w.stateAt(anyTime)
 	clash := func(a, b claim) {
 		s.view(a.timeline, a.version, instant, func() {
 			s.view(b.timeline, b.version, instant, func() {
@@ -144,10 +144,10 @@ func (w *world) checkIssuance() error {
 
 func (w *world) blocksAttachment(certificate *history, wait int) bool {
 	blocked := false
-	for _, holder := range w.holdersOf(certificate) {
+	for _, holder := range w.referrersOf(certificate) {
 		for version, c := range holder.timeline {
 			if w.uses(holder, version, certificate) {
-				if attached := max(c.step, holder.stayOf(version, certificate).from); !w.order.follows(attached, wait) {
+				if attached := max(c.step, holder.attachmentOf(version, certificate).from); !w.order.follows(attached, wait) {
 					return false
 				}
 				blocked = true

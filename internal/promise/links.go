@@ -60,35 +60,35 @@ func (w *world) uses(h *history, version int, target *history) bool {
 func (w *world) register(h *history) {
 	for i := range h.versions {
 		for _, l := range w.links(h, i) {
-			// A reference to a wrong kind is left out, so that holders never form a ring.
-			if n := len(l.to.holders); (n == 0 || l.to.holders[n-1] != h) && canHold(h.ref.Kind, l.to.ref) {
-				l.to.holders = append(l.to.holders, h)
+			// A reference to a wrong kind is left out, so that referrers never form a ring.
+			if n := len(l.to.referrers); (n == 0 || l.to.referrers[n-1] != h) && canReferTo(h.ref.Kind, l.to.ref) {
+				l.to.referrers = append(l.to.referrers, h)
 			}
 		}
 	}
 }
 
-// holdersOf returns the resources that refer to target in any version.
-func (w *world) holdersOf(target *history) []*history {
+// referrersOf returns the resources that refer to target in any version.
+func (w *world) referrersOf(target *history) []*history {
 	if isNew := target.isWritten() && !target.exists(0); isNew || w.isIndexed[target.ref.Kind] {
-		return target.holders
+		return target.referrers
 	}
 	w.isIndexed[target.ref.Kind] = true
 	for _, kind := range slices.Sorted(maps.Keys(w.liveByKind())) {
-		if w.hasHolders[kind] || !canHold(kind, target.ref) {
+		if w.hasReferrers[kind] || !canReferTo(kind, target.ref) {
 			continue
 		}
-		w.hasHolders[kind] = true
+		w.hasReferrers[kind] = true
 		for _, h := range w.all(kind) {
 			if !h.isTouched() {
 				w.register(h)
 			}
 		}
 	}
-	return target.holders
+	return target.referrers
 }
 
-func canHold(kind refs.Kind, target refs.Ref) bool {
+func canReferTo(kind refs.Kind, target refs.Ref) bool {
 	return kind == refs.ForwardingRules && target.Kind == refs.Addresses ||
 		kind == refs.CertificateMapEntries && target.Kind == refs.CertificateMaps ||
 		slices.ContainsFunc(kinds.Of(kind).References, func(r kinds.Reference) bool { return slices.Contains(r.Kinds, target.Kind) })
@@ -128,8 +128,8 @@ func (w *world) all(kind refs.Kind) []*history {
 	return all
 }
 
-// above returns the resources that requests pass just before they need h.
-func (w *world) above(h *history) []*history {
+// upstreamOf returns the resources that requests pass just before they need h.
+func (w *world) upstreamOf(h *history) []*history {
 	switch h.ref.Kind {
 	case refs.CertificateMapEntries:
 		return []*history{w.history(h.ref.Container())}
@@ -144,7 +144,7 @@ func (w *world) above(h *history) []*history {
 		}
 		return proxies
 	default:
-		return w.holdersOf(h)
+		return w.referrersOf(h)
 	}
 }
 

@@ -28,11 +28,13 @@ func (w *world) checkBalancingModes() error {
 }
 
 func (w *world) checkNewMode(service *history, version int, group *history) (err error) {
-	s, mode := w.scene(anyTime), w.modeOf(service, version, group)
-	for _, other := range w.holdersOf(group) {
+	s, mode := w.stateAt(anyTime), w.modeOf(service, version, group)
+	for _, other := range w.referrersOf(group) {
 		for i := 0; other != service && i < len(other.versions) && err == nil; i++ {
 			theirs := w.modeOf(other, i, group)
-			if theirs == "" || theirs == mode || !exclusiveModes[mode] && !exclusiveModes[theirs] {
+			differs := theirs != "" && theirs != mode
+			eitherIsExclusive := exclusiveModes[mode] || exclusiveModes[theirs]
+			if !differs || !eitherIsExclusive {
 				continue
 			}
 			s.view(service.timeline, version, instant, func() {

@@ -1,11 +1,3 @@
-// Package promise checks that a plan drops no request in any order that its graph allows.
-//
-// A state is a set of finished steps that holds everything each of them follows. In a
-// state, every resource shows its latest version, and also each earlier one whose
-// successor may not have spread yet. A failure is then a conjunction of "this step is
-// done" and "that step has not settled", one pair for each resource on a request's way.
-// It can happen exactly if it does in the smallest state that holds its done steps, so
-// the search walks the few versions on each name's way and never the states themselves.
 package promise
 
 import (

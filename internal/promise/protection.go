@@ -8,11 +8,11 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// guards is a set of protections.
-type guards uint
+// controls is a set of protections.
+type controls uint
 
 const (
-	tls11 guards = 1 << iota
+	tls11 controls = 1 << iota
 	tls12
 	tls13
 	modernCiphers
@@ -24,19 +24,19 @@ const (
 	edgeArmor
 )
 
-var guardNames = [...]string{
+var controlNames = [...]string{
 	"a minimum of TLS 1.1", "a minimum of TLS 1.2", "a minimum of TLS 1.3", "the MODERN profile", "the RESTRICTED profile",
 	"mutual TLS", "IAP", "Cloud Armor", "its Cloud Armor backend policy", "its Cloud Armor edge policy",
 }
 
-// String names one of the guards.
-func (g guards) String() string { return guardNames[bits.TrailingZeros(uint(g))] }
+// String names one of the controls.
+func (g controls) String() string { return controlNames[bits.TrailingZeros(uint(g))] }
 
-// protection says which guards something has and lacks. Those in neither set do not
+// protection says which controls something has and lacks. Those in neither set do not
 // apply to it, or cannot be judged.
-type protection struct{ has, lacks guards }
+type protection struct{ has, lacks controls }
 
-func (p *protection) set(g guards, has bool) {
+func (p *protection) set(g controls, has bool) {
 	if has {
 		p.has |= g
 	} else {
@@ -44,9 +44,9 @@ func (p *protection) set(g guards, has bool) {
 	}
 }
 
-// owed returns the guards that must be there throughout. One that is gone at the end
+// required returns the controls that must be there throughout. One that is gone at the end
 // is among them, so that losing it takes a hazard.
-func owed(before, after protection) guards { return before.has | after.has&^before.lacks }
+func required(before, after protection) controls { return before.has | after.has&^before.lacks }
 
 func (w *world) tlsProtection(r route, policy body.Object) protection {
 	var p protection
@@ -84,7 +84,7 @@ func (t *traffic) checkTLS(r route) error {
 		return nil
 	}
 	old, current, final := t.policyOf(*t.before), t.policyOf(r), t.policyOf(*t.after)
-	needed := owed(t.tlsProtection(*t.before, objectAt(atStart, old)), t.tlsProtection(*t.after, objectAt(atEnd, final)))
+	needed := required(t.tlsProtection(*t.before, objectAt(atStart, old)), t.tlsProtection(*t.after, objectAt(atEnd, final)))
 	judge := func(policy body.Object) error {
 		if missing := needed & t.tlsProtection(r, policy).lacks; missing != 0 {
 			return t.weakened(r, []*history{old, current, final}, "%s may serve it without %s", r.proxy.ref.Short(), missing)
@@ -94,7 +94,7 @@ func (t *traffic) checkTLS(r route) error {
 	if current == nil {
 		return judge(nil)
 	}
-	return t.scene.eachVersion(current, spreading, func(version int) error { return judge(current.versions[version].object) })
+	return t.state.eachVersion(current, propagating, func(version int) error { return judge(current.versions[version].object) })
 }
 
 func backendProtection(kind refs.Kind, o body.Object) protection {
@@ -123,19 +123,19 @@ func weakest(m moment, d destination) protection {
 	return all
 }
 
-func (t *traffic) checkGuards(r route, f flow) error {
-	needed := owed(weakest(atStart, f.before), weakest(atEnd, f.after))
+func (t *traffic) checkControls(r route, f flow) error {
+	needed := required(weakest(atStart, f.before), weakest(atEnd, f.after))
 	if needed == 0 {
 		return nil
 	}
 	for _, backend := range f.now.backends {
-		err := t.scene.eachVersion(backend, spreading, func(version int) error {
+		err := t.state.eachVersion(backend, propagating, func(version int) error {
 			missing := needed & backendProtection(backend.ref.Kind, backend.versions[version].object).lacks
 			if missing == 0 {
 				return nil
 			}
-			culprits := slices.Concat(f.before.backends, f.now.backends, f.after.backends)
-			return t.weakened(r, culprits, "%s may get %s without %s", backend.ref.Short(), f.requests, missing)
+			involved := slices.Concat(f.before.backends, f.now.backends, f.after.backends)
+			return t.weakened(r, involved, "%s may get %s without %s", backend.ref.Short(), f.requests, missing)
 		})
 		if err != nil {
 			return err

@@ -9,20 +9,20 @@ import (
 
 // checkReferences checks that nothing can refer to a resource while it does not exist.
 func (w *world) checkReferences() error {
-	s := w.scene(anyTime)
-	holders, listed := slices.Clone(w.touched), map[*history]bool{}
+	s := w.stateAt(anyTime)
+	referrers, listed := slices.Clone(w.touched), map[*history]bool{}
 	for _, h := range w.touched {
 		if !h.isEverRemoved() {
 			continue
 		}
-		for _, holder := range w.holdersOf(h) {
+		for _, holder := range w.referrersOf(h) {
 			if !holder.isTouched() && !listed[holder] {
 				listed[holder] = true
-				holders = append(holders, holder)
+				referrers = append(referrers, holder)
 			}
 		}
 	}
-	for _, h := range holders {
+	for _, h := range referrers {
 		for version := range h.versions {
 			for _, l := range w.links(h, version) {
 				if err := w.checkLink(s, h, version, l); err != nil {
@@ -43,8 +43,8 @@ func (h *history) isEverRemoved() bool {
 	return slices.ContainsFunc(h.versions[1:], func(v version) bool { return v.object == nil })
 }
 
-// ifMissing calls then in each scene in which target is known not to exist.
-func (w *world) ifMissing(s *scene, target *history, then func(version int) error) error {
+// ifMissing calls then in each state in which target is known not to exist.
+func (w *world) ifMissing(s *partialState, target *history, then func(version int) error) error {
 	isNetwork := target.ref.Kind == refs.Networks || target.ref.Kind == refs.Subnetworks
 	if !target.isWritten() && (target.exists(0) || isNetwork || !w.WasRead(target.ref.Collection())) {
 		return nil
@@ -58,9 +58,9 @@ func (w *world) ifMissing(s *scene, target *history, then func(version int) erro
 	return err
 }
 
-func (w *world) checkLink(s *scene, h *history, version int, l link) error {
+func (w *world) checkLink(s *partialState, h *history, version int, l link) error {
 	return w.ifMissing(s, l.to, func(missing int) (err error) {
-		if missing == 0 && slices.Contains(w.links(h, 0), l) && h.stayOf(0, l.to).from == noStep {
+		if missing == 0 && slices.Contains(w.links(h, 0), l) && h.attachmentOf(0, l.to).from == noStep {
 			return nil // broken already
 		}
 		s.viewLink(h, version, l.to, instant, 0, func() {
@@ -87,12 +87,12 @@ func (w *world) canServe(h *history) bool {
 	}
 }
 
-// ifServing calls then in each scene in which requests reach target through this version of h.
-func (w *world) ifServing(s *scene, h *history, version int, target *history, then func() error) (err error) {
+// ifServing calls then in each state in which requests reach target through this version of h.
+func (w *world) ifServing(s *partialState, h *history, version int, target *history, then func() error) (err error) {
 	if !w.uses(h, version, target) {
 		return nil
 	}
-	lingers := func(next int) time.Duration {
+	staleFor := func(next int) time.Duration {
 		switch {
 		case h.ref.Kind != refs.ForwardingRules:
 			return configDelay
@@ -102,7 +102,7 @@ func (w *world) ifServing(s *scene, h *history, version int, target *history, th
 			return 0 // its requests are meant to fail
 		}
 	}
-	s.viewLink(h, version, target, lingers, configDelay, func() {
+	s.viewLink(h, version, target, staleFor, configDelay, func() {
 		switch h.ref.Kind {
 		case refs.ForwardingRules:
 			err = then()
@@ -115,8 +115,8 @@ func (w *world) ifServing(s *scene, h *history, version int, target *history, th
 	return err
 }
 
-func (w *world) ifReached(s *scene, h *history, then func() error) error {
-	for _, holder := range w.above(h) {
+func (w *world) ifReached(s *partialState, h *history, then func() error) error {
+	for _, holder := range w.upstreamOf(h) {
 		for version := range holder.versions {
 			if err := w.ifServing(s, holder, version, h, then); err != nil {
 				return err
@@ -129,7 +129,8 @@ func (w *world) ifReached(s *scene, h *history, then func() error) error {
 // retargetLag says how long the old proxy of a rule stays in use: until a new one has its certificates.
 func (w *world) retargetLag(rule *history, version int) time.Duration {
 	proxy, lag := w.proxyOf(rule, version), configDelay
-	if proxy == nil || !isSecure(proxy) || proxy.exists(0) || !proxy.isWritten() || proxy == w.proxyOf(rule, version-1) {
+	isNewHTTPSProxy := proxy != nil && isSecure(proxy) && !proxy.exists(0) && proxy.isWritten()
+	if !isNewHTTPSProxy || proxy == w.proxyOf(rule, version-1) {
 		return lag
 	}
 	loading := w.certificateLag(proxy)(1)
@@ -140,10 +141,10 @@ func (w *world) retargetLag(rule *history, version int) time.Duration {
 }
 
 // checkEdit checks that a change of records has its zone, and a value for each placeholder.
-func (w *world) checkEdit(s *scene, edit int) (err error) {
+func (w *world) checkEdit(s *partialState, edit int) (err error) {
 	step := &w.Steps[edit]
 	need := func(r refs.Ref) {
-		s.suppose([]int{edit}, nil, func() {
+		s.assume([]int{edit}, nil, func() {
 			if err == nil {
 				h := w.history(r)
 				err = w.ifMissing(s, h, func(missing int) error {

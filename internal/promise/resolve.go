@@ -5,18 +5,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/safelb/safelb/internal/hostname"
 )
 
 // What a name can resolve to, besides an address.
 const (
-	nowhere   = ""
-	elsewhere = "another provider"
+	noAddress     = ""
+	otherProvider = "another provider"
 )
 
 const maxAliases = 8
 
 // zonesOf returns the zones that may answer for name: the innermost public ones and the innermost private ones.
-func (v *survey) zonesOf(name string) []*zone {
+func (v *verifier) zonesOf(name string) []*zone {
 	var found []*zone
 	for ; name != ""; name = parentName(name) {
 		inner := found
@@ -29,20 +31,20 @@ func (v *survey) zonesOf(name string) []*zone {
 	return found
 }
 
-// resolve calls then with each address that a client may hold for the subject, until it returns an error.
-func (n *subject) resolve(s *scene, then func(address string) error) error {
+// resolve calls then with each address that a client may hold for the name, until it returns an error.
+func (n *servedName) resolve(s *partialState, then func(address string) error) error {
 	if n.zone == nil {
 		return n.resolveOutside(s, then)
 	}
 	return n.resolveIn(s, n.zone, n.host, 0, then)
 }
 
-func (n *subject) resolveIn(s *scene, z *zone, name string, aliases int, then func(string) error) (err error) {
+func (n *servedName) resolveIn(s *partialState, z *zone, name string, aliases int, then func(string) error) (err error) {
 	if z.isDelegated(name) {
 		return n.resolveOutside(s, then)
 	}
 	for _, a := range z.answers(n.order, s.moment, name) {
-		s.suppose(a.done, a.denied, func() { err = n.follow(s, a, aliases, then) })
+		s.assume(a.done, a.notYet, func() { err = n.follow(s, a, aliases, then) })
 		if err != nil {
 			return err
 		}
@@ -50,14 +52,14 @@ func (n *subject) resolveIn(s *scene, z *zone, name string, aliases int, then fu
 	return nil
 }
 
-func (n *subject) follow(s *scene, a answer, aliases int, then func(string) error) error {
+func (n *servedName) follow(s *partialState, a answer, aliases int, then func(string) error) error {
 	switch {
 	case a.records == nil || aliases > maxAliases:
-		return then(nowhere)
+		return then(noAddress)
 	case len(a.records.values) == 0:
 		return n.resolveOutside(s, then)
 	case a.kind == "CNAME":
-		target := hostName(a.records.values[0])
+		target := hostname.Fold(a.records.values[0])
 		zones := n.zonesOf(target)
 		if len(zones) == 0 {
 			return n.resolveOutside(s, then)
@@ -73,7 +75,7 @@ func (n *subject) follow(s *scene, a answer, aliases int, then func(string) erro
 	return nil
 }
 
-func (v *survey) addressIn(value string) string {
+func (v *verifier) addressIn(value string) string {
 	if v.listeners[value] != nil {
 		return value
 	}
@@ -84,13 +86,13 @@ func (v *survey) addressIn(value string) string {
 }
 
 // resolveOutside stands in for records that were not observed. They are taken to give
-// the addresses that serve the subject at the start, until a wait has seen them move.
-func (n *subject) resolveOutside(s *scene, then func(string) error) (err error) {
+// the addresses that serve the name at the start, until a wait has seen them move.
+func (n *servedName) resolveOutside(s *partialState, then func(string) error) (err error) {
 	if n.outside == nil {
 		n.outside = n.guessOutside()
 	}
 	for _, o := range n.outside {
-		s.suppose(o.done, o.denied, func() { err = then(o.address) })
+		s.assume(o.done, o.notYet, func() { err = then(o.address) })
 		if err != nil {
 			return err
 		}
@@ -102,12 +104,12 @@ func (n *subject) resolveOutside(s *scene, then func(string) error) (err error) 
 type outsideRecord struct {
 	address string
 	done    []int
-	denied  []fact
+	notYet  []fact
 }
 
-func (n *subject) guessOutside() []outsideRecord {
-	if n.zone != nil && !n.isSpelled {
-		return []outsideRecord{{address: elsewhere}}
+func (n *servedName) guessOutside() []outsideRecord {
+	if n.zone != nil && !n.isCertified {
+		return []outsideRecord{{address: otherProvider}}
 	}
 	var all []outsideRecord
 	var others []string
@@ -119,13 +121,14 @@ func (n *subject) guessOutside() []outsideRecord {
 		}
 		record := outsideRecord{address: address}
 		for _, wait := range n.moves {
-			if n.seesLeave(wait, address) {
+			if n.awaitsMoveFrom(wait, address) {
 				// The name's TTL is not known, so any wait counts.
-				record.denied, moves = append(record.denied, fact{wait, time.Nanosecond}), append(moves, wait)
+				record.notYet, moves = append(record.notYet, fact{wait, time.Nanosecond}), append(moves, wait)
 			}
 		}
 		// With no name to ask public DNS about, a plan can only give such an address up.
-		if len(record.denied) > 0 || n.isSpelled || n.spelled[wildcardOver(n.name)] || n.isListening(address) {
+		isAwaited, hasCertificate := len(record.notYet) > 0, n.isCertified || n.certified[wildcardOver(n.name)]
+		if isAwaited || hasCertificate || n.isListening(address) {
 			all = append(all, record)
 		}
 	}
@@ -138,39 +141,39 @@ func (n *subject) guessOutside() []outsideRecord {
 	case len(all) > 0:
 		return all
 	case n.zone != nil:
-		return []outsideRecord{{address: elsewhere}}
+		return []outsideRecord{{address: otherProvider}}
 	default:
-		return []outsideRecord{{address: nowhere}}
+		return []outsideRecord{{address: noAddress}}
 	}
 }
 
-func (v *survey) isListening(address string) bool {
+func (v *verifier) isListening(address string) bool {
 	return slices.ContainsFunc(v.listeners[address], func(l *listener) bool { return v.routeOf(v.end, l) != nil })
 }
 
-// seesLeave reports whether a wait ends only once the subject has left an address.
-// For a name that no certificate spells, the others stand in.
-func (n *subject) seesLeave(wait int, address string) bool {
+// awaitsMoveFrom reports whether a wait ends only once the name has left an address.
+// For a name that no certificate lists, the others stand in.
+func (n *servedName) awaitsMoveFrom(wait int, address string) bool {
 	return slices.ContainsFunc(n.Steps[wait].Addresses, func(a netip.Addr) bool { return a.String() == address }) &&
-		(!n.isSpelled || n.namesOf(wait)[n.name])
+		(!n.isCertified || n.namesOf(wait)[n.name])
 }
 
 // namesOf returns the names that a wait asks about, and the wildcards that they probe.
-func (v *survey) namesOf(wait int) map[string]bool {
-	if v.probed[wait] == nil {
+func (v *verifier) namesOf(wait int) map[string]bool {
+	if v.awaitedNames[wait] == nil {
 		names := map[string]bool{}
 		for _, name := range v.Steps[wait].Names {
-			names[hostName(name)], names[wildcardOver(hostName(name))] = true, true
+			names[hostname.Fold(name)], names[wildcardOver(hostname.Fold(name))] = true, true
 		}
-		v.probed[wait] = names
+		v.awaitedNames[wait] = names
 	}
-	return v.probed[wait]
+	return v.awaitedNames[wait]
 }
 
 func wildcardOver(name string) string { return "*." + parentName(name) }
 
-// probe returns a host that only the pattern itself matches.
-func probe(pattern string) string {
+// exampleHost returns a host that only the pattern itself matches.
+func exampleHost(pattern string) string {
 	const label = "unlisted-by-safelb"
 	if pattern == anyHost {
 		return label + ".test"

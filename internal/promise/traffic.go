@@ -8,11 +8,11 @@ import (
 
 // traffic checks where the requests for one host go, and how they are protected.
 type traffic struct {
-	*survey
-	scene              *scene
-	name, host         string
-	before, after      *route // before is nil for a name that is taken over
-	mayFail, mayWeaken bool   // a hazard names the host
+	*verifier
+	state                           *partialState
+	name, host                      string
+	before, after                   *route // before is nil for a name that is taken over
+	outageAllowed, weakeningAllowed bool   // a hazard names the host
 }
 
 // routingKey is equal for hosts that are routed alike at all times.
@@ -23,26 +23,26 @@ type routingKey struct {
 }
 
 // alwaysRoutes reports whether the second and third guarantees hold on l, wherever DNS points.
-func (v *survey) alwaysRoutes(l *listener, before, after *route, host string) bool {
+func (v *verifier) alwaysRoutes(l *listener, before, after *route, host string) bool {
 	key := routingKey{l, before, after, v.classOf(host, l, before, after)}
 	holds, known := v.holds[key]
 	if !known {
-		t := traffic{survey: v, scene: v.scene(anyTime), host: host, before: before, after: after}
-		holds = v.eachRoute(t.scene, l, t.check) == nil
+		t := traffic{verifier: v, state: v.stateAt(anyTime), host: host, before: before, after: after}
+		holds = v.eachRoute(t.state, l, t.check) == nil
 		v.holds[key] = holds
 	}
 	return holds
 }
 
 // classOf lists the table that each version of each URL map in question has for a host.
-func (v *survey) classOf(host string, l *listener, before, after *route) string {
+func (v *verifier) classOf(host string, l *listener, before, after *route) string {
 	var urlMaps []*history
 	add := func(h *history) {
 		if h != nil && !slices.Contains(urlMaps, h) {
 			urlMaps = append(urlMaps, h)
 		}
 	}
-	for _, rule := range l.rules.claimants {
+	for _, rule := range l.rules.candidates {
 		for version := range rule.versions {
 			for i, proxy := 0, v.proxyOf(rule, version); proxy != nil && i < len(proxy.versions); i++ {
 				add(v.target(proxy, i, "urlMap"))
@@ -71,7 +71,8 @@ func (t *traffic) check(r route) error {
 	if err := t.checkTLS(r); err != nil {
 		return err
 	}
-	if t.isUntouched && t.before != nil && t.before.urlMap == r.urlMap && t.after.urlMap == r.urlMap {
+	keepsURLMap := t.before != nil && t.before.urlMap == r.urlMap && t.after.urlMap == r.urlMap
+	if t.isUntouched && keepsURLMap {
 		return nil
 	}
 	old := cmp.Or(t.before, t.routeOf(t.start, r.listener)) // a name that is taken over may meet the old map too
@@ -113,7 +114,7 @@ func (t *traffic) checkFlow(r route, f flow) error {
 			return err
 		}
 	}
-	return t.checkGuards(r, f)
+	return t.checkControls(r, f)
 }
 
 // routesLikeAnEnd reports whether r has the old or the new routes of a URL map that some listener uses
@@ -138,16 +139,16 @@ func (t *traffic) isNamed(subjects map[string]bool, r route, others []*history) 
 		slices.ContainsFunc(others, func(h *history) bool { return h != nil && subjects[h.ref.Name] })
 }
 
-func (t *traffic) misrouted(r route, culprits []*history, format string, args ...any) error {
-	if t.mayFail || t.isNamed(t.Outages, r, culprits) {
+func (t *traffic) misrouted(r route, involved []*history, format string, args ...any) error {
+	if t.outageAllowed || t.isNamed(t.Outages, r, involved) {
 		return nil
 	}
-	return t.scene.violation(Routed, t.name, format, args...)
+	return t.state.violation(Routed, t.name, format, args...)
 }
 
-func (t *traffic) weakened(r route, culprits []*history, format string, args ...any) error {
-	if t.mayWeaken || t.isNamed(t.Weakenings, r, culprits) {
+func (t *traffic) weakened(r route, involved []*history, format string, args ...any) error {
+	if t.weakeningAllowed || t.isNamed(t.Weakenings, r, involved) {
 		return nil
 	}
-	return t.scene.violation(Protected, t.name, format, args...)
+	return t.state.violation(Protected, t.name, format, args...)
 }

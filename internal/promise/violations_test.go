@@ -144,11 +144,11 @@ func TestVerdicts(t *testing.T) {
 		}, Consistent, "certificateMapEntries/e0", nil},
 		{"two entries for a host", func(f *fixture) {
 			*f = *mappedSite(www)
-			f.write(Create, "certificateMapEntries/twin", `{'hostname': 'www.example.com', 'certificates': ['c0']}`)
-		}, Consistent, "certificateMapEntries/twin", nil},
+			f.write(Create, "certificateMapEntries/second", `{'hostname': 'www.example.com', 'certificates': ['c0']}`)
+		}, Consistent, "certificateMapEntries/second", nil},
 		{"two rules on a port", func(f *fixture) {
-			f.remove("forwardingRules/https", f.write(Create, "forwardingRules/twin", httpsRule("ip")))
-		}, Consistent, "forwardingRules/twin", nil},
+			f.remove("forwardingRules/https", f.write(Create, "forwardingRules/second", httpsRule("ip")))
+		}, Consistent, "forwardingRules/second", nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := site()

@@ -24,20 +24,20 @@ type world struct {
 	edits     []int      // the steps that edit records
 	moves     []int      // the waits for public DNS
 
-	live       map[refs.Kind][]refs.Ref // built on first need
-	byKind     map[refs.Kind][]*history // see all
-	isIndexed  map[refs.Kind]bool       // the kinds whose history.holders are complete
-	hasHolders map[refs.Kind]bool       // the kinds whose untouched resources are in history.holders
+	live         map[refs.Kind][]refs.Ref // built on first need
+	byKind       map[refs.Kind][]*history // see all
+	isIndexed    map[refs.Kind]bool       // the kinds whose history.referrers are complete
+	hasReferrers map[refs.Kind]bool       // the kinds whose untouched resources are in history.referrers
 }
 
 // history is one resource from the observed state to the end of the plan.
 type history struct {
-	ref      refs.Ref
-	timeline timeline
-	versions []version // in step with timeline
-	waits    []int
-	edits    []int      // of its list, in the last version that exists
-	holders  []*history // see world.holdersOf
+	ref       refs.Ref
+	timeline  timeline
+	versions  []version // in step with timeline
+	waits     []int
+	edits     []int      // of its list, in the last version that exists
+	referrers []*history // see world.referrersOf
 }
 
 type version struct {
@@ -45,10 +45,10 @@ type version struct {
 	endpoints   int
 	links       []link // see world.links
 	hasLinks    bool
-	certificate *certificate      // see world.certificate
-	list        []*history        // see world.certificatesOf
-	stays       map[*history]stay // of the certificates that edits attach or detach
-	heirs       []*history        // those that edits may move to the front
+	certificate *certificate            // see world.certificate
+	list        []*history              // see world.certificatesOf
+	attachments map[*history]attachment // of the certificates that edits attach or detach
+	promoted    []*history              // those that edits may move to the front
 }
 
 // A link is a reference, with the field that holds it.
@@ -66,21 +66,21 @@ func newWorld(in *Input) *world {
 		size += len(items)
 	}
 	return &world{
-		Input:      in,
-		order:      &order{steps: in.Steps, budget: baseBudget + budgetPerItem*size},
-		histories:  make(map[refs.Ref]*history, len(in.Steps)/2+len(in.Resources)/2),
-		byKind:     map[refs.Kind][]*history{},
-		isIndexed:  map[refs.Kind]bool{},
-		hasHolders: map[refs.Kind]bool{},
+		Input:        in,
+		order:        &order{steps: in.Steps, budget: baseBudget + budgetPerItem*size},
+		histories:    make(map[refs.Ref]*history, len(in.Steps)/2+len(in.Resources)/2),
+		byKind:       map[refs.Kind][]*history{},
+		isIndexed:    map[refs.Kind]bool{},
+		hasReferrers: map[refs.Kind]bool{},
 	}
 }
 
-func (w *world) scene(m moment) *scene { return &scene{order: w.order, moment: m} }
+func (w *world) stateAt(m moment) *partialState { return &partialState{order: w.order, moment: m} }
 
 func (w *world) history(r refs.Ref) *history {
 	h := w.histories[r]
 	if h == nil {
-		h = &history{ref: r, timeline: unchanging, versions: []version{{object: w.Resources[r]}}}
+		h = &history{ref: r, timeline: neverWritten, versions: []version{{object: w.Resources[r]}}}
 		if r.Kind == refs.NetworkEndpointGroups {
 			h.versions[0].endpoints = math.MaxInt32 // enough, unless they were counted
 			if endpoints := r.Children(refs.NetworkEndpoints); w.WasRead(endpoints) {
@@ -163,13 +163,16 @@ const writtenEarly = "it can be written before an earlier write to it is done"
 func (w *world) write(h *history, i int) error {
 	step, previous := &w.Steps[i], h.versions[h.last()]
 	follows := func(earlier int) bool { return w.order.follows(i, earlier) }
-	if h.isWritten() && !follows(h.timeline[h.last()].step) || !every(h.edits, follows) {
+	followsLastWrite := !h.isWritten() || follows(h.timeline[h.last()].step)
+	if !followsLastWrite || !every(h.edits, follows) {
 		return &Violation{Consistent, h.ref.Short(), []int{i}, writtenEarly}
 	}
 	if len(h.edits) > 0 && step.Op != Remove {
 		return &Violation{Consistent, h.ref.Short(), []int{i}, "only a deletion may follow edits of its list"}
 	}
-	if previous.object == nil && step.Op != Create && step.Op != Remove && (h.isWritten() || w.WasRead(h.ref.Collection())) {
+	isUpdate := step.Op != Create && step.Op != Remove
+	isKnownMissing := previous.object == nil && (h.isWritten() || w.WasRead(h.ref.Collection()))
+	if isUpdate && isKnownMissing {
 		return &Violation{Consistent, h.ref.Short(), []int{i}, "it is changed, but does not exist"}
 	}
 	next := version{object: previous.object, endpoints: previous.endpoints}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -20,9 +21,9 @@ type zone struct {
 	edited    map[string]bool          // the owners whose sets the plan edits
 
 	// What makes a name exist, built on first need: sets at or under it that always do, or that come or go.
-	lasting   map[string]bool
-	fleeting  map[string][]*recordSet
-	witnesses map[string][]*recordSet // see witnessesOf
+	permanent map[string]bool
+	transient map[string][]*recordSet
+	deciding  map[string][]*recordSet // see decidingSets
 }
 
 type recordSet struct {
@@ -66,11 +67,11 @@ func (w *world) readZones() (map[string][]*zone, error) {
 func newZone(h *history, sets []body.Object) *zone {
 	o := h.versions[0].object
 	z := &zone{
-		name: h.ref.Name, apex: hostName(body.String(o, "dnsName")), isPrivate: body.String(o, "visibility") == "private",
+		name: h.ref.Name, apex: hostname.Fold(body.String(o, "dnsName")), isPrivate: body.String(o, "visibility") == "private",
 		live: make(map[string][]body.Object, len(sets)), nodes: map[string][]*recordSet{}, edited: map[string]bool{},
 	}
 	for _, set := range sets {
-		owner := hostName(body.String(set, "name"))
+		owner := hostname.Fold(body.String(set, "name"))
 		z.live[owner] = append(z.live[owner], set)
 	}
 	return z
@@ -84,7 +85,7 @@ func (z *zone) at(owner string) []*recordSet {
 	}
 	for _, o := range z.live[owner] {
 		live := &records{time.Duration(body.As[float64](o, "ttl")) * time.Second, body.Elements[string](o, "rrdatas")}
-		sets = append(sets, &recordSet{body.String(o, "type"), unchanging, []*records{live}})
+		sets = append(sets, &recordSet{body.String(o, "type"), neverWritten, []*records{live}})
 	}
 	z.nodes[owner] = sets
 	return sets
@@ -115,10 +116,10 @@ func (w *world) applyEdit(z *zone, edit int) error {
 func (w *world) ownerOf(set dnszone.RecordSet) string {
 	r, ok := w.Placeholder(set.Name)
 	if !ok {
-		return hostName(set.Name)
+		return hostname.Fold(set.Name)
 	}
 	h := w.history(r)
-	return "_" + r.Name + "." + hostName(body.String(h.versions[h.lastMade()].object, "domain"))
+	return "_" + r.Name + "." + hostname.Fold(body.String(h.versions[h.lastMade()].object, "domain"))
 }
 
 func (z *zone) edit(owner, kind string) *recordSet {
@@ -129,14 +130,14 @@ func (z *zone) edit(owner, kind string) *recordSet {
 			return set
 		}
 	}
-	set := &recordSet{kind, unchanging, []*records{nil}}
+	set := &recordSet{kind, neverWritten, []*records{nil}}
 	z.nodes[owner] = append(sets, set)
 	return set
 }
 
 func givesAddresses(kind any) bool { return kind == "A" || kind == "AAAA" || kind == "CNAME" }
 
-func (r *recordSet) lasts() bool { return !slices.Contains(r.versions, nil) }
+func (r *recordSet) isPermanent() bool { return !slices.Contains(r.versions, nil) }
 
 // isDelegated reports whether another zone answers for name at any time.
 func (z *zone) isDelegated(name string) bool {
@@ -158,17 +159,17 @@ type answer struct {
 	kind    string
 	records *records
 	done    []int
-	denied  []fact // as they stand for a resolver that has cached the answer
+	notYet  []fact // as they stand for a resolver that has cached the answer
 }
 
 // answers returns all that the zone can say about the addresses of name.
 func (z *zone) answers(o *order, m moment, name string) []answer {
 	var all []answer
-	s := &scene{order: o, moment: m} // of the time of the query, at which the zone is in one state
+	s := &partialState{order: o, moment: m} // of the time of the query, at which the zone is in one state
 	found := func(kind string, r *records) {
-		a := answer{kind, r, slices.Clone(s.done), slices.Clone(s.denied)}
-		for i := 0; r != nil && i < len(a.denied); i++ {
-			a.denied[i].delay = r.ttl
+		a := answer{kind, r, slices.Clone(s.done), slices.Clone(s.notYet)}
+		for i := 0; r != nil && i < len(a.notYet); i++ {
+			a.notYet[i].delay = r.ttl
 		}
 		all = append(all, a)
 	}
@@ -181,7 +182,7 @@ func (z *zone) answers(o *order, m moment, name string) []answer {
 	return all
 }
 
-func (z *zone) read(s *scene, owner string, found func(kind string, r *records)) {
+func (z *zone) read(s *partialState, owner string, found func(kind string, r *records)) {
 	var sets []*recordSet
 	for _, set := range z.at(owner) {
 		if !givesAddresses(set.kind) {
@@ -197,43 +198,43 @@ func (z *zone) read(s *scene, owner string, found func(kind string, r *records))
 	s.ifNoneExists(sets, func() { found("", nil) })
 }
 
-func (s *scene) ifNoneExists(sets []*recordSet, then func()) {
-	options := make([]option, len(sets))
+func (s *partialState) ifNoneExists(sets []*recordSet, then func()) {
+	alternatives := make([]alternative, len(sets))
 	for i, set := range sets {
-		options[i] = option{set.timeline, instant, func(version int) bool { return set.versions[version] != nil }, noStep}
+		alternatives[i] = alternative{set.timeline, instant, func(version int) bool { return set.versions[version] != nil }, noStep}
 	}
-	_ = s.ifAllFail(options, func() error { then(); return nil })
+	_ = s.ifAllFail(alternatives, func() error { then(); return nil })
 }
 
-// ifExists calls present in each scene in which there is a record at or under name, and absent in the others.
-func (z *zone) ifExists(s *scene, name string, present, absent func()) {
-	if len(name) <= len(z.apex) || slices.ContainsFunc(z.at(name), (*recordSet).lasts) || z.hasLasting(name) {
+// ifExists calls present in each state in which there is a record at or under name, and absent in the others.
+func (z *zone) ifExists(s *partialState, name string, present, absent func()) {
+	if len(name) <= len(z.apex) || slices.ContainsFunc(z.at(name), (*recordSet).isPermanent) || z.hasPermanentSet(name) {
 		present()
 		return
 	}
-	witnesses := z.witnessesOf(s.order, name)
-	for _, set := range witnesses {
+	deciding := z.decidingSets(s.order, name)
+	for _, set := range deciding {
 		for version := range s.views(set.timeline, instant) {
 			if set.versions[version] != nil {
 				present()
 			}
 		}
 	}
-	s.ifNoneExists(witnesses, absent)
+	s.ifNoneExists(deciding, absent)
 }
 
-func (z *zone) hasLasting(name string) bool {
-	if z.lasting == nil {
+func (z *zone) hasPermanentSet(name string) bool {
+	if z.permanent == nil {
 		z.indexAncestors()
 	}
-	return z.lasting[name]
+	return z.permanent[name]
 }
 
 func (z *zone) indexAncestors() {
-	z.lasting, z.fleeting, z.witnesses = map[string]bool{}, map[string][]*recordSet{}, map[string][]*recordSet{}
+	z.permanent, z.transient, z.deciding = map[string]bool{}, map[string][]*recordSet{}, map[string][]*recordSet{}
 	last := func(name string) {
-		for ; len(name) > len(z.apex) && !z.lasting[name]; name = parentName(name) {
-			z.lasting[name] = true
+		for ; len(name) > len(z.apex) && !z.permanent[name]; name = parentName(name) {
+			z.permanent[name] = true
 		}
 	}
 	for owner := range z.live {
@@ -243,31 +244,31 @@ func (z *zone) indexAncestors() {
 	}
 	for owner := range z.edited {
 		for _, set := range z.at(owner) {
-			if set.lasts() {
+			if set.isPermanent() {
 				last(owner)
 				continue
 			}
 			for name := owner; len(name) > len(z.apex); name = parentName(name) {
-				z.fleeting[name] = append(z.fleeting[name], set)
+				z.transient[name] = append(z.transient[name], set)
 			}
 		}
 	}
 }
 
-// witnessesOf returns the sets of which one exists whenever name does. Sets that come
+// decidingSets returns the sets of which one exists whenever name does. Sets that come
 // only after the first one is there for good tell nothing more, and are left out.
-func (z *zone) witnessesOf(o *order, name string) []*recordSet {
-	sets, known := z.witnesses[name]
-	if known || len(z.fleeting[name]) == 0 {
+func (z *zone) decidingSets(o *order, name string) []*recordSet {
+	sets, known := z.deciding[name]
+	if known || len(z.transient[name]) == 0 {
 		return sets
 	}
-	sets = z.fleeting[name]
+	sets = z.transient[name]
 	slices.SortFunc(sets, func(a, b *recordSet) int { return a.timeline[1].step - b.timeline[1].step })
 	if first := sets[0]; !slices.Contains(first.versions[1:], nil) {
 		sets = slices.DeleteFunc(sets, func(set *recordSet) bool {
 			return set != first && set.versions[0] == nil && o.follows(set.timeline[1].step, first.timeline[1].step)
 		})
 	}
-	z.witnesses[name] = sets
+	z.deciding[name] = sets
 	return sets
 }

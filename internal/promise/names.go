@@ -6,40 +6,41 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
 
 // anyHost stands for the hosts that nothing lists.
 const anyHost = "*"
 
-// survey finds the names that the plan may affect, and holds what their checks share.
-type survey struct {
+// verifier finds the names that the plan may affect, and holds what their checks share.
+type verifier struct {
 	*world
-	start, end *scene
-	listeners  map[string][]*listener
-	addresses  []string // the keys of listeners, sorted
-	zones      map[string][]*zone
-	entries    map[entryKey][]*history
-	spelled    map[string]bool // the names on the listeners' certificates and entries
-	hosts      map[string]bool // the host patterns of their URL maps
-	probed     map[int]map[string]bool
-	settled    map[settledKey]*route
+	start, end   *partialState
+	listeners    map[string][]*listener
+	addresses    []string // the keys of listeners, sorted
+	zones        map[string][]*zone
+	entries      map[entryKey][]*history
+	certified    map[string]bool // the names on the listeners' certificates and entries
+	hosts        map[string]bool // the host patterns of their URL maps
+	awaitedNames map[int]map[string]bool
+	endRoutes    map[endRouteKey]*route
 	routing
 }
 
-type settledKey struct {
+type endRouteKey struct {
 	*listener
 	moment
 }
 
 // checkNames checks the first three guarantees.
 func (w *world) checkNames() (err error) {
-	v := &survey{
-		world: w, start: w.scene(atStart), end: w.scene(atEnd), listeners: w.touchedListeners(),
-		spelled: map[string]bool{}, hosts: map[string]bool{anyHost: true},
-		probed: map[int]map[string]bool{}, settled: map[settledKey]*route{}, routing: w.newRouting(),
+	v := &verifier{
+		world: w, start: w.stateAt(atStart), end: w.stateAt(atEnd), listeners: w.touchedListeners(),
+		certified: map[string]bool{}, hosts: map[string]bool{anyHost: true},
+		awaitedNames: map[int]map[string]bool{}, endRoutes: map[endRouteKey]*route{}, routing: w.newRouting(),
 	}
-	if len(v.listeners) == 0 || !v.hasPast() {
+	if len(v.listeners) == 0 || !v.mayServeAtStart() {
 		return nil
 	}
 	if v.zones, err = w.readZones(); err != nil {
@@ -53,7 +54,7 @@ func (w *world) checkNames() (err error) {
 			zones = []*zone{nil}
 		}
 		for _, z := range zones {
-			n := subject{survey: v, name: name, host: probe(name), isSpelled: v.spelled[name], zone: z}
+			n := servedName{verifier: v, name: name, host: exampleHost(name), isCertified: v.certified[name], zone: z}
 			if err := n.check(); err != nil {
 				return err
 			}
@@ -62,15 +63,16 @@ func (w *world) checkNames() (err error) {
 	return nil
 }
 
-// hasPast reports whether any name can be served at the start, here or elsewhere.
-func (v *survey) hasPast() bool {
+// mayServeAtStart reports whether any name can be served at the start, here or elsewhere.
+func (v *verifier) mayServeAtStart() bool {
 	for _, listeners := range v.listeners {
 		if slices.ContainsFunc(listeners, func(l *listener) bool { return v.routeOf(v.start, l) != nil }) {
 			return true
 		}
 	}
+	hasAddresses := func(set body.Object) bool { return givesAddresses(set["type"]) }
 	for collection, sets := range v.Collections {
-		if collection.Kind == refs.RecordSets && slices.ContainsFunc(sets, func(set body.Object) bool { return givesAddresses(set["type"]) }) {
+		if collection.Kind == refs.RecordSets && slices.ContainsFunc(sets, hasAddresses) {
 			return true
 		}
 	}
@@ -78,18 +80,18 @@ func (v *survey) hasPast() bool {
 }
 
 // routeOf returns the one route of a listener at the start or at the end, or nil.
-func (v *survey) routeOf(s *scene, l *listener) *route {
-	key := settledKey{l, s.moment}
-	found, known := v.settled[key]
+func (v *verifier) routeOf(s *partialState, l *listener) *route {
+	key := endRouteKey{l, s.moment}
+	found, known := v.endRoutes[key]
 	if !known {
 		_ = v.eachRoute(s, l, func(r route) error { found = &r; return nil })
-		v.settled[key] = found
+		v.endRoutes[key] = found
 	}
 	return found
 }
 
 // collectNames walks every version of everything behind the listeners.
-func (v *survey) collectNames() {
+func (v *verifier) collectNames() {
 	seen := map[*history]bool{}
 	var walk func(h *history)
 	walk = func(h *history) {
@@ -108,7 +110,7 @@ func (v *survey) collectNames() {
 	}
 	for _, listeners := range v.listeners {
 		for _, l := range listeners {
-			for _, rule := range l.rules.claimants {
+			for _, rule := range l.rules.candidates {
 				walk(rule)
 			}
 		}
@@ -121,7 +123,7 @@ func (v *survey) collectNames() {
 	}
 	for key := range v.entries {
 		if key.hostname != "" && attached[entryKey{project: key.project, certificateMap: key.certificateMap}] {
-			v.spelled[key.hostname] = true
+			v.certified[key.hostname] = true
 		}
 	}
 	for primary := range attached {
@@ -131,16 +133,16 @@ func (v *survey) collectNames() {
 	}
 }
 
-func (v *survey) noteNames(h *history, version int) {
+func (v *verifier) noteNames(h *history, version int) {
 	switch h.ref.Kind {
 	case refs.SSLCertificates, refs.Certificates:
 		for _, name := range v.certificate(h, version).names {
-			v.spelled[name] = true
+			v.certified[name] = true
 		}
 	case refs.URLMaps:
 		for _, rule := range body.Elements[body.Object](h.versions[version].object, "hostRules") {
 			for _, pattern := range body.Elements[string](rule, "hosts") {
-				if pattern, _, _ = strings.Cut(hostName(pattern), ":"); !strings.HasSuffix(pattern, ".invalid") {
+				if pattern, _, _ = strings.Cut(hostname.Fold(pattern), ":"); !strings.HasSuffix(pattern, ".invalid") {
 					v.hosts[pattern] = true
 				}
 			}
@@ -149,16 +151,20 @@ func (v *survey) noteNames(h *history, version int) {
 }
 
 // affectedNames returns, sorted, the names whose service may depend on a step.
-func (v *survey) affectedNames() []string {
+func (v *verifier) affectedNames() []string {
 	touched, everything := v.touchedNames()
 	everything = everything || !v.routesEveryHost()
 	affected := map[string]bool{}
 	consider := func(name string) {
-		if !strings.HasPrefix(name, "_") && (everything || touched[name] || touched[wildcardOver(name)] || v.mayMove(name)) {
+		if strings.HasPrefix(name, "_") { // a challenge or a service record, which no client asks for
+			return
+		}
+		isTouched := everything || touched[name] || touched[wildcardOver(name)]
+		if isTouched || v.recordsMayChange(name) {
 			affected[name] = true
 		}
 	}
-	for name := range v.spelled {
+	for name := range v.certified {
 		consider(name)
 	}
 	for name := range v.hosts {
@@ -167,7 +173,7 @@ func (v *survey) affectedNames() []string {
 	for _, zones := range v.zones {
 		for _, z := range zones {
 			for owner := range z.live {
-				if !v.spelled[owner] {
+				if !v.certified[owner] {
 					consider(owner)
 				}
 			}
@@ -183,7 +189,7 @@ func (v *survey) affectedNames() []string {
 
 // touchedNames returns the names of the certificates and entries that the plan touches,
 // and whether it touches something that every name depends on.
-func (v *survey) touchedNames() (names map[string]bool, everything bool) {
+func (v *verifier) touchedNames() (names map[string]bool, everything bool) {
 	names = map[string]bool{}
 	for _, h := range v.touched {
 		for version := range h.versions {
@@ -207,12 +213,12 @@ func (v *survey) touchedNames() (names map[string]bool, everything bool) {
 
 // routesEveryHost reports whether the second and third guarantees hold for every host,
 // served or not. It saves asking name by name, and needs rules and proxies to be untouched.
-func (v *survey) routesEveryHost() bool {
+func (v *verifier) routesEveryHost() bool {
 	for _, listeners := range v.listeners {
 		for _, l := range listeners {
 			before, after := v.routeOf(v.start, l), v.routeOf(v.end, l)
 			for pattern := range v.hosts {
-				if after != nil && !v.alwaysRoutes(l, before, after, probe(pattern)) {
+				if after != nil && !v.alwaysRoutes(l, before, after, exampleHost(pattern)) {
 					return false
 				}
 			}
@@ -221,7 +227,7 @@ func (v *survey) routesEveryHost() bool {
 	return true
 }
 
-// mayMove reports whether a change of records may change where a name leads.
-func (v *survey) mayMove(name string) bool {
+// recordsMayChange reports whether a change of records may change where a name leads.
+func (v *verifier) recordsMayChange(name string) bool {
 	return len(v.edits) > 0 && slices.ContainsFunc(v.zonesOf(name), func(z *zone) bool { return !z.isFixed(name) })
 }

@@ -9,31 +9,31 @@ import (
 )
 
 // ListEdit changes some certificates of a proxy or an entry. Edits need not follow each
-// other, so they make no versions: each bounds one certificate's stay in the last version.
+// other, so they make no versions: each bounds one certificate's attachment in the last version.
 type ListEdit struct {
 	Detach, Attach []refs.Ref
-	Heirs          []refs.Ref // one of them may take the place of a detached certificate
+	Heirs          []refs.Ref // candidates for primary: one may take the place of a detached certificate
 }
 
-// A stay is when a list holds a certificate.
-type stay struct {
+// An attachment is when a list holds a certificate.
+type attachment struct {
 	from, until int  // steps, or noStep
 	isUncertain bool // it may never begin
 }
 
-// stayOf returns when a version of holder refers to target, given that it ever does.
-func (h *history) stayOf(version int, target *history) stay {
-	if s, isBounded := h.versions[version].stays[target]; isBounded {
+// attachmentOf returns when a version of holder refers to target, given that it ever does.
+func (h *history) attachmentOf(version int, target *history) attachment {
+	if s, isBounded := h.versions[version].attachments[target]; isBounded {
 		return s
 	}
-	return stay{from: noStep, until: noStep}
+	return attachment{from: noStep, until: noStep}
 }
 
 // viewLink is like view, for a version of h while it refers to target, or an edit that ends this is younger than delay.
-func (s *scene) viewLink(h *history, version int, target *history, lingers lag, delay time.Duration, then func()) {
-	stay := h.stayOf(version, target)
-	s.view(h.timeline, version, lingers, func() {
-		s.suppose([]int{stay.from}, []fact{{stay.until, delay}}, then)
+func (s *partialState) viewLink(h *history, version int, target *history, staleFor lag, delay time.Duration, then func()) {
+	attachment := h.attachmentOf(version, target)
+	s.view(h.timeline, version, staleFor, func() {
+		s.assume([]int{attachment.from}, []fact{{attachment.until, delay}}, then)
 	})
 }
 
@@ -53,24 +53,26 @@ func (w *world) editList(h *history, i int) error {
 		return fail("its list is edited, but it is not known to exist")
 	}
 	edit, listed, v := &w.Steps[i].Edit, w.certificatesOf(h, h.last()), &h.versions[h.last()]
-	if h.edits = append(h.edits, i); v.stays == nil {
-		v.stays = map[*history]stay{}
+	if h.edits = append(h.edits, i); v.attachments == nil {
+		v.attachments = map[*history]attachment{}
 	}
 	for n, r := range slices.Concat(edit.Detach, edit.Attach, edit.Heirs) {
 		c := w.history(r)
-		joined, isEdited := v.stays[c]
-		isListed, isHeir := slices.Contains(listed, c), n >= len(edit.Detach)+len(edit.Attach)
+		joined, isEdited := v.attachments[c]
+		isListed, isPromoted := slices.Contains(listed, c), n >= len(edit.Detach)+len(edit.Attach)
+		isDetached := n < len(edit.Detach)
+		hasJoined := isEdited && joined.until == noStep && !joined.isUncertain && w.order.follows(i, joined.from)
 		switch {
-		case isHeir && isListed && (!isEdited || joined.until == noStep && !joined.isUncertain && w.order.follows(i, joined.from)):
-			v.heirs = append(v.heirs, c) // it only moves
-		case isEdited || slices.Contains(v.heirs, c) || isListed != (n < len(edit.Detach)):
+		case isPromoted && isListed && (!isEdited || hasJoined):
+			v.promoted = append(v.promoted, c) // it only moves
+		case isEdited || slices.Contains(v.promoted, c) || isListed != isDetached:
 			return fail("what it does to " + r.Short() + " may be done already, or undone by another edit")
-		case isHeir && isSecure(h):
-			return fail("its heir " + r.Short() + " is not in the list")
+		case isPromoted && isSecure(h):
+			return fail(r.Short() + " is to become its primary certificate, but is not in the list")
 		case isListed:
-			v.stays[c] = stay{from: noStep, until: i}
+			v.attachments[c] = attachment{from: noStep, until: i}
 		default:
-			v.stays[c], v.links, v.list = stay{i, noStep, isHeir}, append(v.links, link{listField(h), c}), nil
+			v.attachments[c], v.links, v.list = attachment{i, noStep, isPromoted}, append(v.links, link{listField(h), c}), nil
 		}
 	}
 	return nil
@@ -83,7 +85,7 @@ func (w *world) checkEditedSize(h *history) error {
 	size, remaining := 0, 0
 	var freed []int // for each that joins, how many are sure to have left by then
 	for _, c := range list {
-		switch s := h.stayOf(version, c); {
+		switch s := h.attachmentOf(version, c); {
 		case s.isUncertain: // it takes another's place
 		case s.from != noStep:
 			freed = append(freed, w.detachedBefore(h, s.from))

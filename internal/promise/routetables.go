@@ -24,9 +24,9 @@ const sampleHost = "sample.invalid"
 type routing struct {
 	isUntouched bool // the plan writes nothing from a URL map on
 	routers     map[mapVersion]*router
-	flows       map[[3]*table]flows
+	flows       map[[3]*routeTable]flows
 	holds       map[routingKey]bool
-	arrivals    map[*history][][]int
+	linkPaths   map[*history][][]int
 }
 
 type mapVersion struct {
@@ -37,13 +37,13 @@ type mapVersion struct {
 type router struct {
 	*routes.Router // nil if the map was not read, or does not say where requests go
 	source         *computepb.UrlMap
-	tables         map[string]*table // by path matcher
+	tables         map[string]*routeTable // by path matcher
 }
 
-// A table is the part of a version of a URL map that some hosts share.
-type table struct {
+// A routeTable is the part of a version of a URL map that some hosts share.
+type routeTable struct {
 	id       int
-	alone    *computepb.UrlMap // a map that sends every host here
+	isolated *computepb.UrlMap // a map that sends every host here
 	router   *routes.Router    // of alone
 	backends []*history
 }
@@ -52,16 +52,16 @@ func (w *world) newRouting() routing {
 	behindProxies := []refs.Kind{refs.URLMaps, refs.BackendServices, refs.BackendBuckets, refs.NetworkEndpointGroups}
 	return routing{
 		isUntouched: !slices.ContainsFunc(w.touched, func(h *history) bool { return slices.Contains(behindProxies, h.ref.Kind) }),
-		routers:     map[mapVersion]*router{}, flows: map[[3]*table]flows{},
-		holds: map[routingKey]bool{}, arrivals: map[*history][][]int{},
+		routers:     map[mapVersion]*router{}, flows: map[[3]*routeTable]flows{},
+		holds: map[routingKey]bool{}, linkPaths: map[*history][][]int{},
 	}
 }
 
-func (v *survey) routerOf(m mapVersion) *router {
+func (v *verifier) routerOf(m mapVersion) *router {
 	if r := v.routers[m]; r != nil {
 		return r
 	}
-	r := &router{source: &computepb.UrlMap{}, tables: map[string]*table{}}
+	r := &router{source: &computepb.UrlMap{}, tables: map[string]*routeTable{}}
 	v.routers[m] = r
 	o := body.Clone(m.versions[m.version].object)
 	kinds.Of(refs.URLMaps).RewriteReferences(o, func(reference kinds.Reference, spelling string) string {
@@ -75,23 +75,23 @@ func (v *survey) routerOf(m mapVersion) *router {
 }
 
 // tableOf returns what a route does with a host's requests, or nil if that is not known.
-func (v *survey) tableOf(r *route, host string) *table {
+func (v *verifier) tableOf(r *route, host string) *routeTable {
 	if r == nil || r.urlMap == nil {
 		return nil
 	}
 	return v.tableIn(mapVersion{r.urlMap, r.mapVersion}, host)
 }
 
-func (v *survey) tableIn(m mapVersion, host string) *table {
+func (v *verifier) tableIn(m mapVersion, host string) *routeTable {
 	r := v.routerOf(m)
 	if r.Router == nil {
 		return nil
 	}
 	matcher := r.Match(routes.Request{Host: host, Path: "/"}).Matcher
 	if r.tables[matcher] == nil {
-		t := &table{id: len(r.tables), alone: isolate(r.source, matcher), backends: v.backendsIn(r.Backends(host))}
+		t := &routeTable{id: len(r.tables), isolated: isolate(r.source, matcher), backends: v.backendsIn(r.Backends(host))}
 		var err error
-		if t.router, err = routes.Compile(t.alone, anyType); err != nil {
+		if t.router, err = routes.Compile(t.isolated, anyType); err != nil {
 			return nil
 		}
 		r.tables[matcher] = t
@@ -101,17 +101,17 @@ func (v *survey) tableIn(m mapVersion, host string) *table {
 
 // isolate returns a map that holds only one path matcher of m, or only its default.
 func isolate(m *computepb.UrlMap, matcher string) *computepb.UrlMap {
-	alone := &computepb.PathMatcher{
+	isolated := &computepb.PathMatcher{
 		DefaultService: m.DefaultService, DefaultRouteAction: m.DefaultRouteAction, DefaultUrlRedirect: m.DefaultUrlRedirect,
 	}
 	if i := slices.IndexFunc(m.PathMatchers, func(p *computepb.PathMatcher) bool { return p.GetName() == matcher }); i >= 0 {
-		alone = proto.CloneOf(m.PathMatchers[i])
+		isolated = proto.CloneOf(m.PathMatchers[i])
 	}
-	alone.Name, alone.Description = new("all"), nil
+	isolated.Name, isolated.Description = new("all"), nil
 	return &computepb.UrlMap{
 		DefaultUrlRedirect: &computepb.HttpRedirectAction{HostRedirect: new("unused.invalid")},
-		HostRules:          []*computepb.HostRule{{Hosts: []string{anyHost}, PathMatcher: alone.Name}},
-		PathMatchers:       []*computepb.PathMatcher{alone},
+		HostRules:          []*computepb.HostRule{{Hosts: []string{anyHost}, PathMatcher: isolated.Name}},
+		PathMatchers:       []*computepb.PathMatcher{isolated},
 	}
 }
 
@@ -135,7 +135,7 @@ func (d destination) equal(other destination) bool {
 	return d.redirect == other.redirect && slices.Equal(d.backends, other.backends)
 }
 
-func (w *world) destinationOf(t *table, request routes.Request) destination {
+func (w *world) destinationOf(t *routeTable, request routes.Request) destination {
 	if t == nil {
 		return destination{}
 	}
@@ -155,11 +155,11 @@ func (w *world) destinationOf(t *table, request routes.Request) destination {
 // isTLS reports whether the request is sent back to the same host over HTTPS.
 func (d destination) isTLS() bool { return strings.HasPrefix(d.redirect, "https://"+sampleHost) }
 
-func (v *survey) redirectsToTLS(r route, host string) bool {
+func (v *verifier) redirectsToTLS(r route, host string) bool {
 	return v.destinationOf(v.tableOf(&r, host), routes.Request{Path: "/"}).isTLS()
 }
 
-// A flow is a class of requests, with where they go at the start, in some scene, and at the end.
+// A flow is a class of requests, with where they go at the start, in some state, and at the end.
 type flow struct {
 	requests           string
 	before, now, after destination
@@ -172,8 +172,8 @@ type flows struct {
 
 // flowsOf returns a flow for each class of requests that two of the tables send to
 // different places, and one for each backend that keeps some of its requests.
-func (v *survey) flowsOf(before, now, after *table) ([]flow, error) {
-	key := [...]*table{before, now, after}
+func (v *verifier) flowsOf(before, now, after *routeTable) ([]flow, error) {
+	key := [...]*routeTable{before, now, after}
 	f, known := v.flows[key]
 	if !known {
 		f.all, f.err = v.findFlows(before, now, after)
@@ -182,7 +182,7 @@ func (v *survey) flowsOf(before, now, after *table) ([]flow, error) {
 	return f.all, f.err
 }
 
-func (v *survey) findFlows(before, now, after *table) ([]flow, error) {
+func (v *verifier) findFlows(before, now, after *routeTable) ([]flow, error) {
 	var all []flow
 	sample := func(request routes.Request) {
 		all = append(all, flow{
@@ -192,20 +192,22 @@ func (v *survey) findFlows(before, now, after *table) ([]flow, error) {
 	}
 	sample(routes.Request{Path: "/"})
 	for _, backend := range now.backends {
-		if d := (destination{backends: []*history{backend}}); slices.Contains(after.backends, backend) && before != nil && slices.Contains(before.backends, backend) {
+		hadRequests := before != nil && slices.Contains(before.backends, backend)
+		if hadRequests && slices.Contains(after.backends, backend) {
+			d := destination{backends: []*history{backend}}
 			all = append(all, flow{"its requests", d, d, d})
 		}
 	}
-	pairs := [][2]*table{{before, after}}
+	pairs := [][2]*routeTable{{before, after}}
 	isBetween := !now.isLike(before) && !now.isLike(after)
 	if isBetween {
-		pairs = append(pairs, [2]*table{before, now}, [2]*table{now, after})
+		pairs = append(pairs, [2]*routeTable{before, now}, [2]*routeTable{now, after})
 	}
 	for _, pair := range pairs {
 		if pair[0] == nil || pair[0].isLike(pair[1]) {
 			continue
 		}
-		difference, err := routes.Diff(pair[0].alone, pair[1].alone, anyType)
+		difference, err := routes.Diff(pair[0].isolated, pair[1].isolated, anyType)
 		if err != nil || isBetween && len(difference.Undecided) > 0 {
 			return nil, fmt.Errorf("%w: the versions of a URL map cannot be compared", ErrUndecided)
 		}
@@ -220,7 +222,7 @@ func (v *survey) findFlows(before, now, after *table) ([]flow, error) {
 }
 
 // worstFlows takes requests that may have moved to have done so, from each backend that they may have had.
-func (v *survey) worstFlows(u routes.Undecided, hasMoved bool) []flow {
+func (v *verifier) worstFlows(u routes.Undecided, hasMoved bool) []flow {
 	var all []flow
 	for _, backend := range v.backendsIn(u.Before) {
 		f := flow{requests: u.Class, before: destination{backends: []*history{backend}}, after: destination{backends: v.backendsIn(u.After)}}
@@ -232,6 +234,6 @@ func (v *survey) worstFlows(u routes.Undecided, hasMoved bool) []flow {
 	return all
 }
 
-func (t *table) isLike(other *table) bool {
-	return other != nil && (t == other || proto.Equal(t.alone, other.alone))
+func (t *routeTable) isLike(other *routeTable) bool {
+	return other != nil && (t == other || proto.Equal(t.isolated, other.isolated))
 }
