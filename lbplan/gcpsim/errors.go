@@ -63,10 +63,10 @@ var statusNames = map[int]string{
 	http.StatusGatewayTimeout:      "DEADLINE_EXCEEDED",
 }
 
-// reasonIn returns the reason or, since Certificate Manager has none, the gRPC status.
+// reasonIn returns the reason or, since Certificate Manager and Cloud Run have none, the gRPC status.
 func (e *apiError) reasonIn(service refs.Service) string {
 	switch {
-	case service != refs.CertificateManager:
+	case service != refs.CertificateManager && service != refs.CloudRun:
 		return e.reason
 	case e.reason == "failedPrecondition":
 		return "FAILED_PRECONDITION"
@@ -80,7 +80,7 @@ func (e *apiError) reasonIn(service refs.Service) string {
 
 func (e *apiError) encode(service refs.Service) []byte {
 	body := object{"code": e.status, "message": e.message}
-	if service == refs.CertificateManager {
+	if service == refs.CertificateManager || service == refs.CloudRun {
 		body["status"] = e.reasonIn(service)
 	} else {
 		domain := "global"

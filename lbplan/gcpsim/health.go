@@ -90,6 +90,9 @@ func (l *look) readyGroups(service *version) (ready []refs.Ref, fault string) {
 	}
 	backends := service.body.objects("backends")
 	for i, group := range service.links.byKey["group"] {
+		if fault := l.targetFault(group); fault != "" {
+			return nil, fault
+		}
 		isScaled := typeOfGroup(group, l.views(group)[0].body).isScaled(group)
 		if i < len(backends) && (!isScaled || backends[i].number("capacityScaler") > 0) && l.isHealthy(service, group) {
 			ready = append(ready, group)

@@ -58,6 +58,7 @@ func (c *call) isWrite() bool {
 var servicePrefixes = map[string]refs.Service{
 	"/compute/v1/": refs.Compute,
 	"/v1/":         refs.CertificateManager,
+	"/v2/":         refs.CloudRun,
 	"/dns/v1/":     refs.DNS,
 }
 
@@ -86,7 +87,7 @@ func parseCall(r *http.Request, raw []byte) (*call, *apiError) {
 	return c, nil
 }
 
-// ServeHTTP answers the three APIs, and the simulator's own endpoints under /_sim/.
+// ServeHTTP answers the APIs, and the simulator's own endpoints under /_sim/.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, body, err := s.exchange(r)
 	if err != nil {
@@ -187,7 +188,12 @@ func (s *Server) dispatch(c *call) ([]byte, *apiError) {
 	if err := s.checkReach(c); err != nil {
 		return nil, err
 	}
+	if err := s.checkAccess(c); err != nil {
+		return nil, err
+	}
 	switch c.service {
+	case refs.CloudRun:
+		return s.serveCloudRun(c)
 	case refs.Compute:
 		if c.method == http.MethodGet && len(c.path) == 2 && c.path[0] == "regions" {
 			return s.computeRegion(c.project, c.path[1]), nil

@@ -98,6 +98,7 @@ func (s *Server) mention(by refs.Ref, names []string) {
 // publish starts a written resource on its way to the front ends.
 func (s *Server) publish(r *resource) {
 	s.recordAddress(r)
+	s.requestConnection(r)
 	switch r.ref.Kind {
 	case refs.SSLCertificates, refs.Certificates:
 		s.mention(r.ref, namesIn(r.ref.Kind, r.body))

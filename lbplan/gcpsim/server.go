@@ -35,6 +35,7 @@ type Server struct {
 	projects
 	operations
 	world
+	outside
 	zoneIndex
 	addressPool
 	observers
@@ -59,6 +60,7 @@ func New(opts ...Option) (*Server, error) {
 		projects:    newProjects(),
 		operations:  newOperations(),
 		world:       newWorld(),
+		outside:     newOutside(),
 		zoneIndex:   newZoneIndex(),
 		addressPool: newAddressPool(),
 		observers:   newObservers(),
@@ -104,8 +106,8 @@ func (s *Server) Endpoint() string { return "http://gcpsim.invalid" }
 // APIClient returns a client whose requests go to the simulated APIs, in memory.
 func (s *Server) APIClient() *http.Client { return &http.Client{Transport: apiTransport{s}} }
 
-// ClientOptions points Google's REST clients for Compute, Certificate Manager and Cloud
-// DNS at the server, with no credentials.
+// ClientOptions points Google's REST clients for Compute, Certificate Manager, Cloud DNS
+// and Cloud Run at the server, with no credentials.
 func (s *Server) ClientOptions() []option.ClientOption {
 	return clientOptions(s.Endpoint(), s.APIClient())
 }

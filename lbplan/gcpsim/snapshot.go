@@ -36,6 +36,7 @@ func (s *Server) Snapshot() []byte {
 			snapshot[of.String()] = s.renderAll(s.list(of), false)
 		}
 	}
+	s.saveOutside(snapshot)
 	return splice(snapshot)
 }
 
@@ -58,6 +59,7 @@ func (s *Server) load(snapshot []byte) error {
 		return cmp.Or(cmp.Compare(a.Parent, b.Parent), refs.Compare(a, b)) // parents first
 	})
 	s.pickHomeProject(order)
+	s.noteCollections(order)
 	var seeded []*resource
 	for _, of := range order {
 		for i, body := range lists[of] {
@@ -95,6 +97,8 @@ func (s *Server) readKey(key string, value json.RawMessage, lists map[refs.Ref][
 		}
 	case key == defaultTierKey:
 		return s.readDefaultTier(value)
+	case key == absentKey, key == deniedKey, key == attachmentsKey:
+		return s.readOutside(key, value)
 	case key == "_sim":
 		return s.readFacts(value)
 	case !strings.HasPrefix(key, "_"):

@@ -165,6 +165,8 @@ func (s *Server) show(r *resource) object {
 		return s.showBackend(r)
 	case refs.SSLCertificates, refs.Certificates:
 		return s.showCertificate(r)
+	case refs.NetworkEndpointGroups:
+		return s.showGroup(r)
 	case refs.URLMaps:
 		return s.showURLMap(r)
 	case refs.CertificateMaps:
