@@ -207,16 +207,16 @@ var computeAPIs = map[place]api{
 		}
 	}),
 	{refs.SecurityPolicies, global}: bind(compute.NewSecurityPoliciesRESTClient, func(c *compute.SecurityPoliciesClient) methods {
-		return methods{list: page(c.List)}
+		return methods{get: one(c.Get), list: page(c.List)}
 	}),
 	{refs.SecurityPolicies, regional}: bind(compute.NewRegionSecurityPoliciesRESTClient, func(c *compute.RegionSecurityPoliciesClient) methods {
-		return methods{list: page(c.List)}
+		return methods{get: one(c.Get), list: page(c.List)}
 	}),
 	{refs.InstanceGroups, regional}: bind(compute.NewRegionInstanceGroupsRESTClient, func(c *compute.RegionInstanceGroupsClient) methods {
-		return methods{list: page(c.List)}
+		return methods{get: one(c.Get), list: page(c.List)}
 	}),
 	{refs.InstanceGroups, zonal}: bind(compute.NewInstanceGroupsRESTClient, func(c *compute.InstanceGroupsClient) methods {
-		return methods{list: page(c.List)}
+		return methods{get: one(c.Get), list: page(c.List)}
 	}),
 	{refs.Subnetworks, regional}: bind(compute.NewSubnetworksRESTClient, func(c *compute.SubnetworksClient) methods {
 		return methods{list: page(c.List)}

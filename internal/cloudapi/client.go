@@ -38,7 +38,7 @@ type Resolver interface {
 // Config holds what a [Client] is made from.
 type Config struct {
 	HTTP     *http.Client // it adds the credentials
-	Endpoint string       // of all three APIs; empty for Google's own
+	Endpoint string       // of every API; empty for Google's own
 	Logger   *slog.Logger // may be nil
 	Clock    Clock
 	Resolver Resolver
@@ -71,7 +71,7 @@ func New(cfg Config) *Client {
 		clock: cfg.Clock, resolver: cfg.Resolver, instant: cfg.Instant, explain: cfg.Explain,
 		pacer: newPacer(cfg.Clock, cfg.CertificateManagerRate), slots: map[queue]chan struct{}{},
 	}
-	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS} {
+	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS, refs.CloudRun} {
 		c.slots[queue{service, false}] = make(chan struct{}, maxReads)
 		c.slots[queue{service, true}] = make(chan struct{}, maxWrites)
 	}

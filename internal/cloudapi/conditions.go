@@ -21,6 +21,7 @@ var conditionCadences = map[lbplan.Condition]cadence{
 	lbplan.Issued:  {5 * time.Second, time.Minute},
 	lbplan.Active:  {time.Second, 15 * time.Second},
 	lbplan.Healthy: {time.Second, 15 * time.Second},
+	lbplan.Ready:   {time.Second, 15 * time.Second},
 	lbplan.Moved:   {5 * time.Second, time.Minute},
 }
 
@@ -50,6 +51,8 @@ func (c *Client) Poll(ctx context.Context, until lbplan.Condition, waits []*lbpl
 		return c.pollResources(ctx, waits, active)
 	case lbplan.Healthy:
 		return sideBySide(ctx, waits, c.healthy)
+	case lbplan.Ready:
+		return sideBySide(ctx, waits, c.ready)
 	case lbplan.Moved:
 		return sideBySide(ctx, waits, c.moved)
 	default:

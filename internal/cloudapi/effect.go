@@ -20,11 +20,23 @@ func checkExpected(w *lbplan.Write, digest string, live body.Object) error {
 		return nil
 	case live == nil:
 		return stalef("%s was deleted after the plan was made", w.Resource)
-	case digest != "" && digest != kinds.Digest(w.Resource.Kind, live):
+	case digest != "" && !hasDigest(w.Resource.Kind, live, digest):
 		return stalef("%s was changed after the plan was made", w.Resource)
 	default:
 		return nil
 	}
+}
+
+// hasDigest allows for a Private Service Connect group that had no status yet when the digest was taken.
+func hasDigest(kind refs.Kind, live body.Object, digest string) bool {
+	if digest == kinds.Digest(kind, live) {
+		return true
+	}
+	writable := kinds.Of(kind).Writable(live)
+	if len(body.As[body.Object](writable, "pscData")) == 0 {
+		delete(writable, "pscData")
+	}
+	return digest == kinds.Digest(kind, writable)
 }
 
 // written returns the fields that a write sets on its resource and that can be read back.

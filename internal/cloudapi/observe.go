@@ -2,6 +2,7 @@ package cloudapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -20,8 +21,9 @@ type listing struct {
 	quotas      []lbplan.Quota
 	// skipped is why an optional read gave nothing.
 	skipped error
-	// absent says that the resource which holds the collection was not found.
-	absent bool
+	// absent says that the resource asked for, or the one that holds the collection, was not found.
+	absent   bool
+	optional bool
 }
 
 // Observe reads in rounds, until needed asks for nothing new.
@@ -36,15 +38,18 @@ func (c *Client) Observe(ctx context.Context, needed func(*lbplan.State) []lbpla
 		if len(reads) == 0 {
 			return live, nil
 		}
+		if len(had) == 0 {
+			reads = listsFirst(reads)
+		}
 		listings, err := sideBySide(ctx, reads, c.fetch)
 		if err != nil {
 			return nil, err
 		}
 		for i, read := range reads {
-			had[read.Collection] = listings[i]
-			if err := takeIn(live, read.Collection, listings[i]); err != nil {
+			if err := takeIn(live, read.Collection, listings[i], had); err != nil {
 				return nil, err
 			}
+			had[read.Collection] = listings[i]
 		}
 		if err := c.rereadMissing(ctx, live, had); err != nil {
 			return nil, err
@@ -82,6 +87,8 @@ func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err 
 		what, got.items = "project "+collection.Project+" in Cloud DNS", make([]body.Object, 1)
 		got.items[0], err = c.read(ctx, &request{method: getProject, target: collection})
 		got.quotas = dnsQuotas(got.items[0])
+	case collection.Name != "":
+		got, err = c.fetchNamed(ctx, read)
 	case collection.Parent == lbplan.Any:
 		got.items, err = c.listEntries(ctx, collection)
 	default:
@@ -98,13 +105,20 @@ func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err 
 	err = fmt.Errorf("reading %s: %w", what, err)
 	switch {
 	case isNotFound(err) && collection.Parent != "" && collection.Parent != lbplan.Any:
-		return listing{absent: true}, nil
-	case read.Optional && (isNotFound(err) || hasCause(err, APIDisabled) || hasCause(err, PermissionMissing)):
+		return listing{absent: true, optional: read.Optional}, nil
+	case read.Optional && (isNotFound(err) || isDenied(err) || errors.Is(err, errDown)):
 		c.log.DebugContext(ctx, "doing without an optional read", "error", err.Error())
 		return listing{skipped: err}, nil
 	default:
 		return listing{}, err
 	}
+}
+
+// isDenied reports whether the caller may not read something: for want of a permission or a
+// scope, or because of a disabled API, a service perimeter or another project's billing.
+func isDenied(err error) bool {
+	isForbidden := hasStatus(err, http.StatusForbidden) && !IsTransient(err) && !hasCause(err, QuotaExhausted)
+	return isForbidden || hasCause(err, APIDisabled)
 }
 
 // listEntries returns the entries of every certificate map. Google does not document the
@@ -132,11 +146,17 @@ func (c *Client) listEntries(ctx context.Context, ofEveryMap refs.Ref) ([]body.O
 	return slices.Concat(byMap...), err
 }
 
-func takeIn(live *lbplan.State, collection refs.Ref, got listing) error {
+func takeIn(live *lbplan.State, collection refs.Ref, got listing, had map[refs.Ref]listing) error {
+	if isDenied(got.skipped) {
+		live.Denied = append(live.Denied, collection)
+	}
+	if collection.Name != "" {
+		return takeInNamed(live, collection, got)
+	}
 	live.Quotas = append(live.Quotas, got.quotas...)
 	live.Unreachable = lists.Distinct(append(live.Unreachable, got.unreachable...))
 	if collection.Kind != "" {
-		return live.Add(collection, got.items...)
+		return live.Add(collection, withoutNamed(collection, got.items, had)...)
 	}
 	for _, project := range got.items {
 		live.ProjectNumber = body.String(project, "number")
@@ -150,7 +170,7 @@ func (c *Client) rereadMissing(ctx context.Context, live *lbplan.State, had map[
 	var late []refs.Ref
 	for collection, got := range had {
 		// An unsigned zone has no list of keys.
-		if got.absent && collection.Kind != refs.DNSKeys && live.Get(collection.Container()) != nil {
+		if got.absent && collection.Name == "" && collection.Kind != refs.DNSKeys && live.Get(collection.Container()) != nil {
 			late = append(late, collection)
 		}
 	}
@@ -158,7 +178,11 @@ func (c *Client) rereadMissing(ctx context.Context, live *lbplan.State, had map[
 	for _, collection := range late {
 		var items []body.Object
 		err := c.retry(ctx, collection, func() (err error) {
-			if items, err = c.list(ctx, request{method: list, target: collection}); isNotFound(err) {
+			items, err = c.list(ctx, request{method: list, target: collection})
+			if had[collection].optional { // someone else's zone may have been deleted meanwhile
+				err = c.unlessContainerIsGone(ctx, collection, err)
+			}
+			if isNotFound(err) {
 				return &transientError{error: fmt.Errorf("%w: %w", lbplan.ErrIncomplete, err)}
 			}
 			return err

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -17,9 +18,15 @@ import (
 func (c *Client) CheckUnchanged(ctx context.Context, plan *lbplan.Plan) error {
 	group, ctx := errgroup.WithContext(ctx)
 	writes, records := firstTouches(plan)
+	readByName := map[refs.Ref]bool{}
+	for _, read := range plan.Reads {
+		if read.Collection.Name != "" {
+			readByName[read.Collection.Collection()] = true
+		}
+	}
 	locations := map[refs.Ref]bool{}
 	for collection, inCollection := range writes {
-		group.Go(func() error { return c.checkResources(ctx, inCollection) })
+		group.Go(func() error { return c.checkResources(ctx, inCollection, readByName[collection]) })
 		if location := locationOf(collection); collection.Kind.Service() == refs.CertificateManager && !locations[location] {
 			locations[location] = true
 			group.Go(func() error { return c.awaitEarlier(ctx, location) })
@@ -68,12 +75,18 @@ func firstTouches(plan *lbplan.Plan) (map[refs.Ref][]*lbplan.Write, map[refs.Ref
 	return writes, records
 }
 
-func (c *Client) checkResources(ctx context.Context, writes []*lbplan.Write) error {
+// checkResources takes writes to one collection. One that was read by name may not be listable.
+func (c *Client) checkResources(ctx context.Context, writes []*lbplan.Write, byName bool) (err error) {
 	resources := make([]refs.Ref, len(writes))
 	for i, w := range writes {
 		resources[i] = w.Resource
 	}
-	found, err := c.getAll(ctx, resources)
+	var found []body.Object
+	if byName {
+		found, err = sideBySide(ctx, resources, c.Get)
+	} else {
+		found, err = c.getAll(ctx, resources)
+	}
 	for i := 0; i < len(writes) && err == nil; i++ {
 		err = checkExpected(writes[i], writes[i].Expect, found[i])
 	}

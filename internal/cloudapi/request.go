@@ -113,6 +113,8 @@ func (c *Client) send(ctx context.Context, r *request) (body.Object, error) {
 		err = callDNS(x)
 	case refs.CertificateManager:
 		err = callCertificateManager(x)
+	case refs.CloudRun:
+		err = callCloudRun(x)
 	default:
 		err = callCompute(x)
 	}

@@ -58,7 +58,7 @@ type Config struct {
 	Resolver Resolver
 }
 
-// Client talks to Compute Engine, Certificate Manager and Cloud DNS.
+// Client talks to Compute Engine, Certificate Manager and Cloud DNS, and reads Cloud Run.
 // It is safe for concurrent use, and its calls share one request budget.
 type Client struct {
 	api     *cloudapi.Client
@@ -79,7 +79,7 @@ func NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
 }
 
 // NewClient returns a client with these settings. An endpoint among the options
-// stands for all three APIs. Without credentials the error is a [*CredentialsError].
+// stands for every API. Without credentials the error is a [*CredentialsError].
 func (cfg Config) NewClient(ctx context.Context, opts ...option.ClientOption) (*Client, error) {
 	return cfg.newClient(ctx, false, opts)
 }

@@ -166,7 +166,11 @@ func (e *DisabledError) Error() string {
 func (e *DisabledError) Unwrap() error { return e.Err }
 
 func (e *DisabledError) advice() string {
-	return fmt.Sprintf("run `gcloud services enable %s --project=%s`", e.Service, e.Project)
+	enable := fmt.Sprintf("run `gcloud services enable %s --project=%s`", e.Service, e.Project)
+	if e.Service == refs.CloudRun {
+		return enable + ", and see that the caller has roles/run.viewer"
+	}
+	return enable
 }
 
 // BillingError means that a project has no open billing account.
