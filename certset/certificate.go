@@ -106,7 +106,15 @@ func (x Index) Covering(host string) []*Certificate {
 	return x[Wildcard(host)]
 }
 
+// ValidFor returns every certificate that is valid for host: those that name it, then those with its wildcard.
+func (x Index) ValidFor(host string) []*Certificate {
+	if len(x[host]) == 0 {
+		return x[Wildcard(host)]
+	}
+	return append(slices.Clip(x[host]), x[Wildcard(host)]...)
+}
+
 // serves reports whether a certificate that works is valid for host.
 func (x Index) serves(host string) bool {
-	return slices.ContainsFunc(x[host], (*Certificate).Works) || slices.ContainsFunc(x[Wildcard(host)], (*Certificate).Works)
+	return slices.ContainsFunc(x.ValidFor(host), (*Certificate).Works)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/safelb/safelb/internal/hostname"
 )
 
 // Index is a read-only view of a zone's record sets, safe for concurrent use.
@@ -27,11 +29,11 @@ type node struct {
 
 // NewIndex indexes the sets of the zone dnsName. It ignores sets outside the zone.
 func NewIndex(dnsName string, sets []RecordSet) *Index {
-	origin := fold(dnsName)
+	origin := hostname.Fold(dnsName)
 	x := &Index{origin: origin, nodes: make(map[string]*node, len(sets)+1)}
 	x.nodes[origin], x.negativeTTL = &node{name: origin}, sync.OnceValue(x.parseNegativeTTL)
 	for _, s := range sets {
-		if name := fold(s.Name); x.covers(name) {
+		if name := hostname.Fold(s.Name); x.covers(name) {
 			n := x.ensure(name)
 			// Sorted, so that no plan depends on the order in which the API lists.
 			i, _ := slices.BinarySearchFunc(n.sets, s, func(a, b RecordSet) int { return strings.Compare(a.Type, b.Type) })
@@ -42,11 +44,11 @@ func NewIndex(dnsName string, sets []RecordSet) *Index {
 }
 
 // At returns the sets whose owner is exactly name.
-func (x *Index) At(name string) []RecordSet { return slices.Clone(x.at(fold(name))) }
+func (x *Index) At(name string) []RecordSet { return slices.Clone(x.at(hostname.Fold(name))) }
 
 // Delegated reports whether NS records at or above name hand it to another zone.
 func (x *Index) Delegated(name string) bool {
-	name = fold(name)
+	name = hostname.Fold(name)
 	return x.covers(name) && x.cut(name) != nil
 }
 
@@ -81,7 +83,7 @@ func (x *Index) cut(name string) (cut *node) {
 func (x *Index) ensure(name string) *node {
 	n := x.nodes[name]
 	if n == nil {
-		n = &node{name: name, parent: x.ensure(parent(name))}
+		n = &node{name: name, parent: x.ensure(hostname.Parent(name))}
 		n.parent.children = append(n.parent.children, n)
 		if isWildcard(name) {
 			n.parent.wildcard = n

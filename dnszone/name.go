@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/safelb/safelb/internal/hostname"
 )
 
 // Inside this package a name is in lower case and has no final dot. The root is "".
@@ -17,14 +19,6 @@ const (
 	maxLabel = 63
 	maxName  = 253
 )
-
-// fold respells a name that is known to be valid.
-func fold(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
-
-func parent(name string) string {
-	_, rest, _ := strings.Cut(name, ".")
-	return rest
-}
 
 func join(label, name string) string {
 	if name == "" {
@@ -43,7 +37,7 @@ func within(name, origin string) bool {
 func lineage(name, origin string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for n := name; len(n) > len(origin) && yield(n); {
-			n = parent(n)
+			n = hostname.Parent(n)
 		}
 	}
 }
@@ -53,7 +47,7 @@ func isWildcard(name string) bool { return name == "*" || strings.HasPrefix(name
 // stem returns d for both d and *.d.
 func stem(name string) string {
 	if isWildcard(name) {
-		return parent(name)
+		return hostname.Parent(name)
 	}
 	return name
 }

@@ -1,6 +1,10 @@
 package dnszone
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/hostname"
+)
 
 // history is what the changes so far have done, by name, as far as later ones must follow them.
 type history struct {
@@ -36,7 +40,7 @@ func (h history) record(change int, d *draft, diffs []diff) {
 		h.creator[name] = change
 	}
 	for _, name := range d.sheltered {
-		h.children[parent(name)] = append(h.children[parent(name)], change)
+		h.children[hostname.Parent(name)] = append(h.children[hostname.Parent(name)], change)
 	}
 	for _, name := range d.needs {
 		h.needs[name] = append(h.needs[name], change)
@@ -86,7 +90,7 @@ func (d *draft) order(df diff) {
 	}
 	// A node made afterwards would bring back the wildcard's old answers, or
 	// hide its new ones. Listed records that are all new are sent together.
-	for _, i := range d.history.children[parent(df.name)] {
+	for _, i := range d.history.children[hostname.Parent(df.name)] {
 		if len(df.before) > 0 || role != Listed || d.changes[i].Role != Listed {
 			d.follow(i)
 		}

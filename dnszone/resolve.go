@@ -10,6 +10,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 )
 
@@ -34,7 +35,7 @@ const maxChain = 16
 // non-terminals, delegations, and CNAME chains inside the zone.
 func (x *Index) Resolve(name string) Answer {
 	var a Answer
-	hops := x.trace(fold(name), isAlias)
+	hops := x.trace(hostname.Fold(name), isAlias)
 	a.Wildcard = hops[0].node != nil && hops[0].node.name != hops[0].name
 	for _, h := range hops {
 		for _, s := range lists.Filter(h.sets(), RecordSet.isAddress) {
@@ -59,7 +60,7 @@ func (x *Index) Resolve(name string) Answer {
 // Path returns the names whose records decide how name resolves: those of its chain of
 // aliases, each followed by the wildcard, if any, that answers for it.
 func (x *Index) Path(name string) (names []string) {
-	for _, h := range x.trace(fold(name), isAlias) {
+	for _, h := range x.trace(hostname.Fold(name), isAlias) {
 		if names = append(names, h.name); h.node != nil && h.node.name != h.name {
 			names = append(names, h.node.name)
 		}
@@ -94,7 +95,7 @@ func (x *Index) trace(name string, follows func(typ string) bool) []hop {
 		if len(targets) == 0 {
 			return hops
 		}
-		name = fold(targets[0])
+		name = hostname.Fold(targets[0])
 	}
 }
 
@@ -107,7 +108,7 @@ func (x *Index) answering(name string) *node {
 		return x.nodes[name]
 	}
 	for !x.exists(name) {
-		name = parent(name)
+		name = hostname.Parent(name)
 	}
 	if w := x.nodes[name].wildcard; w != nil && w.load > 0 {
 		return w
@@ -130,7 +131,7 @@ var caaTag = regexp.MustCompile(`^[a-z0-9]+$`)
 // as "pki.goog", issue for name, which may be a wildcard (RFC 8659). What other
 // zones say is unknown, and counts as no objection.
 func (x *Index) AllowsCA(name string, issuers ...string) bool {
-	name = fold(name)
+	name = hostname.Fold(name)
 	if x.outside(stem(name)) {
 		return true
 	}
@@ -151,14 +152,14 @@ func permits(records []*dns.CAA, wildcard bool, issuers []string) bool {
 			return false
 		}
 		issuer, _, _ := strings.Cut(r.Value, ";")
-		named[r.Tag] = append(named[r.Tag], fold(strings.TrimSpace(issuer)))
+		named[r.Tag] = append(named[r.Tag], hostname.Fold(strings.TrimSpace(issuer)))
 	}
 	allowed := named["issue"]
 	if wildcard && named["issuewild"] != nil {
 		allowed = named["issuewild"]
 	}
 	return allowed == nil || slices.ContainsFunc(issuers, func(issuer string) bool {
-		return slices.Contains(allowed, fold(issuer))
+		return slices.Contains(allowed, hostname.Fold(issuer))
 	})
 }
 

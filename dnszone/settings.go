@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -77,7 +78,7 @@ func liveVisibility(live map[string]any) Visibility {
 func checkFixed(z Zone, origin string, body map[string]any, ps *Problems) {
 	if z.DNSName == "" {
 		ps.addf("dnsName", "is required to create the zone")
-	} else if has := field[string](body, "dnsName"); fold(has) != origin {
+	} else if has := field[string](body, "dnsName"); hostname.Fold(has) != origin {
 		ps.addf("dnsName", "cannot change from %s to %s.; add a zone with another name", has, origin)
 	}
 	if has := liveVisibility(body); has != z.Visibility {

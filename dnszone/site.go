@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/hostname"
 )
 
 // Site is what a load balancer needs of a zone; the zero Site needs nothing.
@@ -43,9 +45,9 @@ func IsPlaceholder(s string) bool { return strings.HasPrefix(s, "<") }
 // key returns the name under which the challenge is planned.
 func (c Challenge) key() string {
 	if IsPlaceholder(c.Name) {
-		return join("_"+strings.ReplaceAll(c.Name, ".", " "), stem(fold(c.Domain)))
+		return join("_"+strings.ReplaceAll(c.Name, ".", " "), stem(hostname.Fold(c.Domain)))
 	}
-	return fold(c.Name)
+	return hostname.Fold(c.Name)
 }
 
 // set returns the challenge's CNAME, as it is sent.
@@ -54,7 +56,7 @@ func (c Challenge) set() RecordSet {
 		if IsPlaceholder(name) {
 			return name
 		}
-		return fold(name) + "."
+		return hostname.Fold(name) + "."
 	}
 	return RecordSet{Name: absolute(c.Name), Type: typeCNAME, TTL: defaultTTL, Data: []string{absolute(c.Target)}}
 }
@@ -65,7 +67,7 @@ func (p *planner) readSite(site Site) {
 	p.readAddresses(site)
 	p.hosts = make(map[string]bool, len(site.Hosts))
 	for i, name := range slices.Concat(site.Hosts, site.Keep) {
-		switch name = fold(name); {
+		switch name = hostname.Fold(name); {
 		case !p.answersFor(name):
 		case i < len(site.Hosts) && p.hasAddresses():
 			p.hosts[name] = true
@@ -76,7 +78,7 @@ func (p *planner) readSite(site Site) {
 	p.challenges = make(map[string]Challenge, len(site.Challenges))
 	for _, c := range site.Challenges {
 		name := c.key()
-		if other, seen := p.challenges[name]; seen && fold(other.Target) != fold(c.Target) {
+		if other, seen := p.challenges[name]; seen && hostname.Fold(other.Target) != hostname.Fold(c.Target) {
 			p.problems.addf("records", "two authorizations need different CNAMEs at %s", c.Name)
 		} else if !seen && name != p.origin && p.answersFor(name) {
 			p.challenges[name] = c
@@ -107,13 +109,13 @@ func (p *planner) readAddresses(site Site) {
 func (p *planner) readLeaving(leaving []Leaving) {
 	p.leaving, p.retired = map[string]Leaving{}, map[Challenge]bool{}
 	for _, l := range leaving {
-		domain := fold(l.Domain)
+		domain := hostname.Fold(l.Domain)
 		merged := p.leaving[domain]
 		merged.Addresses = merged.Addresses || l.Addresses && !p.hosts[domain]
 		merged.Challenges = append(merged.Challenges, l.Challenges...)
 		p.leaving[domain] = merged
 		for _, c := range l.Challenges {
-			p.retired[Challenge{Name: c.key(), Target: fold(c.Target)}] = true
+			p.retired[Challenge{Name: c.key(), Target: hostname.Fold(c.Target)}] = true
 		}
 	}
 }
@@ -147,7 +149,7 @@ func (p *planner) isCut(name string) bool {
 // CNAME of an authorization that it is done with.
 func (p *planner) isOurs(name, typ, value string) bool {
 	if typ == typeCNAME {
-		return p.retired[Challenge{Name: name, Target: fold(value)}]
+		return p.retired[Challenge{Name: name, Target: hostname.Fold(value)}]
 	}
 	addr, err := netip.ParseAddr(value)
 	return isIP(typ) && (IsPlaceholder(value) || err == nil && p.ours[addr])
@@ -156,5 +158,5 @@ func (p *planner) isOurs(name, typ, value string) bool {
 // holdsOurs reports whether s holds nothing but our own values.
 func (p *planner) holdsOurs(s RecordSet) bool {
 	return len(s.Data) > 0 && !s.routed() &&
-		!slices.ContainsFunc(s.Data, func(value string) bool { return !p.isOurs(fold(s.Name), s.Type, value) })
+		!slices.ContainsFunc(s.Data, func(value string) bool { return !p.isOurs(hostname.Fold(s.Name), s.Type, value) })
 }

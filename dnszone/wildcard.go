@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 )
 
@@ -35,11 +36,11 @@ func (p *planner) findInterest() interest {
 		}
 	}
 	knowTargets := func(typ string, targets []string) {
-		if isAlias(typ) && len(targets) > 0 && p.work.covers(fold(targets[0])) {
-			target := fold(targets[0])
+		if isAlias(typ) && len(targets) > 0 && p.work.covers(hostname.Fold(targets[0])) {
+			target := hostname.Fold(targets[0])
 			know(target)
 			for above := range lineage(target, p.origin) {
-				in.target[join("*", parent(above))] = true
+				in.target[join("*", hostname.Parent(above))] = true
 			}
 			in.target[target] = true
 		}
@@ -75,7 +76,7 @@ func (x *Index) source(name string) *node {
 	if len(name) <= len(x.origin) || isService(name) {
 		return nil
 	}
-	if above := x.nodes[parent(name)]; above != nil && above.wildcard != nil && len(above.wildcard.sets) > 0 {
+	if above := x.nodes[hostname.Parent(name)]; above != nil && above.wildcard != nil && len(above.wildcard.sets) > 0 {
 		return above.wildcard
 	}
 	return nil
@@ -104,7 +105,7 @@ func (x *Index) inherited(name string, s RecordSet) bool {
 	return ok && n != nil && sameSet(s, original) && n.load > x.copies(n.name)
 }
 
-func (p *planner) wasInherited(s RecordSet) bool { return p.live().inherited(fold(s.Name), s) }
+func (p *planner) wasInherited(s RecordSet) bool { return p.live().inherited(hostname.Fold(s.Name), s) }
 
 func renamed(sets []RecordSet, name string) []RecordSet {
 	sets = slices.Clone(sets)
@@ -119,7 +120,7 @@ func (d *draft) shelter(name string) {
 	if d.work.exists(name) {
 		return
 	}
-	d.shelter(parent(name))
+	d.shelter(hostname.Parent(name))
 	if isWildcard(name) || isService(name) {
 		return
 	}
@@ -158,7 +159,7 @@ func (p *planner) pin(host string) {
 	if w == nil {
 		return
 	}
-	onlyItself := !isWildcard(host) && parent(w.name) == parent(host) && !p.interest().branch[host] &&
+	onlyItself := !isWildcard(host) && hostname.Parent(w.name) == hostname.Parent(host) && !p.interest().branch[host] &&
 		all(w.sets, RecordSet.isAddress) && len(p.history.writes[w.name]) == 0
 	if onlyItself {
 		return
@@ -172,7 +173,7 @@ func (p *planner) pin(host string) {
 func (d *draft) flatten(name string, alias RecordSet) {
 	var hops []hop
 	if targets := alias.values(); len(targets) == 1 {
-		hops = d.work.trace(fold(targets[0]), isAlias)
+		hops = d.work.trace(hostname.Fold(targets[0]), isAlias)
 	}
 	if len(hops) == 0 || d.work.outside(hops[len(hops)-1].name) {
 		d.problems.addf(d.pathOf(name), "%s resolves through a wildcard's CNAME to %s, which these records would hide; list its A records too, or an A record with empty rrdatas if it needs no address",

@@ -84,6 +84,22 @@ func Delete(o Object, paths ...string) {
 	}
 }
 
+// SetFields gives top-level fields of o the values that they have in from, and removes those that from lacks.
+func SetFields(o, from Object, fields ...string) {
+	for _, field := range fields {
+		if delete(o, field); from[field] != nil {
+			o[field] = CloneValue(from[field])
+		}
+	}
+}
+
+// WithFields is like SetFields, on a copy.
+func WithFields(o, from Object, fields ...string) Object {
+	o = Clone(o)
+	SetFields(o, from, fields...)
+	return o
+}
+
 // Join appends a field to a dotted path.
 func Join(path, field string) string {
 	if path == "" {

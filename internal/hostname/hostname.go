@@ -2,7 +2,24 @@
 // with or without a final dot.
 package hostname
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Fold returns the spelling in which two names are compared: lower case, with no final dot.
 func Fold(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
+
+// Parent returns a folded name without its first label, or "" if it has only one.
+func Parent(name string) string {
+	_, parent, _ := strings.Cut(name, ".")
+	return parent
+}
+
+// Suffixes yields a folded name, and then each name above it.
+func Suffixes(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for suffix := name; suffix != "" && yield(suffix); suffix = Parent(suffix) {
+		}
+	}
+}

@@ -63,6 +63,9 @@ func List(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
+// Some lists names for a message, and shortens a long list.
+func Some(names []string) string { return List(names, 3) }
+
 // Duration returns d to the second below ten minutes, and to the minute above: 45s, 1h30m.
 func Duration(d time.Duration) string {
 	if d >= 10*time.Minute {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 )
 
 // Status is where a certificate stands. With neither field set, Google is still trying.
@@ -58,7 +59,7 @@ type Problem struct {
 // Problems returns the validations that have failed.
 func Problems(certificate body.Object) (problems []Problem) {
 	add := func(domain, code string) {
-		problems = append(problems, Problem{strings.ToLower(strings.TrimSuffix(domain, ".")), code})
+		problems = append(problems, Problem{hostname.Fold(domain), code})
 	}
 	statuses := body.As[body.Object](certificate, "managed.domainStatus")
 	for _, domain := range body.Keys(statuses) {

@@ -16,22 +16,29 @@ var Probes = map[string]string{
 	"SSL": "sslHealthCheck", "GRPC": "grpcHealthCheck", "GRPC_WITH_TLS": "grpcTlsHealthCheck",
 }
 
+// RouteFields are the fields in which one part of a URL map names backends.
+type RouteFields struct{ Service, Action, ErrorPolicy string }
+
+// A URL map and each of its path matchers have a default route. Each path rule and route rule has a route.
+var (
+	DefaultRoute = RouteFields{"defaultService", "defaultRouteAction", "defaultCustomErrorResponsePolicy"}
+	RuleRoute    = RouteFields{"service", "routeAction", "customErrorResponsePolicy"}
+)
+
 func urlMapReferences() []Reference {
 	references := []Reference{to("tests.service", refs.BackendServices, refs.BackendBuckets)}
-	add := func(holder, service, action, errorPolicy string) {
+	add := func(holder string, route RouteFields) {
 		references = append(references,
-			to(holder+service, refs.BackendServices, refs.BackendBuckets),
-			to(holder+action+".weightedBackendServices.backendService", refs.BackendServices),
-			to(holder+action+".requestMirrorPolicy.backendService", refs.BackendServices),
-			to(holder+errorPolicy+".errorService", refs.BackendBuckets),
+			to(holder+route.Service, refs.BackendServices, refs.BackendBuckets),
+			to(holder+route.Action+".weightedBackendServices.backendService", refs.BackendServices),
+			to(holder+route.Action+".requestMirrorPolicy.backendService", refs.BackendServices),
+			to(holder+route.ErrorPolicy+".errorService", refs.BackendBuckets),
 		)
 	}
-	for _, holder := range []string{"", "pathMatchers."} {
-		add(holder, "defaultService", "defaultRouteAction", "defaultCustomErrorResponsePolicy")
-	}
-	for _, holder := range []string{"pathMatchers.pathRules.", "pathMatchers.routeRules."} {
-		add(holder, "service", "routeAction", "customErrorResponsePolicy")
-	}
+	add("", DefaultRoute)
+	add("pathMatchers.", DefaultRoute)
+	add("pathMatchers.pathRules.", RuleRoute)
+	add("pathMatchers.routeRules.", RuleRoute)
 	return references
 }
 

@@ -53,3 +53,13 @@ func OnlyIn[T comparable](a, b []T) []T {
 	inB := Set(b)
 	return Filter(a, func(v T) bool { return !inB[v] })
 }
+
+// Count returns how many of the conditions hold.
+func Count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
