@@ -1,0 +1,55 @@
+package view
+
+import (
+	"encoding/json"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
+)
+
+// Zone is a managed zone of Cloud DNS. Package dnszone plans its settings.
+type Zone body.Object
+
+// DNSName returns the zone's name in DNS, as the API spells it.
+func (z Zone) DNSName() string { return body.String(z, "dnsName") }
+
+// Origin returns the zone's name in DNS, folded.
+func (z Zone) Origin() string { return hostname.Fold(z.DNSName()) }
+
+// IsPrivate reports whether only some networks see it.
+func (z Zone) IsPrivate() bool { return z["visibility"] == "private" }
+
+// NameServersField is filled in by Google when a zone is created.
+const NameServersField = "nameServers"
+
+// NameServers returns the servers that a parent must delegate the zone to.
+func (z Zone) NameServers() []string { return body.Elements[string](z, NameServersField) }
+
+// AnsweredBy names the kind of a private zone that serves no records of its own, or returns "".
+func (z Zone) AnsweredBy() string {
+	switch {
+	case has(z, "forwardingConfig"):
+		return "forwarding"
+	case has(z, "peeringConfig"):
+		return "peering"
+	case has(z, "serviceDirectoryConfig"):
+		return "Service Directory"
+	}
+	return ""
+}
+
+// RecordSet is a record set of Cloud DNS.
+type RecordSet body.Object
+
+// Typed returns the set as package dnszone takes it.
+func (s RecordSet) Typed() dnszone.RecordSet {
+	set := dnszone.RecordSet{
+		Name: body.String(s, "name"), Type: body.String(s, "type"), TTL: int64(body.As[float64](s, "ttl")),
+		Data: body.Elements[string](s, "rrdatas"), Signatures: body.Elements[string](s, "signatureRrdatas"),
+	}
+	if policy := s["routingPolicy"]; policy != nil {
+		set.RoutingPolicy = json.RawMessage(body.Text(policy))
+	}
+	return set
+}
