@@ -1,0 +1,153 @@
+package intent
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+var (
+	projectPattern = regexp.MustCompile(`^[a-z][-a-z0-9.:]*[a-z0-9]$|^[a-z]$`)
+	regionPattern  = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
+)
+
+// validate finds the problems that show in the spec alone.
+func (in reader) validate() {
+	if !projectPattern.MatchString(in.Project) {
+		in.Problem("project", "%q is not a project ID: give the ID in lower case, not the name or the number", in.Project)
+	}
+	if len(in.Name) <= naming.MaxOwner {
+		in.checkName("name", in.Name)
+	} else {
+		in.Problem("name", "it is longer than %d characters, which leaves no room for the default names", naming.MaxOwner)
+	}
+	checkChoice(in, "type", in.Type, routes.Types()...)
+	checkChoice(in, "http", in.HTTP, Redirect, Serve, None)
+	checkChoice(in, "https", in.HTTPS, Serve, None)
+	checkChoice(in, "certificates.mode", in.Certificates.Mode, ComputeMode, MapMode, ListMode)
+	checkChoice(in, "certificates.authorization", in.Certificates.Authorization, ByDNS, ByLoadBalancer)
+	in.checkRegion("region", in.Region)
+	in.checkContradictions()
+	in.checkResources()
+	in.checkFrontends()
+	in.checkZones()
+}
+
+func checkChoice[T ~string](in reader, path string, value T, choices ...T) {
+	if value != "" && !slices.Contains(choices, value) {
+		in.Problem(path, "%q is not one of %q", value, choices)
+	}
+}
+
+func (in reader) checkName(path, name string) {
+	if name == "" {
+		in.Problem(path, "a name is required")
+	} else if !naming.IsValid(name) {
+		in.Problem(path, "%.100q is not a valid name: use at most 63 lower-case letters, digits and hyphens, from a letter to a letter or digit", name)
+	}
+}
+
+func (in reader) checkRegion(path, region string) {
+	if region != "" && !regionPattern.MatchString(region) {
+		in.Problem(path, "%.100q is not a region, such as europe-west1", region)
+	}
+}
+
+func (in reader) checkContradictions() {
+	c, spec := in.Certificates, in.At("")
+	spec.RefuseIf(in.SSLPolicy != nil && in.SSLPolicyRef != "", "sslPolicy", "give a policy or a reference, not both")
+	spec.RefuseIf(in.HTTPS == None && in.HTTP == Redirect, "http", "there is no HTTPS to redirect to")
+	spec.RefuseIf(in.HTTPS == None && in.HTTP == None, "http", "with https: none as well nothing would listen; use destroy to remove the load balancer")
+	spec.RefuseIf(in.HTTPS == None && in.NeedsHTTPSProxy(), "https", "none leaves no place for certificates, sslPolicy or httpsProxy")
+	spec.RefuseIf(in.HTTP == None && in.HTTPProxy != nil, "http", "none leaves no place for httpProxy")
+	spec.RefuseIf(c.Map != "" && c.Mode != "" && c.Mode != MapMode, "certificates.map", "it needs mode: map")
+	spec.RefuseIf(c.Mode == ComputeMode && c.Authorization == ByDNS,
+		"certificates.authorization", "Compute certificates are authorized only by the load balancer; mode: map takes dns")
+	spec.RefuseIf(c.Mode == ListMode && c.Authorization == ByLoadBalancer,
+		"certificates.authorization", "certificates in mode: list are authorized only by dns")
+}
+
+func (in reader) checkResources() {
+	seen := map[refs.Ref]string{}
+	checkUnique := func(path string, r refs.Ref) {
+		if first, ok := seen[r]; ok {
+			in.Problem(path+".name", "%s is the name of %s too", r.Name, first)
+		}
+		seen[r] = path
+	}
+	for _, r := range in.Resources() {
+		if r.Name != "" || IsListedKind(r.Kind) {
+			in.checkName(r.Path+".name", r.Name)
+			checkUnique(r.Path, refs.Ref{Kind: r.Kind, Region: r.Region, Name: r.Name})
+		}
+		in.checkRegion(r.Path+".region", r.Region)
+		for _, field := range kinds.Of(r.Kind).Wiring {
+			if _, set := r.Stated[field]; set {
+				in.Problem(r.Path+"."+field, "safelb sets this field itself, from the rest of the spec")
+			}
+		}
+		for i, backend := range view.Service(r.Stated).Backends() {
+			if backend.GroupSpelling() == "" {
+				in.Problem(report.Element(r.Path+".backends", i), "a backend needs its group")
+			}
+		}
+	}
+	for i, s := range in.Certificates.SelfManaged {
+		at := report.Element("certificates.selfManaged", i)
+		in.checkName(at+".name", s.Name)
+		checkUnique(at, refs.Ref{Kind: refs.Certificates, Name: s.Name})
+	}
+}
+
+func (in reader) checkFrontends() {
+	for i, f := range in.Frontends {
+		isNamed := cmp.Or(f.AddressRef, f.Address.GivenName(), f.HTTPS.GivenName(), f.HTTP.GivenName()) != ""
+		switch {
+		case f.Address != nil && f.AddressRef != "":
+			in.Problem(f.Path+".address", "give an address or a reference, not both")
+		case i > 0 && !isNamed:
+			in.Problem(f.Path, "each frontend after the first names its address or its rules")
+		case f.HTTPS != nil && in.HTTPS == None:
+			in.Problem(f.Path+".https", "the spec says https: none")
+		case f.HTTP != nil && in.HTTP == None:
+			in.Problem(f.Path+".http", "the spec says http: none")
+		}
+		in.readPort(f.HTTPS)
+		in.readPort(f.HTTP)
+	}
+}
+
+// readPort gives a rule's port the spelling that the API answers with.
+func (in reader) readPort(r *Resource) {
+	if r == nil {
+		return
+	}
+	switch rule := view.Rule(r.Stated); {
+	case !rule.HasPortRange():
+	case rule.Port() == 0:
+		in.Problem(r.Path+".portRange", "%q is not one port from 1 to 65535", rule.PortRange())
+	default:
+		rule.SetPort(rule.Port())
+	}
+}
+
+func (in reader) checkZones() {
+	seen := map[string]bool{}
+	for i, zone := range in.Zones {
+		at := report.Element("zones", i)
+		if seen[zone.Name] {
+			in.Problem(at+".name", "the zone %s is listed twice", zone.Name)
+		}
+		seen[zone.Name] = true
+		for _, problem := range zone.Validate() {
+			in.Problem(report.Field(at, problem.Path), "%s", problem.Message)
+		}
+	}
+}

@@ -1,0 +1,250 @@
+package world
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lbtype"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// A discovery finds a load balancer from the spec's anchors: the rules, proxies and URL maps
+// that it names, or that have its mark.
+type discovery struct {
+	*World
+	spec     *intent.Intent
+	problems *report.Report
+	lb       *LoadBalancer
+}
+
+// Discover finds the load balancer that a spec is about, by following live references.
+func Discover(w *World, spec *intent.Intent, problems *report.Report) *LoadBalancer {
+	d := discovery{World: w, spec: spec, problems: problems, lb: &LoadBalancer{Project: spec.Project}}
+	lb := d.lb
+	if !w.IsZonesOnly(spec) {
+		d.findProxies()
+		d.findURLMap()
+	}
+	d.findType()
+	lb.Members = w.Reachable(slices.Concat(lb.Rules, []refs.Ref{lb.HTTPS, lb.HTTP, lb.URLMap})...)
+	if w.TakesTraffic(lb.URLMap) {
+		lb.Serving = lists.Set(w.URLMap(lb.URLMap).ServingBackends())
+	}
+	return lb
+}
+
+// anchors returns the resources of a kind that the spec names, then those with its mark.
+func (d discovery) anchors(kind refs.Kind, stated ...*intent.Resource) []refs.Ref {
+	var found []refs.Ref
+	for _, resource := range stated {
+		for _, logical := range d.placesOf(kind, resource) {
+			found = append(found, d.Versions(logical)...)
+		}
+	}
+	found = append(found, d.Ours(kind)...)
+	hasOnlyRedirects := len(lists.Filter(found, d.isOwnRedirect)) == len(found)
+	if kind == refs.URLMaps && hasOnlyRedirects && d.spec.URLMap != nil && d.spec.URLMap.Name == "" {
+		// A map with the default name cannot be created again, so it is the one meant.
+		found = append(lists.Filter(d.Named(kind, d.spec.Name), d.isInStatedScope), found...)
+	}
+	return lists.Distinct(found)
+}
+
+// placesOf returns the logical resources that the spec may mean by a name. More than one is a problem.
+func (d discovery) placesOf(kind refs.Kind, stated *intent.Resource) []refs.Ref {
+	places := d.Named(kind, stated.GivenName())
+	if kind != refs.ForwardingRules {
+		places = lists.Filter(places, d.isInStatedScope)
+	}
+	if own := lists.Filter(places, func(r refs.Ref) bool { return slices.ContainsFunc(d.Versions(r), d.IsOurs) }); len(own) > 0 {
+		places = own
+	}
+	if len(places) > 1 {
+		places = lists.Filter(places, d.isInStatedScope)
+	}
+	if len(places) > 1 {
+		d.problems.Problem(stated.Path+".name", "it could be %s or %s: give the spec's type and region", places[0], places[1])
+	}
+	return places
+}
+
+func (d discovery) isInStatedScope(r refs.Ref) bool {
+	switch spec := d.spec; {
+	case spec.Type != "" && !lbtype.IsRegional(spec.Type):
+		return r.IsGlobal()
+	case spec.Region != "":
+		return r.Region == spec.Region
+	}
+	return true
+}
+
+func (d discovery) findProxies() {
+	var rules []*intent.Resource
+	for _, f := range d.spec.Frontends {
+		rules = append(rules, f.HTTPS, f.HTTP)
+	}
+	proxies := slices.Concat(d.anchors(refs.TargetHTTPSProxies, d.spec.HTTPSProxy), d.anchors(refs.TargetHTTPProxies, d.spec.HTTPProxy))
+	for _, rule := range d.anchors(refs.ForwardingRules, rules...) {
+		if target := d.Rule(rule).Target(); view.IsProxy(target) {
+			proxies = append(proxies, target)
+		} else {
+			d.problems.Problem("frontends", "%s does not lead to an HTTP or HTTPS proxy", rule)
+		}
+	}
+	if proxies = d.withVersions(proxies); len(d.RulesOf(proxies...)) == 0 {
+		proxies = append(proxies, d.inferProxy(proxies)...)
+	}
+	d.lb.Proxies = d.withVersions(d.withSecondaries(d.withOtherProtocol(proxies)))
+	d.lb.HTTPS, d.lb.HTTP = d.mainProxy(refs.TargetHTTPSProxies, d.spec.HTTPSProxy), d.mainProxy(refs.TargetHTTPProxies, d.spec.HTTPProxy)
+	d.lb.Rules = d.RulesOf(d.lb.Proxies...)
+}
+
+func (d discovery) withVersions(proxies []refs.Ref) []refs.Ref {
+	for _, proxy := range proxies {
+		proxies = append(proxies, d.Versions(d.Logical(proxy))...)
+	}
+	return lists.Filter(lists.Distinct(proxies), d.Exists)
+}
+
+func ofKind(kind refs.Kind, resources []refs.Ref) []refs.Ref {
+	return lists.Filter(resources, func(r refs.Ref) bool { return r.Kind == kind })
+}
+
+func (d discovery) urlMapOf(proxy refs.Ref) refs.Ref { return d.Proxy(proxy).URLMap() }
+
+// inferProxy returns the first proxy, of a kind not found yet, that uses an anchored
+// URL map or the named certificate map.
+func (d discovery) inferProxy(found []refs.Ref) []refs.Ref {
+	urlMaps := append(d.anchors(refs.URLMaps, d.spec.URLMap), lists.Map(found, d.urlMapOf)...)
+	var users []refs.Ref
+	for _, kind := range []refs.Kind{refs.TargetHTTPSProxies, refs.TargetHTTPProxies} {
+		if len(ofKind(kind, found)) > 0 {
+			continue
+		}
+		for _, urlMap := range urlMaps {
+			users = append(users, d.UsersOf(urlMap, kind)...)
+		}
+	}
+	if certMap := d.spec.Certificates.Map; len(users)+len(found) == 0 && certMap != "" && !d.spec.DescribesLoadBalancer() {
+		users = d.UsersOf(d.Live.Resolve(refs.Ref{Project: d.Project}, refs.CertificateMaps, certMap), refs.TargetHTTPSProxies)
+	}
+	users = lists.Distinct(append(lists.Filter(users, d.HasRules), users...))
+	if len(users) == 0 {
+		return nil
+	}
+	d.lb.Peers = lists.Filter(ofKind(refs.TargetHTTPSProxies, users[1:]), d.HasRules)
+	return users[:1]
+}
+
+// neighboursOf returns the proxies on ports 80 and 443 of the addresses that these have.
+func (d discovery) neighboursOf(proxies []refs.Ref) (neighbours []refs.Ref) {
+	networks := map[netip.Addr]refs.Ref{}
+	for _, rule := range lists.Map(d.RulesOf(proxies...), d.Rule) {
+		networks[rule.IP()] = rule.Network()
+	}
+	for _, rule := range lists.Map(d.OfKind(refs.ForwardingRules), d.Rule) {
+		network, sameIP := networks[rule.IP()]
+		isWeb := (rule.Port() == 80 || rule.Port() == 443) && view.IsProxy(rule.Target())
+		if sameIP && network == rule.Network() && isWeb {
+			neighbours = append(neighbours, rule.Target())
+		}
+	}
+	return neighbours
+}
+
+// withSecondaries adds the HTTPS proxies with the same routes that stand on the load balancer's
+// other addresses, since its names lead there too.
+func (d discovery) withSecondaries(proxies []refs.Ref) []refs.Ref {
+	urlMaps := lists.Set(lists.Map(ofKind(refs.TargetHTTPSProxies, proxies), d.urlMapOf))
+	return append(proxies, lists.Filter(ofKind(refs.TargetHTTPSProxies, d.neighboursOf(proxies)), func(other refs.Ref) bool {
+		return d.OwnerOf(other) == "" && urlMaps[d.urlMapOf(other)]
+	})...)
+}
+
+// withOtherProtocol adds the proxy of the other protocol, which shares an address with these.
+func (d discovery) withOtherProtocol(proxies []refs.Ref) []refs.Ref {
+	for _, other := range d.neighboursOf(proxies) {
+		if len(ofKind(other.Kind, proxies)) == 0 {
+			proxies = append(proxies, other)
+		}
+	}
+	// One on another address counts if it has the default name and the same routes.
+	if len(proxies) > 0 && len(ofKind(refs.TargetHTTPProxies, proxies)) == 0 {
+		plain := refs.Ref{Project: d.Project, Region: proxies[0].Region, Kind: refs.TargetHTTPProxies, Name: d.spec.Name + "-http-proxy"}
+		if d.Exists(plain) && d.urlMapOf(plain) == d.urlMapOf(proxies[0]) {
+			proxies = append(proxies, plain)
+		}
+	}
+	return proxies
+}
+
+// mainProxy returns the proxy of a kind that serves, or else the likeliest to. It notes the secondary ones.
+func (d discovery) mainProxy(kind refs.Kind, stated *intent.Resource) refs.Ref {
+	proxies := ofKind(kind, d.lb.Proxies)
+	serving := lists.Filter(proxies, d.HasRules)
+	main := cmp.Or(append(serving, proxies...)...)
+	for _, other := range serving {
+		differences := lists.OnlyIn(kinds.Of(kind).Changed(d.Config(main), d.Config(other)), []string{view.NameField, view.DescriptionField})
+		isBeingRenamed := d.IsOurs(other) && len(differences) == 0 && d.Logical(main).Name == stated.GivenName()
+		switch {
+		case d.Logical(other) == d.Logical(main) || isBeingRenamed:
+		case kind == refs.TargetHTTPSProxies && slices.Contains(differences, view.ProxyURLMapField):
+			d.problems.Problem("", "the spec leads to two load balancers, with the proxies %s and %s; one spec holds one", main, other)
+		default:
+			d.lb.Secondary = append(d.lb.Secondary, other)
+		}
+	}
+	return main
+}
+
+func (d discovery) findURLMap() {
+	lb := d.lb
+	for _, proxy := range []refs.Ref{lb.HTTPS, lb.HTTP} {
+		if r := d.urlMapOf(proxy); !r.IsZero() && r.Kind != refs.URLMaps {
+			d.problems.Problem("", "the state is damaged: %s has %s as its URL map", proxy.Short(), r)
+			return
+		}
+	}
+	lb.URLMap = d.urlMapOf(lb.HTTPS)
+	if plain := d.urlMapOf(lb.HTTP); lb.URLMap.IsZero() && !d.isOwnRedirect(plain) {
+		lb.URLMap = plain
+	}
+	if lb.URLMap.IsZero() {
+		lb.URLMap = cmp.Or(slices.DeleteFunc(d.anchors(refs.URLMaps, d.spec.URLMap), d.isOwnRedirect)...)
+	}
+}
+
+func (d discovery) isOwnRedirect(urlMap refs.Ref) bool {
+	name := d.spec.Name + "-redirect"
+	return urlMap.Name == name || urlMap.Name == naming.Derive(name, "", "")
+}
+
+// findType takes the type from what is live, since the spec's may be one to migrate to.
+func (d discovery) findType() {
+	lb, spec := d.lb, d.spec
+	anchor := cmp.Or(lb.HTTPS, lb.HTTP, lb.URLMap)
+	lb.Region = anchor.Region
+	if anchor.IsZero() && (spec.Type == "" || lbtype.IsRegional(spec.Type)) {
+		lb.Region = spec.Region
+	}
+	schemes := d.SchemesOf(d.DecidingRules(lb, spec))
+	if len(schemes) == 0 && spec.Type == "" {
+		schemes = d.SchemesOf(d.TargetsOf(lb.URLMap))
+	}
+	switch {
+	case len(schemes) > 0:
+		lb.Type = lbtype.Of(slices.Min(schemes), lb.Region != "") // classic, until all is migrated
+	case spec.Type == "" && lb.Region == "":
+		lb.Type = routes.GlobalExternal
+	default:
+		lb.Type = spec.Type
+	}
+}

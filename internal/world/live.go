@@ -1,0 +1,99 @@
+package world
+
+import (
+	"slices"
+	"time"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// Any, as a collection's Region, stands for the global scope with every region and
+// zone, and as its Parent for every certificate map.
+const Any = "-"
+
+// Live is what was read from the cloud, as the API's JSON. Nothing changes it.
+type Live struct {
+	ObservedAt    time.Time
+	ProjectNumber string // of the spec's project, if known
+
+	Resources   map[refs.Ref]body.Object
+	Collections map[refs.Ref][]body.Object // with the items that have no name, such as record sets
+	Unreachable []refs.Ref                 // the zonal and regional collections that Google could not list
+	Quotas      []Quota
+
+	inferred map[refs.Ref]bool // of the resources, those known only from references
+}
+
+// Quota is a limit that was read. It comes from an lbplan.Quota, which documents the fields.
+type Quota struct {
+	Metric, Region string
+	Limit, Usage   int
+}
+
+// Quota returns one of the project's quotas, global if region is "".
+func (l *Live) Quota(metric, region string) (_ Quota, wasRead bool) {
+	i := slices.IndexFunc(l.Quotas, func(q Quota) bool { return q.Metric == metric && q.Region == region })
+	if i < 0 {
+		return Quota{}, false
+	}
+	return l.Quotas[i], true
+}
+
+// Resolve reads a reference that the resource at from holds. It returns the zero
+// Ref for text that is not one.
+func (l *Live) Resolve(from refs.Ref, kind refs.Kind, spelling string) refs.Ref {
+	r, err := refs.Resolve(spelling, refs.Ref{Project: from.Project, Region: from.Region, Kind: kind})
+	if err != nil {
+		return refs.Ref{}
+	}
+	return l.WithProjectID(r, from.Project)
+}
+
+// WithProjectID spells r's project by its ID, if it is spelled by that project's number.
+func (l *Live) WithProjectID(r refs.Ref, project string) refs.Ref {
+	// Certificate Manager refuses references across projects, so a number there is ours.
+	if l.ProjectNumber == "" && r.Kind.Service() == refs.CertificateManager && r.HasProjectNumber() {
+		r.Project = project
+	}
+	return r.WithProjectID(project, l.ProjectNumber)
+}
+
+// borrowedKinds are those that an empty project may use from another: a Shared VPC, and backends.
+var borrowedKinds = []refs.Kind{
+	refs.Networks, refs.Subnetworks, refs.BackendServices, refs.BackendBuckets,
+	refs.NetworkEndpointGroups, refs.InstanceGroups, refs.CloudRunServices,
+}
+
+// OnlyOtherProject names a project that was read, if nothing was read of the given one.
+func (l *Live) OnlyOtherProject(project string) (other string) {
+	for collection := range l.Collections {
+		if collection.Project == project {
+			return ""
+		}
+		if !slices.Contains(borrowedKinds, collection.Kind) {
+			other = max(other, collection.Project)
+		}
+	}
+	return other
+}
+
+// RecordSets returns a zone's record sets, or nil if there is no such zone.
+func (l *Live) RecordSets(zone refs.Ref) []dnszone.RecordSet {
+	items := l.Collections[zone.Children(refs.RecordSets)]
+	if items == nil && l.Resources[zone] == nil {
+		return nil
+	}
+	return lists.Map(items, func(o body.Object) dnszone.RecordSet { return view.RecordSet(o).Typed() })
+}
+
+// Endpoints returns copies of an internet group's endpoints.
+func (l *Live) Endpoints(group refs.Ref) (endpoints []view.Endpoint) {
+	for _, item := range l.Collections[group.Children(refs.NetworkEndpoints)] {
+		endpoints = append(endpoints, view.ListedEndpoint(item))
+	}
+	return endpoints
+}

@@ -1,0 +1,63 @@
+package world
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// A spec knows a resource by its logical name. Where the API cannot change a resource in
+// place, a replacement under a derived name takes over, and its mark holds the logical name.
+
+// OwnerOf returns the name of the spec that made a resource, or "" if something else did.
+func (w *World) OwnerOf(r refs.Ref) string { return view.Resource(w.Raw(r)).Mark().Owner }
+
+// OwnerBefore is like OwnerOf, also for a resource that the plan deletes.
+func (w *World) OwnerBefore(r refs.Ref) string {
+	return view.Resource(w.Live.Resources[r]).Mark().Owner
+}
+
+// IsOurs reports whether a resource exists, and the spec made it.
+func (w *World) IsOurs(r refs.Ref) bool { return r.Project == w.Project && w.OwnerOf(r) == w.Owner }
+
+// Ours returns the live resources of a kind that the spec made, and that no step deletes.
+func (w *World) Ours(kind refs.Kind) []refs.Ref { return lists.Filter(w.byKind[kind], w.IsOurs) }
+
+// IsTrialCopy reports whether a resource exists only to try new settings.
+func (w *World) IsTrialCopy(r refs.Ref) bool { return view.Resource(w.Raw(r)).IsTrialCopy() }
+
+// Logical returns the name by which the spec knows r.
+func (w *World) Logical(r refs.Ref) refs.Ref {
+	if mark := view.Resource(w.Raw(r)).Mark(); mark.Owner == w.Owner && mark.Logical != "" {
+		return r.Named(mark.Logical)
+	}
+	return r
+}
+
+// Versions returns the live resources that go by a logical name: its replacements, then the original.
+func (w *World) Versions(logical refs.Ref) []refs.Ref {
+	found := slices.Clone(w.replacements[logical])
+	if w.IsLive(logical) {
+		found = append(found, logical)
+	}
+	return found
+}
+
+// Named returns the logical resources of a kind that go by a name, in any place of the project.
+func (w *World) Named(kind refs.Kind, name string) []refs.Ref {
+	if w.byName[kind] == nil {
+		index := map[string][]refs.Ref{}
+		for _, r := range w.byKind[kind] {
+			if r.Project != w.Project {
+				continue
+			}
+			for _, known := range lists.Distinct([]refs.Ref{r, w.Logical(r)}) {
+				index[known.Name] = append(index[known.Name], known)
+			}
+		}
+		w.byName[kind] = index
+	}
+	return lists.Distinct(w.byName[kind][name])
+}

@@ -1,0 +1,190 @@
+package world
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/lbtype"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// Zone is one of the spec's zones, with its live records.
+type Zone struct {
+	Ref     refs.Ref
+	Path    string       // where the spec has it
+	Spec    dnszone.Zone // with the name and visibility that the zone has
+	Origin  string       // the zone's name in DNS, folded
+	Private bool
+	// AnsweredBy names the kind of a private zone that serves no records of its own. It is "" for any other.
+	AnsweredBy string
+
+	Sets  []dnszone.RecordSet
+	Index *dnszone.Index
+}
+
+// Zones are the spec's zones that exist, or will. They say which of them answers for a name.
+// The zero value has none.
+type Zones struct {
+	All []*Zone
+
+	byOrigin   map[string][]*Zone
+	isInternal bool // the load balancer is
+}
+
+// Zones reads the spec's zones, as planned so far.
+func (w *World) Zones(lb *LoadBalancer, stated []dnszone.Zone) Zones {
+	zones := Zones{byOrigin: map[string][]*Zone{}, isInternal: lbtype.IsInternal(lb.Type)}
+	for i, spec := range stated {
+		r := lb.Scoped(refs.ManagedZones, spec.Name)
+		settings := view.Zone(w.Raw(r))
+		if settings == nil {
+			continue
+		}
+		if spec.DNSName, spec.Visibility = settings.DNSName(), dnszone.Public; settings.IsPrivate() {
+			spec.Visibility = dnszone.Private
+		}
+		z := &Zone{
+			Ref: r, Path: report.Element("zones", i), Spec: spec,
+			Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Sets: w.Live.RecordSets(r),
+		}
+		z.Index = dnszone.NewIndex(z.Origin, z.Sets)
+		zones.All, zones.byOrigin[z.Origin] = append(zones.All, z), append(zones.byOrigin[z.Origin], z)
+	}
+	return zones
+}
+
+// At returns the zones, of either visibility, that have a name in DNS.
+func (zs Zones) At(origin string) []*Zone { return zs.byOrigin[origin] }
+
+// Closest returns the zones of one visibility that have the longest match with a name.
+func (zs Zones) Closest(name string, private bool) []*Zone {
+	if len(zs.All) == 0 {
+		return nil
+	}
+	for suffix := range hostname.Suffixes(certset.Base(name)) {
+		if zones := lists.Filter(zs.byOrigin[suffix], func(z *Zone) bool { return z.Private == private }); len(zones) > 0 {
+			return zones
+		}
+	}
+	return nil
+}
+
+// Answering returns the zones of one visibility that answer for a name from their own records.
+func (zs Zones) Answering(name string, private bool) []*Zone {
+	return slices.DeleteFunc(zs.Closest(name, private), func(z *Zone) bool { return z.AnsweredBy != "" || z.Index.Delegated(name) })
+}
+
+// Public returns the public zone that answers for a name, or nil.
+func (zs Zones) Public(name string) *Zone { return cmp.Or(zs.Answering(name, false)...) }
+
+// ForAddress returns the zones that hold a name's address. An internal address stays
+// out of a public zone where a private one has the name.
+func (zs Zones) ForAddress(name string) []*Zone {
+	private := zs.Answering(name, true)
+	if zs.isInternal && len(zs.Closest(name, true)) > 0 {
+		return private
+	}
+	return append(zs.Answering(name, false), private...)
+}
+
+// ChangedZone is a zone with the changes that are planned for its records.
+type ChangedZone struct {
+	*Zone
+	Changes []dnszone.Change
+
+	after *dnszone.Index
+}
+
+// After returns the zone's records once all the changes are made.
+func (z *ChangedZone) After() *dnszone.Index {
+	if len(z.Changes) == 0 || z.after != nil {
+		return cmp.Or(z.after, z.Index)
+	}
+	type key struct{ name, kind string }
+	sets := make(map[key]dnszone.RecordSet, len(z.Sets))
+	put := func(list []dnszone.RecordSet) {
+		for _, set := range list {
+			sets[key{set.Name, set.Type}] = set
+		}
+	}
+	put(z.Sets)
+	for _, change := range z.Changes {
+		for _, set := range change.Delete {
+			delete(sets, key{set.Name, set.Type})
+		}
+		put(change.Add)
+	}
+	z.after = dnszone.NewIndex(z.Origin, slices.AppendSeq(make([]dnszone.RecordSet, 0, len(sets)), maps.Values(sets)))
+	return z.after
+}
+
+// UnlistedZones returns the spec's own live zones that it no longer has.
+func (w *World) UnlistedZones(spec *intent.Intent) []refs.Ref {
+	if spec.Zones == nil {
+		return nil
+	}
+	listed := lists.Set(lists.Map(spec.Zones, func(z dnszone.Zone) string { return z.Name }))
+	return lists.Filter(w.byKind[refs.ManagedZones], func(r refs.Ref) bool { return w.OwnerBefore(r) == w.Owner && !listed[r.Name] })
+}
+
+// IsZonesOnly reports whether the load balancer is of no concern to a spec. To prune or delete
+// a zone it is, since its names are in there.
+func (w *World) IsZonesOnly(spec *intent.Intent) bool {
+	prunes := slices.ContainsFunc(spec.Zones, func(z dnszone.Zone) bool { return z.Prune })
+	return spec.StatesOnlyZones() && !prunes && len(w.UnlistedZones(spec)) == 0
+}
+
+// PublicZones are a project's public zones, by their names in DNS.
+type PublicZones map[string][]refs.Ref
+
+// PublicZones returns the project's public zones, listed or not, as planned so far.
+func (w *World) PublicZones(listed Zones) PublicZones {
+	zones := PublicZones{}
+	for _, r := range lists.Distinct(append(lists.Map(listed.All, func(z *Zone) refs.Ref { return z.Ref }), w.byKind[refs.ManagedZones]...)) {
+		if zone := view.Zone(w.Raw(r)); zone != nil && !zone.IsPrivate() {
+			zones[zone.Origin()] = append(zones[zone.Origin()], r)
+		}
+	}
+	return zones
+}
+
+// ParentsOf returns the closest zones above a name.
+func (zones PublicZones) ParentsOf(origin string) []refs.Ref {
+	for above := range hostname.Suffixes(hostname.Parent(origin)) {
+		if len(zones[above]) > 0 {
+			return zones[above]
+		}
+	}
+	return nil
+}
+
+// IsUnderWildcard reports whether one of the domains is a wildcard that DNS could answer a name from.
+func IsUnderWildcard(name string, domains map[string]bool) bool {
+	for above := range hostname.Suffixes(hostname.Parent(certset.Base(name))) {
+		if domains["*."+above] {
+			return true
+		}
+	}
+	return false
+}
+
+// IsCNAMETo reports whether a set is an alias of a folded name.
+func IsCNAMETo(set dnszone.RecordSet, target string) bool {
+	return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostname.Fold), target)
+}
+
+// ProbeName returns a name to look up or request: itself or, for a wildcard, one that stands for all beneath it.
+func ProbeName(name string) string {
+	if certset.IsWildcard(name) {
+		return "safelb-probe." + certset.Base(name)
+	}
+	return name
+}
