@@ -1,0 +1,180 @@
+package converge
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// Discard says that the spec no longer wants a resource. It is deleted in the end
+// if it is the spec's own, and nothing that stays refers to it.
+func (d *Draft) Discard(r refs.Ref) { d.discarded[r] = true }
+
+// Retain takes back a Discard.
+func (d *Draft) Retain(r refs.Ref) { delete(d.discarded, r) }
+
+// IsDiscarded reports whether the spec no longer wants a resource.
+func (d *Draft) IsDiscarded(r refs.Ref) bool { return d.discarded[r] }
+
+// Use says that the spec uses a resource by reference, which keeps it from [Draft.DiscardUndecided].
+func (d *Draft) Use(r refs.Ref) { d.physical[r] = r }
+
+// Undefine takes back a decision's claim to a logical name, for a resource that only follows along.
+func (d *Draft) Undefine(logical refs.Ref) { delete(d.physical, logical) }
+
+// DiscardUndecided discards the spec's resources of a kind that nothing has decided on, or uses.
+func (d *Draft) DiscardUndecided(kind refs.Kind) {
+	for _, r := range d.World.Ours(kind) {
+		if d.physical[d.World.Logical(r)] != r && d.physical[r] != r {
+			d.Discard(r)
+		}
+	}
+}
+
+// A sweeper deletes what is discarded.
+type sweeper struct {
+	*Draft
+	final   world.CertificateSource
+	visited map[refs.Ref]bool
+	swept   map[*schedule.Step]bool // its own deletions, each of which came after its drain
+
+	mapUsers map[refs.Ref][]refs.Ref
+	drains   map[refs.Ref][]*schedule.Step
+}
+
+// DeleteDiscarded deletes what is the spec's own, discarded, and referred to by nothing that stays.
+// final holds the certificates that serve in the end. Forwarding rules are left to the frontends phase.
+//
+// The deletion of a certificate or a DNS authorization requires the milestone RecordsExpired.
+func (d *Draft) DeleteDiscarded(final world.CertificateSource) {
+	for _, r := range slices.Concat(d.World.OfKind(refs.BackendServices), d.World.OfKind(refs.HealthChecks)) {
+		if d.World.IsTrialCopy(r) {
+			d.Discard(r)
+		}
+	}
+	maps.DeleteFunc(d.discarded, func(r refs.Ref, _ bool) bool { return r.Kind == refs.ForwardingRules })
+	s := sweeper{
+		Draft: d, final: final, visited: map[refs.Ref]bool{}, swept: map[*schedule.Step]bool{},
+		mapUsers: map[refs.Ref][]refs.Ref{}, drains: map[refs.Ref][]*schedule.Step{},
+	}
+	for _, r := range slices.SortedFunc(maps.Keys(d.discarded), refs.Compare) {
+		s.sweep(r)
+	}
+	d.noteLeftBehind()
+}
+
+func (d *Draft) noteLeftBehind() {
+	var left []refs.Ref
+	for r, h := range d.history {
+		if len(h.released) == 0 || kinds.Of(r.Kind).Message == nil {
+			continue
+		}
+		if wasRead := d.World.Exists(r) && !d.World.Live.IsInferred(r); wasRead && !d.World.IsOurs(r) && !d.World.IsUsed(r) {
+			left = append(left, r)
+		}
+	}
+	slices.SortFunc(left, refs.Compare)
+	for _, r := range left {
+		d.Note("%s is left behind, unused: something else made it, so safelb does not delete it.", r.Short())
+	}
+}
+
+// sweep deletes r after all that refers to it, and reports whether it is gone.
+func (s *sweeper) sweep(r refs.Ref) (gone bool) {
+	if s.visited[r] || !s.discarded[r] || !s.World.IsOurs(r) {
+		return s.IsDeleted(r)
+	}
+	s.visited[r] = true
+	if places := s.World.UnseenUsersOf(s.LB, r); places != "" {
+		s.Note("%s is no longer wanted, but stays for now, since something in %s may refer to it.", r.Short(), places)
+		return false
+	}
+	// An entry is in use for as long as its map is.
+	inUse, users := r, s.World.UsersOf(r)
+	if r.Kind == refs.CertificateMapEntries {
+		inUse = r.Container()
+		users = s.proxiesOf(inUse)
+	}
+	if staying := lists.Filter(users, func(user refs.Ref) bool { return !s.sweep(user) }); len(staying) > 0 {
+		if !s.World.IsOurs(staying[0]) || intent.IsListedKind(r.Kind) {
+			s.Note("%s is no longer wanted, but stays, since %s refers to it.", r.Short(), staying[0])
+		}
+		return false
+	}
+	after := s.drained(inUse)
+	deletion := s.Delete(r, "The spec no longer wants it, and nothing refers to it.").Follow(after...)
+	if s.swept[deletion] = true; inUse == r {
+		deletion.Follow(s.Releases(r)...)
+	}
+	switch r.Kind {
+	case refs.Addresses:
+		ip := view.Address(s.World.Live.Resources[r]).IP()
+		deletion.Risk(hazard.New(hazard.ReleasesAddress, r.Name, "%s (%s) would be released, and cannot be had back.", r.Short(), ip))
+	case refs.Certificates, refs.SSLCertificates, refs.DNSAuthorizations:
+		// Until then, it tells the next run that those records were ours.
+		deletion.Require(schedule.RecordsExpired{Resource: r})
+	}
+	return true
+}
+
+// proxiesOf skips the entries of a map, of which there can be thousands.
+func (s *sweeper) proxiesOf(certMap refs.Ref) []refs.Ref {
+	if _, known := s.mapUsers[certMap]; !known {
+		s.mapUsers[certMap] = lists.Filter(s.World.UsersOf(certMap), func(r refs.Ref) bool { return r.Parent == "" })
+	}
+	return s.mapUsers[certMap]
+}
+
+// drained returns what must be done before no front end uses r any more. With no write
+// that lets it go, an interrupted run may have done so a moment ago.
+func (s *sweeper) drained(r refs.Ref) []*schedule.Step {
+	if after, known := s.drains[r]; known {
+		return after
+	}
+	delay := s.drainDelay(r)
+	if delay == 0 {
+		return nil
+	}
+	// The deletion of a rule ends its traffic at once, and a swept one came after its own drain.
+	leavesTraffic := func(release *schedule.Step) bool {
+		endsTraffic := s.swept[release] || release.Write.Resource.Kind == refs.ForwardingRules
+		return !endsTraffic || !release.Does(schedule.Delete)
+	}
+	after := s.Releases(r)
+	if len(after) == 0 || slices.ContainsFunc(after, leavesTraffic) {
+		label := schedule.Label{ID: s.Steps.ID("drain", r), Action: "let traffic drain", Subject: r.Name, Reason: "Some front ends use it for a while after it is let go."}
+		after = []*schedule.Step{s.Steps.Pause(label, delay, after...)}
+	}
+	s.drains[r] = after
+	return after
+}
+
+// drainDelay returns how long front ends may use r after it is let go.
+func (s *sweeper) drainDelay(r refs.Ref) time.Duration {
+	isUploaded := func(c *certset.Certificate) bool { return !c.Managed }
+	switch r.Kind {
+	case refs.Addresses, refs.DNSAuthorizations:
+		return 0
+	case refs.CertificateMaps, refs.SSLPolicies, refs.URLMaps:
+		// A write to a proxy can be held up behind certificates that are still spreading.
+		return schedule.CertificateDelay
+	case refs.Certificates:
+		return schedule.UploadedDelay
+	case refs.SSLCertificates:
+		// Google's 10 minutes are for a successor that was attached long before.
+		if isUploaded(s.World.Certificate(r)) || slices.ContainsFunc(s.final.All, isUploaded) {
+			return schedule.UploadedDelay
+		}
+	}
+	return schedule.DrainDelay
+}

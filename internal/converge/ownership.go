@@ -1,0 +1,45 @@
+package converge
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/refs"
+)
+
+// Mark returns the mark of what the spec creates.
+func (d *Draft) Mark() naming.Mark { return naming.Mark{Owner: d.Spec.Name} }
+
+// Locate says where the spec speaks of a resource, for problems with it.
+func (d *Draft) Locate(r refs.Ref, path string) { d.paths[r] = path }
+
+// MayChange reports whether the spec made a resource, or adopts it.
+func (d *Draft) MayChange(r refs.Ref) bool {
+	if owner := d.World.OwnerOf(r); owner != "" {
+		return owner == d.Spec.Name
+	}
+	return d.Spec.Adopt.All || slices.ContainsFunc(d.Spec.Adopt.Only, func(spelling string) bool {
+		return d.World.Live.Resolve(r, r.Kind, spelling) == r || spelling == r.Name
+	})
+}
+
+// RequireChangeable reports a problem unless the spec may change r.
+func (d *Draft) RequireChangeable(r refs.Ref) {
+	if d.MayChange(r) {
+		return
+	}
+	noun := kinds.Of(r.Kind).Noun
+	if owner := d.World.OwnerOf(r); owner != "" {
+		d.Problem(d.paths[r], "the %s %s belongs to the spec %q, so this spec cannot change it", noun, r.Name, owner)
+	} else {
+		d.Problem(d.paths[r], "the %s %s must change, and something else made it: to allow that, set adopt: true, or list %s under adopt", noun, r.Name, r)
+	}
+}
+
+// PathOf returns where the spec speaks of a resource, or "".
+func (d *Draft) PathOf(r refs.Ref) string { return d.paths[r] }
+
+// Located returns the resources that the spec speaks of, in no order.
+func (d *Draft) Located() []refs.Ref { return slices.Collect(maps.Keys(d.paths)) }
