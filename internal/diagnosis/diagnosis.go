@@ -1,0 +1,137 @@
+// Package diagnosis tells a domain's owner what to publish, and what keeps its certificate from
+// being issued. It changes nothing.
+//
+// [OfPlan] looks at the world as a plan leaves it, and gives warnings. [Status] looks at the
+// world as it is, and gives a line for each domain. Both go by the same checks.
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/issuance"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// OwnerRecord is a record that safelb cannot publish. It becomes an lbplan.OwnerRecord.
+type OwnerRecord struct {
+	Domain, Name, Type string
+	Data               []string
+}
+
+// An examiner holds what the checks look at.
+type examiner struct {
+	*world.World
+	zones     world.Zones
+	records   map[*world.Zone]*world.ChangedZone
+	addresses world.Addresses
+}
+
+func newExaminer(w *world.World, lb *world.LoadBalancer, rules []refs.Ref, zones world.Zones, changed []*world.ChangedZone) examiner {
+	e := examiner{World: w, zones: zones, records: map[*world.Zone]*world.ChangedZone{}, addresses: w.AddressesOf(lb, rules)}
+	for _, z := range zones.All {
+		e.records[z] = &world.ChangedZone{Zone: z}
+	}
+	for _, z := range changed {
+		e.records[z.Zone] = z
+	}
+	return e
+}
+
+// challengeRecords returns the CNAMEs that a name's certificate needs, and that no zone of the spec holds.
+func (e examiner) challengeRecords(name string, c *certset.Certificate) (records []OwnerRecord) {
+	if c == nil {
+		return nil
+	}
+	zone := e.zones.Public(name)
+	for _, challenge := range e.challengesFor(name, c) {
+		if zone == nil || e.records[zone].After().Delegated(challenge.Name) {
+			records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
+		}
+	}
+	return records
+}
+
+// addressRecords returns the A and AAAA records of a name that no zone of the spec holds.
+func (e examiner) addressRecords(name string) (records []OwnerRecord) {
+	if len(e.zones.ForAddress(name)) > 0 {
+		return nil
+	}
+	for _, record := range []OwnerRecord{{Type: "A", Data: e.addresses.IPv4}, {Type: "AAAA", Data: e.addresses.IPv6}} {
+		if len(record.Data) > 0 {
+			records = append(records, OwnerRecord{Domain: name, Name: name + ".", Type: record.Type, Data: slices.Clone(record.Data)})
+		}
+	}
+	return records
+}
+
+// challengesFor returns the CNAMEs by which a certificate proves one of its names.
+func (e examiner) challengesFor(name string, c *certset.Certificate) []dnszone.Challenge {
+	provesName := func(r refs.Ref) bool { return view.Authorization(e.Raw(r)).Domain() == certset.Base(name) }
+	return lists.Map(lists.Filter(e.AuthorizationsOf(c), provesName), e.ChallengeOf)
+}
+
+// obstacles returns what a zone shows that keeps a name from being validated.
+func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.Index) (found []string) {
+	if !c.Managed {
+		return nil
+	}
+	// Only Google's own authority takes per-project authorizations, and only the other takes international names.
+	issuers := []string{"pki.goog", "letsencrypt.org"}
+	if !c.Ref.IsGlobal() {
+		issuers = issuers[:1]
+	} else if c.Ref.Kind == refs.SSLCertificates && strings.Contains(name, "xn--") {
+		issuers = issuers[1:]
+	}
+	if !zone.AllowsCA(name, issuers...) {
+		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
+	}
+	if astray := e.whyAstray(zone, name); astray != "" && e.NeedsTraffic(c) {
+		found = append(found, astray+" Or, "+issuance.BehindProxy+".")
+	}
+	for _, challenge := range e.challengesFor(name, c) {
+		isRight := func(set dnszone.RecordSet) bool { return world.IsCNAMETo(set, hostname.Fold(challenge.Target)) }
+		switch {
+		case zone.Delegated(challenge.Name):
+			if c.State != certset.Issued {
+				found = append(found, challenge.Name+" is delegated to other name servers, so the CNAME of its authorization cannot go in the zone. "+
+					"Remove that NS set by listing it with `rrdatas: []`, or have those servers give the CNAME.")
+			}
+		case !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight):
+			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
+		}
+	}
+	return found
+}
+
+// whyAstray says how a name leads somewhere other than the load balancer, or returns "".
+func (e examiner) whyAstray(zone *dnszone.Index, name string) string {
+	switch to := e.addresses.Destination(zone.Resolve(name)); {
+	case to.Outside != "":
+		return "it points elsewhere, to " + to.Outside + ", which must lead to the load balancer and nothing else."
+	case len(to.Others) == 0:
+		return ""
+	case to.Here && to.Others[0].Is6():
+		return "it has a stray AAAA record, " + to.Others[0].String() + ". Remove it."
+	default:
+		return "it points elsewhere, to " + to.Others[0].String() + ". Its A and AAAA records must hold only the load balancer's addresses."
+	}
+}
+
+// forwardedAdvice is for the spec's private zones that take a name's queries, and get the answer elsewhere.
+func (e examiner) forwardedAdvice(name string) (advice []string) {
+	for _, z := range e.zones.Closest(name, true) {
+		if z.AnsweredBy != "" {
+			advice = append(advice, "The zone "+z.Ref.Name+" is a "+z.AnsweredBy+" zone, which serves no records of its own. For the networks that see it, "+
+				name+" must point at the load balancer where the zone gets its answers.")
+		}
+	}
+	return advice
+}

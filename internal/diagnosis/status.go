@@ -1,0 +1,197 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/issuance"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// State says how far a domain is from being served. Package lbplan documents each.
+type State string
+
+// The states of a domain.
+const (
+	Missing       State = "missing"
+	Provisioning  State = "provisioning"
+	Live          State = "live"
+	RenewalFailed State = "renewal-failed"
+	Failed        State = "failed"
+)
+
+var states = map[certset.State]State{certset.Pending: Provisioning, certset.Issued: Live, certset.RenewalFailed: RenewalFailed, certset.Failed: Failed}
+
+// Domain is where one domain stands. It becomes an lbplan.DomainStatus, which documents the fields.
+type Domain struct {
+	Name                     string
+	State                    State
+	Certificate, Replacement refs.Ref
+	Expires                  time.Time
+	Zone                     string
+	Publish                  []OwnerRecord
+	Problems                 []string
+	Next                     string
+}
+
+// renewWithin is how close to its expiry an uploaded certificate should be replaced.
+const renewWithin = 30 * 24 * time.Hour
+
+// A statusReport holds what the status of every domain is read from.
+type statusReport struct {
+	examiner
+	source      world.CertificateSource
+	own         certset.Index // the spec's certificates, attached or not
+	servesPlain bool          // with no HTTPS
+}
+
+// Status reports on each of the spec's domains or, if it lists none, on each name that
+// the load balancer has a certificate for.
+func Status(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Domain {
+	r := statusReport{
+		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
+		source:   w.SourceOf(lb.HTTPS), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
+		own: certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
+	}
+	if certMap := w.Live.Resolve(refs.Ref{Project: w.Project}, refs.CertificateMaps, spec.Certificates.Map); lb.HTTPS.IsZero() && w.Exists(certMap) {
+		r.source = w.MapSource(certMap)
+	}
+	names := spec.Domains
+	if names == nil {
+		names = r.source.Names()
+	}
+	domains := lists.Map(names, r.domain)
+	r.addDelegations(names, domains)
+	return domains
+}
+
+func (r statusReport) domain(name string) Domain {
+	d := Domain{Name: name, State: Missing}
+	offered := r.source.Offers(name)
+	issued := lists.Filter(offered, func(c *certset.Certificate) bool { return c.State == certset.Issued })
+	c := world.Best(slices.Concat(issued, offered, r.own[name]))
+	switch {
+	case c != nil:
+		d.Certificate, d.Expires, d.State = c.Ref, issuance.Expiry(r.Raw(c.Ref)), states[c.State]
+		if c.Works() && !slices.Contains(offered, c) {
+			d.State = Provisioning
+		}
+		if next := r.replacementOf(c, name); next != nil {
+			c, d.Replacement = next, next.Ref
+		}
+		d.Problems = r.googlesProblems(c, name)
+	case r.servesPlain:
+		d.State = Live
+	}
+	d.Publish = append(r.challengeRecords(name, c), r.addressRecords(name)...)
+	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
+		d.Zone = zone.Ref.Name
+	}
+	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing) {
+		d.Problems = append(d.Problems, r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
+	}
+	d.Next = strings.TrimSpace(r.next(d, c) + " " + strings.Join(r.forwardedAdvice(name), " "))
+	return d
+}
+
+// replacementOf returns the spec's latest attempt to serve a name with another certificate than c, or nil.
+func (r statusReport) replacementOf(c *certset.Certificate, name string) *certset.Certificate {
+	return world.Best(lists.Filter(r.own[name], func(other *certset.Certificate) bool {
+		isOnItsWay := other.State == certset.Pending && c.Works() && !c.IsInterimFor(other)
+		mendsFailure := c.HasFailed() && (other.State == certset.Issued || other.Retry)
+		return other != c && (isOnItsWay || mendsFailure)
+	}))
+}
+
+// awaitsAttachment reports whether c fails only because the load balancer does not offer it yet.
+func (r statusReport) awaitsAttachment(c *certset.Certificate, name string) bool {
+	return r.AwaitsTraffic(c) && !slices.Contains(r.source.Offers(name), c)
+}
+
+func (r statusReport) googlesProblems(c *certset.Certificate, name string) (problems []string) {
+	if r.awaitsAttachment(c, name) {
+		return nil
+	}
+	for _, problem := range r.ProblemsOf(c, name) {
+		problems = append(problems, "Google reports "+problem.String()+".")
+	}
+	if failing := r.blockers(c, name); failing != nil {
+		problems = append(problems, "It shares its certificate with "+human.Some(failing)+", which fails validation.")
+	}
+	return problems
+}
+
+// blockers returns the failing names that keep c from being issued for a name that does not fail.
+func (r statusReport) blockers(c *certset.Certificate, name string) []string {
+	if failing := r.FailingNames(c); !slices.Contains(failing, name) {
+		return failing
+	}
+	return nil
+}
+
+// next returns the next thing to do, given the certificate that the domain waits for or has.
+func (r statusReport) next(d Domain, c *certset.Certificate) string {
+	expiresSoon := !d.Expires.IsZero() && d.Expires.Sub(r.World.Live.ObservedAt) < renewWithin
+	pointsHere := func(z *world.Zone) bool { return r.addresses.Destination(z.Index.Resolve(d.Name)).OnlyHere() }
+	switch {
+	case d.State == Missing:
+		return "Run apply, to request its certificate."
+	case c == nil:
+		return ""
+	case !c.Managed && (c.State == certset.Failed || expiresSoon):
+		return "Upload a renewed certificate: Google does not renew this one."
+	case c.RateLimited && c.State == certset.Failed:
+		return "Once the authority's rate limit has passed, " + r.HowToDelete(c) + ", and run apply."
+	case c.RateLimited:
+		return "Wait for the authority's rate limit to pass; a new certificate would not help."
+	case r.awaitsAttachment(c, d.Name):
+		return "Run apply, to attach its certificate. The plan shows what that waits for."
+	case r.blockers(c, d.Name) != nil:
+		return "Run apply, which gives it a certificate without the names that fail, if a slot is free."
+	case c.HasFailed() && c.Retry && (c.State == certset.Failed || c.Ref == d.Replacement):
+		return "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
+	case c.HasFailed():
+		return "Fix its DNS, then run apply, which replaces the certificate once."
+	case c.State == certset.Pending && len(d.Publish) > 0:
+		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
+	case len(d.Problems) > 0:
+		return "Fix the problems shown; apply does so for the records that it derives."
+	case c.State == certset.Pending:
+		return "Wait: issuance takes up to an hour. Then run apply, if it is not running."
+	case d.State != Live:
+		return "Run apply, to finish the change. The plan shows what that waits for."
+	case d.Zone != "" && !slices.ContainsFunc(r.zones.ForAddress(d.Name), pointsHere):
+		return "Its records do not lead here alone. Apply points it here, unless the spec lists them or they have a routing policy."
+	}
+	return ""
+}
+
+// addDelegations tells each domain of the delegations that it waits for. That comes before any other advice on DNS.
+func (r statusReport) addDelegations(names []string, domains []Domain) {
+	awaited := map[string]*certset.Certificate{}
+	for _, d := range domains {
+		if certificate := cmp.Or(d.Replacement, d.Certificate); !certificate.IsZero() {
+			awaited[d.Name] = r.Certificate(certificate)
+		}
+	}
+	byZone := map[*world.Zone]delegation{}
+	for _, missing := range r.delegations(names, awaited) {
+		byZone[missing.zone] = missing
+	}
+	for i := range domains {
+		d := &domains[i]
+		for _, z := range r.publicZonesAbove(d.Name) {
+			if missing, ok := byZone[z]; ok && (missing.fault != "" || r.awaitsValidation(awaited[d.Name])) {
+				d.Publish, d.Problems = append(d.Publish, missing.record), append(d.Problems, missing.String())
+				d.Next = strings.TrimSpace("Delegate " + z.Origin + " to the name servers shown, if that is not done yet. " + d.Next)
+			}
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package backends
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+)
+
+// stageService changes a backend service in an order that keeps it serving:
+// new groups join, they turn healthy, and only then do old ones leave.
+func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
+	w := p.World
+	live, want := w.Service(d.Ref), view.Service(d.Want)
+	groupsLeave := len(lists.OnlyIn(w.UndrainedGroups(live), w.UndrainedGroups(want))) > 0
+	switch {
+	case !p.World.CarriesTraffic(p.LB, d.Ref):
+		if groupsLeave || live != nil && p.needsTrial(d) {
+			after = append(after, p.quiet(d.Ref))
+		}
+		p.stageProtection(d, after...)
+	case !w.CanServe(d.Ref, want) && w.CanServe(d.Ref, live):
+		if s := p.Realize(d, after...); s != nil {
+			s.Risk(hazard.New(hazard.Outage, d.Ref.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", d.Ref.Short()))
+		}
+	case groupsLeave && w.TypeOfGroups(want).IsProbed():
+		p.swapGroups(d, after)
+	default:
+		p.stageProtection(d, after...)
+	}
+}
+
+func (p *planner) swapGroups(d converge.Decision, after []*schedule.Step) {
+	want := view.Service(d.Want)
+	both := withLeavingGroups(want, p.World.Service(d.Ref))
+	if n := len(both.Groups()); n > maxBackends {
+		p.Problem(d.Path+".backends", "old and new groups must stand side by side for a while, which makes %d, and a service holds %d: change fewer at a time", n, maxBackends)
+	}
+	p.stageProtection(d.With(both), after...)
+	healthy := p.healthy(d.Ref, want.GroupsWithCapacity(), "The groups that stay must be healthy before others leave.")
+	settled := p.Settled(d.Ref, "The groups that stay must be in use everywhere before others leave.")
+	p.Converge(d.Ref, p.World.Service(d.Ref).WithBackendsOf(want), "The spec no longer sends traffic to some of its groups.", healthy, settled)
+	if last := len(p.Weakened) - 1; last >= 0 && p.Weakened[last].Ref == d.Ref {
+		p.Weakened[last] = d
+	}
+}
+
+// withLeavingGroups returns want with the live groups that it would drop or drain, as they are.
+func withLeavingGroups(want, live view.Service) view.Service {
+	leaving := lists.Set(lists.OnlyIn(live.GroupsWithCapacity(), want.GroupsWithCapacity()))
+	isLeaving := func(backend view.Backend) bool { return leaving[backend.Group()] }
+	return want.WithBackends(slices.Concat(lists.Filter(live.Backends(), isLeaving), slices.DeleteFunc(want.Backends(), isLeaving)))
+}
+
+// stageProtection writes a backend, but keeps any protection that it loses until the
+// routes have changed, since requests that need it may still arrive.
+func (p *planner) stageProtection(d converge.Decision, after ...*schedule.Step) {
+	live := p.World.Config(d.Ref)
+	p.hardened[d.Ref] = live != nil && len(view.ProtectionsOnlyIn(d.Want, live)) > 0
+	if lost := view.ProtectionsOnlyIn(live, d.Want); len(lost) > 0 && p.LB.Serving[d.Ref] && p.Spec.URLMap != nil {
+		p.Weakened = append(p.Weakened, d)
+		for _, protection := range lost {
+			d.Want = protection.KeptFrom(live, d.Want)
+		}
+	}
+	p.Realize(d, after...)
+}

@@ -1,0 +1,120 @@
+package backends
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// A change to a health check, a port name or a protocol can make every group of a service fail
+// at once. So it is tried first on a trial copy of the service, which takes no traffic.
+
+// needsTrial reports whether a change could make a service's healthy groups fail.
+func (p *planner) needsTrial(d converge.Decision) bool {
+	live, want := p.World.Service(d.Ref), view.Service(d.Want)
+	if !p.World.TypeOfGroups(live).IsProbed() || !p.World.TypeOfGroups(want).IsProbed() {
+		return false
+	}
+	hasNewProbe := func(check refs.Ref) bool { return p.newProbes[check] != nil }
+	return live.ProbedDifferently(want) || slices.ContainsFunc(want.HealthChecks(), hasNewProbe)
+}
+
+// planTrials proves new probe settings on copies of the services that take traffic, then
+// changes the health checks. It returns what each service's own change follows.
+func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*schedule.Step {
+	tried := map[refs.Ref][]*schedule.Step{}
+	wanted := map[refs.Ref]view.Service{}
+	for _, d := range services {
+		wanted[d.Ref] = d.Want
+		if !p.Refused() && p.LB.Serving[d.Ref] && p.needsTrial(d) {
+			tried[d.Ref] = p.planTrial(d)
+		}
+	}
+	for _, check := range p.checksWithNewProbes() {
+		s := p.changeProbe(check, tried, wanted)
+		for _, d := range services {
+			if tried[d.Ref] != nil && slices.Contains(wanted[d.Ref].HealthChecks(), check) {
+				s.Follow(tried[d.Ref]...)
+				tried[d.Ref] = append(slices.Clip(tried[d.Ref]), s)
+			}
+		}
+	}
+	return tried
+}
+
+// changeProbe writes a health check, and flags the serving users that could not try it.
+func (p *planner) changeProbe(check refs.Ref, tried map[refs.Ref][]*schedule.Step, wanted map[refs.Ref]view.Service) *schedule.Step {
+	var after []*schedule.Step
+	var untried []refs.Ref
+	for _, service := range p.World.UsersOf(check, refs.BackendServices) {
+		keepsCheck := wanted[service] == nil || slices.Contains(wanted[service].HealthChecks(), check)
+		switch {
+		case tried[service] != nil || p.World.IsTrialCopy(service):
+		case !p.World.CarriesTraffic(p.LB, service):
+			after = append(after, p.quiet(service))
+		case keepsCheck && p.World.TypeOfGroups(p.World.Service(service)).IsProbed():
+			untried = append(untried, service)
+		}
+	}
+	s := p.Converge(check, p.newProbes[check], converge.AsSpecSays, after...)
+	for _, service := range untried {
+		s.Risk(hazard.New(hazard.Outage, service.Name,
+			"%s uses the health check %s outside this load balancer's routes, so the change cannot be tried first. Give it a check of its own.", service.Short(), check.Name))
+	}
+	if places := p.World.UnseenUsersOf(p.LB, check); places != "" && !p.World.IsOurs(check) {
+		s.Risk(hazard.New(hazard.Outage, check.Name,
+			"A service in %s, which Google could not reach, may use %s, and the change cannot be tried on it.", places, check.Short()))
+	}
+	return s
+}
+
+func (p *planner) checksWithNewProbes() []refs.Ref {
+	return slices.SortedFunc(maps.Keys(p.newProbes), refs.Compare)
+}
+
+// orderProbeChanges changes a health check only once the services that give it up have done so.
+func (p *planner) orderProbeChanges() {
+	for _, check := range p.checksWithNewProbes() {
+		for _, release := range p.Releases(check) {
+			if service := release.Write.Resource; p.World.CarriesTraffic(p.LB, service) {
+				p.LastWrite(check).Follow(p.Settled(service, "It must be off its old health check before that check changes."))
+			}
+		}
+	}
+}
+
+// planTrial returns the waits after which the service's groups, old and new, are known
+// to be healthy under its new settings.
+func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
+	content := withLeavingGroups(d.Want, p.World.Service(d.Ref)).TrialCopy()
+	if checks := content.HealthChecks(); len(checks) > 0 {
+		content.SetHealthChecks(lists.Map(checks, func(check refs.Ref) refs.Ref {
+			if want := p.newProbes[check]; want != nil {
+				return p.trialCopy(check, want)
+			}
+			return check
+		}))
+	}
+	trial := p.trialCopy(d.Ref, content)
+	p.Trials = append(p.Trials, trial)
+	return p.warmUp(trial, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
+}
+
+// trialCopy makes a temporary resource, under a name that its content decides.
+func (p *planner) trialCopy(of refs.Ref, content body.Object) refs.Ref {
+	trial := view.Resource(body.WithFields(content, nil, view.NameField))
+	trial.SetDescription(p.Mark().Describe(naming.TrialText))
+	r := of.Named(naming.Derive(of.Name+"-trial", body.Text(trial), ""))
+	trial.SetName(r.Name)
+	p.UsableAfter(r, p.Converge(r, trial, "It tries the new settings of "+of.Name+" away from traffic."))
+	p.Discard(r)
+	return r
+}

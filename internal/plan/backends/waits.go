@@ -1,0 +1,64 @@
+package backends
+
+import (
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/refs"
+)
+
+func (p *planner) provide() {
+	schedule.Provide(p.Steps, func(m schedule.Ready) []*schedule.Step {
+		return p.warmUp(m.Backend, "It must be ready before it takes traffic.")
+	})
+	schedule.Provide(p.Steps, func(m schedule.Protected) []*schedule.Step {
+		if !p.hardened[m.Backend] {
+			return nil
+		}
+		return []*schedule.Step{p.Steps.Pause(schedule.Label{
+			ID: p.Steps.ID("protect", m.Backend), Action: "let a change spread", Subject: m.Backend.Name,
+			Reason: "Its new protection must be in force before more requests reach it.",
+		}, schedule.ConfigDelay, p.Usable(m.Backend))}
+	})
+}
+
+// warmUp returns the waits after which a backend is ready. They start once a route refers to it.
+func (p *planner) warmUp(backend refs.Ref, reason string) []*schedule.Step {
+	if waits := p.warmUps[backend]; waits != nil {
+		return waits
+	}
+	label := schedule.Label{ID: p.Steps.ID("warm", backend), Action: "let a backend warm up", Subject: backend.Name, Reason: reason}
+	waits := []*schedule.Step{p.Steps.Pause(label, schedule.ConfigDelay, p.Usable(backend))}
+	if service := p.World.Service(backend); p.World.TypeOfGroups(service).IsProbed() {
+		waits = append(waits, p.healthy(backend, service.GroupsWithCapacity(), reason))
+	}
+	for _, wait := range waits {
+		wait.Require(schedule.Probed{Backend: backend})
+	}
+	p.warmUps[backend] = waits
+	return waits
+}
+
+// healthy returns a wait until the groups pass the service's health check, as it will be.
+func (p *planner) healthy(service refs.Ref, groups []refs.Ref, reason string) *schedule.Step {
+	verb := "healthy"
+	if p.healthWaits[service] { // once to swap its groups, and once before our routes take it up
+		verb = "healthy again"
+	}
+	p.healthWaits[service] = true
+	label := schedule.Label{ID: p.Steps.ID(verb, service), Action: "wait until healthy", Subject: service.Name, Reason: reason}
+	s := p.Steps.Wait(label, schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: service, Groups: groups}, p.LastWrite(service))
+	for _, check := range p.World.Service(service).HealthChecks() {
+		if s.Follow(p.LastWrite(check)); p.newProbes[check] != nil && p.LastWrite(check) != nil {
+			s.Follow(p.Settled(check, "Health counts only under the new check."))
+		}
+	}
+	return s
+}
+
+// quiet returns a wait until traffic that an interrupted run took from a backend has left it.
+func (p *planner) quiet(backend refs.Ref) *schedule.Step {
+	if !p.LB.TakesTraffic() {
+		return nil
+	}
+	label := schedule.Label{ID: p.Steps.ID("quiet", backend), Action: "let traffic drain", Subject: backend.Name, Reason: "It may have taken traffic until a moment ago."}
+	return p.Steps.Pause(label, schedule.ConfigDelay)
+}

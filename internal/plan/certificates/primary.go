@@ -1,0 +1,126 @@
+package certificates
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+)
+
+// planPrimary gives a map that is not in use yet an entry for clients that send no name,
+// and keeps the spec's own on a certificate that stays.
+func (m *mapPlanner) planPrimary() {
+	if !m.mayWritePrimary() {
+		return
+	}
+	entry, have := m.live.Entries[world.Primary], m.live.ByHost[world.Primary]
+	candidates := m.primaryCandidates()
+	best := world.Best(candidates)
+	goes := func(c *certificate) bool { return !m.kept[c.Ref] && (c == have[0] || c.Own) }
+	if len(have) > 0 && !slices.ContainsFunc(have, goes) {
+		if canImprove := !have[0].Works() && best != nil && best.Works(); !canImprove {
+			return
+		}
+	}
+	if best == nil && !m.World.IsOurs(entry) {
+		return
+	}
+	after := m.namesLeavePrimary()
+	var s *schedule.Step
+	if best == nil {
+		s = m.Delete(entry, "No certificate is left for it.")
+	} else {
+		s = m.movePrimary(candidates)
+	}
+	s.Follow(after...)
+	for _, c := range have {
+		for _, name := range c.Names {
+			m.letGo[name] = cmp.Or(m.letGo[name], s)
+		}
+	}
+}
+
+// mayWritePrimary reports whether the PRIMARY entry is the spec's to make or to change.
+func (m *mapPlanner) mayWritePrimary() bool {
+	entry, exists := m.live.Entries[world.Primary]
+	if !exists {
+		return !m.inUse && !m.Proxy.IsZero()
+	}
+	if m.World.IsOurs(entry) {
+		return true
+	}
+	// Another's entry follows only a certificate that the spec replaces.
+	first := cmp.Or(m.live.ByHost[world.Primary]...)
+	if first == nil || m.kept[first.Ref] || !slices.Contains(m.managed, first) {
+		return false
+	}
+	if !m.MayChange(entry) {
+		m.Warn("The PRIMARY entry stays on %s, which is being replaced, unless the spec adopts %s.", first.Ref.Short(), entry)
+	}
+	return m.MayChange(entry)
+}
+
+// namesLeavePrimary returns the waits after which no wanted name depends on the PRIMARY entry's certificates.
+func (m *mapPlanner) namesLeavePrimary() (after []*schedule.Step) {
+	for _, name := range m.Names {
+		switch host := m.live.Key(name); {
+		case !m.inUse || !slices.ContainsFunc(m.live.ByHost[world.Primary], isValidFor(name)):
+		case host != world.Primary:
+			// This follows no write of the plan, unlike entryActive, since that might wait for a stuck certificate.
+			if entry := m.live.Entries[host]; view.Entry(m.World.Live.Resources[entry]).IsPending() {
+				after = append(after, m.awaitEntry("in force", entry, host, "Some front ends serve the name from the PRIMARY entry until then."))
+			}
+		case m.hasTraffic(name):
+			after = append(after, m.afterRules(m.serves(name)))
+		}
+	}
+	return after
+}
+
+// movePrimary gives the PRIMARY entry the best of the candidates. While it serves and none of them
+// does, that is the first to be issued, since any other may be stuck.
+func (m *mapPlanner) movePrimary(candidates []*certificate) *schedule.Step {
+	const reason = "It serves clients that send no name."
+	have, best := m.live.ByHost[world.Primary], world.Best(candidates)
+	serves := m.inUse && slices.ContainsFunc(have, (*certificate).Works)
+	candidates = lists.Filter(candidates, func(c *certificate) bool { return c.Own && m.canBeIssued(c, m.Rules) })
+	var s *schedule.Step
+	if serves && !best.Works() && len(candidates) > 1 && !m.switching {
+		edit := schedule.ListEdit{Detach: lists.Map(lists.OnlyIn(have, candidates), refOf), Heirs: lists.Map(candidates, refOf)}
+		s = m.editList(m.entryOf(world.Primary), edit, reason+" It gets the certificate that is issued first.")
+		s.ShowSubject("PRIMARY").Follow(m.firstToServe(candidates))
+	} else {
+		candidates = []*certificate{best}
+		s = m.writeEntry(world.Primary, candidates, reason)
+		if serves && (!best.Works() || best.Managed && best.Overlaps(have[0])) {
+			s.Follow(m.spread(best))
+		}
+	}
+	for _, c := range candidates {
+		for _, name := range c.Names {
+			s.Follow(m.earlyUnder(name)...).Follow(m.early[certset.Wildcard(name)])
+		}
+	}
+	return s
+}
+
+// primaryCandidates returns the certificates that the PRIMARY entry may move to, those of served names first.
+// One that serves is followed by its successors, if it has any, so that its clients get their name.
+func (m *mapPlanner) primaryCandidates() []*certificate {
+	finalOf := func(names []string) []*certificate {
+		final := lists.Map(names, func(name string) *certificate { return m.Final[name] })
+		return lists.Distinct(lists.Filter(final, func(c *certificate) bool { return c != nil && world.IsNotFailed(c) }))
+	}
+	if old := world.Best(m.live.ByHost[world.Primary]); old != nil && old.Works() && m.inUse {
+		servedByOld := lists.Filter(m.Names, func(name string) bool { return slices.Contains(m.live.Offers(name), old) })
+		if successors := finalOf(servedByOld); len(successors) > 0 {
+			return successors
+		}
+	}
+	served := lists.Filter(slices.Concat(m.Before.Names(), m.Names), m.Before.Serves)
+	return finalOf(slices.Concat(served, m.Names))
+}

@@ -1,0 +1,141 @@
+package certificates
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// The longest names that a DNS authorization takes, globally and in a region.
+const (
+	maxFixedDomain      = 237
+	maxPerProjectDomain = 220
+)
+
+// authorizationFor returns how the names of a new certificate prove control.
+func (p *planner) authorizationFor(names []string) intent.Authorization {
+	isAuthorizedByDNS := func(c *certificate) bool { return len(p.World.AuthorizationsOf(c)) > 0 }
+	prefersDNS := func(name string) bool {
+		return certset.IsWildcard(name) || p.Zones.Public(name) != nil || p.Before.Serves(name) ||
+			slices.ContainsFunc(p.Before.ByHost[name], isAuthorizedByDNS)
+	}
+	switch {
+	case p.mode == intent.ComputeMode:
+		return intent.ByLoadBalancer
+	case p.Spec.Certificates.Authorization != "":
+		return p.Spec.Certificates.Authorization
+	case p.mode == intent.ListMode || slices.ContainsFunc(names, prefersDNS):
+		return intent.ByDNS
+	}
+	return intent.ByLoadBalancer
+}
+
+// request creates a managed certificate under a name that a rerun derives again.
+func (p *planner) request(c *certificate) {
+	authorization := p.authorizationFor(c.Names)
+	p.checkRequest(c, authorization)
+	c.Ref = p.derivedRef(c, authorization)
+	if p.World.Exists(c.Ref) && len(lists.OnlyIn(c.Names, p.World.Certificate(c.Ref).Names)) == 0 {
+		c.State = p.World.Certificate(c.Ref).State
+		p.SetCertificate(c)
+		return
+	}
+	c.Created = p.World.Live.ObservedAt
+	p.SetCertificate(c)
+	var authorizations []refs.Ref
+	if authorization == intent.ByDNS {
+		authorizations = lists.Map(lists.Distinct(lists.Map(c.Names, certset.Base)), p.authorize)
+	}
+	s := p.insert(c, view.NewManagedCertificate(c.Ref.Kind, c.Names, authorizations), p.whyRequested(c))
+	if authorization == intent.ByDNS {
+		// A lookup before the CNAME exists would be cached as a miss, and delay issuance.
+		s.Require(schedule.Validatable{Certificate: c.Ref})
+	}
+}
+
+func (p *planner) checkRequest(c *certificate, authorization intent.Authorization) {
+	at, byTraffic := p.Spec.DomainPath(c.Names[0]), authorization == intent.ByLoadBalancer
+	check := p.At(at)
+	check.RefuseIf(p.mode == intent.ComputeMode && p.LB.Region != "",
+		"", c.Names[0]+" needs a managed certificate, and on a regional type only Certificate Manager has them: set certificates.mode: list")
+	if !byTraffic {
+		return
+	}
+	check.RefuseIf(slices.ContainsFunc(c.Names, certset.IsWildcard), "", "a wildcard needs DNS authorization: use certificates.mode: map, with authorization: dns")
+	check.RefuseIf(p.mode == intent.ListMode, "", "on the type "+string(p.LB.Type)+" only authorization: dns works")
+	if p.switching && p.mode == intent.MapMode && slices.ContainsFunc(c.Names, p.Before.Serves) {
+		p.ProblemOf(report.ErrGap, at, "%s is served now, and the load balancer can authorize its certificate only once the map has taken over, "+
+			"which leaves a gap: use authorization: dns", c.Names[0])
+	}
+}
+
+func (p *planner) whyRequested(c *certificate) string {
+	switch {
+	case c.Retry:
+		return "It replaces, once, a certificate that has failed or cannot renew."
+	case p.switching:
+		return "The name needs a certificate for mode: " + string(p.mode) + "."
+	case len(p.Before.ByHost[c.Names[0]]) > 0:
+		return "It replaces a certificate that cannot stay, such as one that also has a name which is no longer wanted."
+	}
+	return "The name has no certificate of its own yet."
+}
+
+func (p *planner) derivedRef(c *certificate, authorization intent.Authorization) refs.Ref {
+	suffix := ""
+	if c.Retry {
+		suffix = naming.RetrySuffix
+	}
+	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.scope()
+	return p.LB.Scoped(p.kind(), naming.Derive(p.Spec.Name+"-"+c.Names[0], identity, suffix))
+}
+
+// hasDerivedName reports whether the spec would ask for a certificate under this name, as for one that has lost its mark.
+func (p *planner) hasDerivedName(c *certificate) bool {
+	authorization := intent.ByDNS
+	if p.World.NeedsTraffic(c) {
+		authorization = intent.ByLoadBalancer
+	}
+	return c.Managed && len(c.Names) > 0 && p.derivedRef(c, authorization) == c.Ref
+}
+
+func (p *planner) insert(c *certificate, content view.Certificate, reason string) *schedule.Step {
+	if scope := p.scope(); scope != "" {
+		content.SetScope(scope)
+	}
+	return p.Insert(c.Ref, content, reason).ShowSubject(subjectOf(c))
+}
+
+// authorize returns a domain's authorization. A project can have only one
+// of a type, so one that exists is used, whoever made it.
+func (p *planner) authorize(domain string) refs.Ref {
+	place := p.LB.Scoped(refs.DNSAuthorizations, "")
+	if p.authorizations == nil {
+		p.authorizations = map[string]refs.Ref{}
+		for _, r := range p.World.OfKind(refs.DNSAuthorizations) {
+			if name := view.Authorization(p.World.Raw(r)).Domain(); r.Collection() == place {
+				p.authorizations[name] = cmp.Or(p.authorizations[name], r)
+			}
+		}
+	}
+	r, found := p.authorizations[domain]
+	if found {
+		return r
+	}
+	if len(domain) > maxFixedDomain || len(domain) > maxPerProjectDomain && !place.IsGlobal() {
+		p.Problem(p.Spec.DomainPath(domain), "it is too long for a DNS authorization, which takes %d characters, or %d in a region", maxFixedDomain, maxPerProjectDomain)
+	}
+	r = place.Named(naming.Derive(p.Spec.Name+"-"+domain, domain, ""))
+	p.authorizations[domain] = r
+	p.Insert(r, view.NewAuthorization(domain), "It gives the CNAME that proves control of the name.").ShowSubject(domain)
+	return r
+}

@@ -1,0 +1,72 @@
+package frontends
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+func (p *retirer) startRedirect() {
+	if !p.World.URLMapOf(p.HTTP).RedirectsToHTTPS() {
+		s := p.pointHTTP(p.redirectMap())
+		p.awaitHTTPS(s)
+		p.awaitPlainFrontends(s)
+	}
+}
+
+// pointHTTP gives the HTTP proxy another URL map, or returns nil if it has that one.
+func (p *retirer) pointHTTP(urlMap refs.Ref) *schedule.Step {
+	want := view.Proxy(body.Clone(p.World.Config(p.HTTP)))
+	want.SetURLMap(urlMap)
+	return p.Converge(p.HTTP, want, "The spec says http: "+string(p.Spec.HTTP)+".")
+}
+
+// awaitHTTPS holds a step back until no name depends on plain HTTP.
+func (p *retirer) awaitHTTPS(s *schedule.Step) {
+	s.Require(schedule.Answering{})
+	p.PlainHTTPEnds = true
+	wanted, addresses := lists.Set(p.names.Names), p.World.AddressesOf(p.LB, p.Rules)
+	for _, name := range p.names.Names {
+		switch {
+		case !world.IsUnderWildcard(name, wanted) && p.comesOnceServed(name, addresses):
+		case p.names.CertificateFor(name) == nil:
+			s.Risk(hazard.New(hazard.Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name))
+		default:
+			s.Require(schedule.Serves{Name: name})
+		}
+	}
+}
+
+// comesOnceServed reports whether the spec's zones show that a name does not lead here,
+// and need not until HTTPS serves it.
+func (p *retirer) comesOnceServed(name string, addresses world.Addresses) bool {
+	zones, final := p.names.Zones.ForAddress(name), p.names.Final[name]
+	mayLeadHere := func(z *world.Zone) bool { return addresses.Destination(z.Index.Resolve(name)).MaybeHere() }
+	isKnownAway := len(zones) > 0 && !slices.ContainsFunc(zones, mayLeadHere) && !certset.IsWildcard(name)
+	return isKnownAway && final != nil && !p.World.AwaitsTraffic(final)
+}
+
+// awaitPlainFrontends holds a redirect back until the addresses that have no HTTPS are gone.
+func (p *retirer) awaitPlainFrontends(s *schedule.Step) {
+	for _, f := range p.World.Frontends(p.LB.Rules) {
+		hadHTTPS := len(p.World.RulesTo(refs.TargetHTTPSProxies, f.Rules)) > 0
+		if hadHTTPS || slices.ContainsFunc(p.finalRulesOn(f.IP, f.Address), p.isHTTPS) {
+			continue
+		}
+		for _, rule := range f.Rules {
+			if p.IsDeleted(rule) {
+				s.Follow(p.LastWrite(rule))
+			} else if p.World.Rule(rule).Target() == p.HTTP {
+				s.Risk(hazard.New(hazard.Outage, rule.Name,
+					"%s would redirect to HTTPS on %s, where nothing serves it. Give that address an HTTPS rule, or delete this one.", rule.Short(), f.IP))
+			}
+		}
+	}
+}

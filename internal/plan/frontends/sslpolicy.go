@@ -1,0 +1,52 @@
+package frontends
+
+import (
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// planSSLPolicy returns the HTTPS proxy's policy, or the zero Ref for none.
+func (p *planner) planSSLPolicy() refs.Ref {
+	switch {
+	case p.Spec.ClearsSSLPolicy:
+		return refs.Ref{}
+	case p.Spec.SSLPolicyRef != "":
+		return p.useSSLPolicy(p.Spec.SSLPolicyRef)
+	}
+	current, defaultName := p.World.Proxy(p.LB.HTTPS).SSLPolicy(), p.Spec.Name+"-tls"
+	desired := p.ForRole(p.Spec.SSLPolicy, p.LB.Scoped(refs.SSLPolicies, ""), current, "sslPolicy", defaultName)
+	desired.Defaults, desired.Fits = view.NewSSLPolicy(), p.policyFits
+	isForeign := p.World.Exists(current) && !p.World.IsOurs(current)
+	if p.Spec.SSLPolicy.GivenName() == "" && isForeign && !p.CanBecome(current, desired) {
+		desired.Logical.Name = defaultName
+	}
+	d := p.Decide(desired)
+	want, check := view.SSLPolicy(d.Want), p.At("sslPolicy")
+	check.RefuseIf(want.MinVersion() == "TLS_1_3" && want.Profile() != "RESTRICTED", "minTlsVersion", "TLS_1_3 needs profile: RESTRICTED")
+	check.RefuseIf(want.Profile() == "FIPS_202205" && want.MinVersion() != "TLS_1_2", "profile", "FIPS_202205 needs minTlsVersion: TLS_1_2")
+	check.RefuseIf((len(want.CustomCiphers()) > 0) != (want.Profile() == "CUSTOM"), "customFeatures", "they go together with profile: CUSTOM")
+	p.Realize(d)
+	return d.Ref
+}
+
+func (p *planner) useSSLPolicy(spelling string) refs.Ref {
+	policy, err := p.LookUp(spelling, refs.SSLPolicies)
+	if err != nil {
+		p.Problem("sslPolicy", "%v", err)
+	} else if policy.Collection() != p.LB.Scoped(refs.SSLPolicies, "") {
+		p.Problem("sslPolicy", "%s must be in the proxy's project and scope, which is %s", policy, p.LB.Scope())
+	}
+	p.Use(policy)
+	return policy
+}
+
+// policyFits never edits a policy that another proxy uses, or another spec made. The spec then gets one of its own.
+func (p *planner) policyFits(live refs.Ref, want body.Object) bool {
+	owner := p.World.OwnerOf(live)
+	isOursAlone := len(lists.OnlyIn(p.World.UsersOf(live), p.LB.Proxies)) == 0 && (owner == "" || owner == p.Spec.Name)
+	edits := lists.OnlyIn(kinds.Of(live.Kind).Changed(p.World.Config(live), want), []string{view.DescriptionField})
+	return isOursAlone || len(edits) == 0
+}

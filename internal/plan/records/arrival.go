@@ -1,0 +1,126 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// tiePoint sends a name to the load balancer only once that serves it, if it is served anywhere now.
+func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
+	now := p.destination(z.Index, name)
+	here, elsewhere := now.Here, now.Elsewhere()
+	if elsewhere && !here {
+		p.takeOvers[name] = s
+	}
+	if here {
+		p.riskWeakerFrontend(name, s)
+	}
+	losesPlainHTTP := p.HTTP.IsZero() && p.World.HadRules(p.LB, p.LB.HTTP)
+	if now.OnlyHere() && !elsewhere && losesPlainHTTP && !p.Before.Serves(name) {
+		here, elsewhere = false, true // only plain HTTP serves it, and the new addresses have none
+	}
+	s.Require(schedule.RulesWritten{})
+	if elsewhere || len(p.LB.Rules) > 0 {
+		s.Require(schedule.Answering{})
+	}
+	isServedHere := here && (!elsewhere || p.Before.Serves(name))
+	switch final := p.Final[name]; {
+	case isServedHere || !p.wanted[name]:
+	case p.World.AwaitsTraffic(final):
+		s.Require(schedule.Attached{Certificate: final.Ref})
+		p.validating[final.Ref] = append(p.validating[final.Ref], s)
+		if elsewhere && !here {
+			s.Risk(hazard.New(hazard.Outage, name, "%s is served elsewhere, and its certificate can be issued only once it points here, "+
+				"which leaves a gap of up to 90 minutes. With certificates.mode: map and authorization: dns, it is issued first.", name))
+		}
+	case elsewhere:
+		p.awaitTakeOver(s, name, name)
+	case final != nil && p.PlainHTTPEnds:
+		s.Require(schedule.Serves{Name: name})
+	case final != nil:
+		s.Require(schedule.Issued{Name: name})
+	}
+}
+
+// awaitTakeOver holds a change back until the load balancer serves host, as one of its domains.
+func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
+	s.Follow(p.backendsReady(host)...).Require(schedule.Answering{})
+	if !p.HTTPS.IsZero() {
+		s.Require(schedule.Serves{Name: domain})
+		return
+	}
+	// An HTTPS rule that is left behind answers for the name too.
+	c := world.Best(p.Before.Offers(domain))
+	if c != nil && c.State == certset.Pending && !p.World.NeedsTraffic(c) && p.World.HasRules(p.LB.HTTPS) {
+		s.Require(schedule.Spread{Certificate: c.Ref})
+	}
+}
+
+// backendsReady returns the waits after which the routes for a name lead to backends that
+// are ready. The load balancer may have been made a moment ago.
+func (p *planner) backendsReady(name string) []*schedule.Step {
+	if p.router == nil {
+		var err error
+		if p.router, err = routes.Compile(p.URLMapMessage(p.World.URLMap(p.URLMap)), p.LB.Type); err != nil {
+			p.Problem("urlMap", "%v", err)
+			return nil
+		}
+	}
+	routed := p.Steps.Pause(schedule.Label{
+		ID: p.Steps.ID("route", p.URLMap), Action: "let a change spread", Subject: p.URLMap.Name,
+		Reason: "The routes must be in force everywhere before a name moves here.",
+	}, schedule.ConfigDelay).Require(schedule.Routed{}, schedule.RulesWritten{})
+	if p.Spec.HTTP == intent.Serve {
+		routed.Follow(p.LastWrite(p.HTTP))
+	}
+	after := []*schedule.Step{routed}
+	for _, backend := range lists.Map(p.router.Backends(world.ProbeName(name)), view.ParseLink) {
+		service := p.World.Service(backend)
+		if !p.World.TypeOfGroups(service).IsProbed() {
+			continue
+		}
+		label := schedule.Label{
+			ID: p.Steps.ID("healthy for new names", backend), Action: "wait until healthy", Subject: backend.Name,
+			Reason: "It must be healthy before a name moves here.",
+		}
+		wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
+		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)))
+	}
+	return after
+}
+
+// An offer is what some rules do, between them.
+type offer struct{ https, redirect, plain bool }
+
+func offerOf(rules []refs.Ref, views world.Views) (o offer) {
+	for _, rule := range lists.Map(rules, views.Rule) {
+		switch {
+		case rule.IsHTTPS():
+			o.https = true
+		case views.URLMapOf(rule.Target()).RedirectsToHTTPS():
+			o.redirect = true
+		default:
+			o.plain = true
+		}
+	}
+	return o
+}
+
+// riskWeakerFrontend flags a name that moves between one of the spec's frontends and one
+// that something else made, which may never have been given the same protection.
+func (p *planner) riskWeakerFrontend(name string, s *schedule.Step) {
+	had, has := offerOf(lists.OnlyIn(p.LB.Rules, p.Rules), p.World.Before), offerOf(p.Rules, p.World.Views)
+	anyIsForeign := slices.ContainsFunc(p.LB.Rules, func(rule refs.Ref) bool { return p.World.OwnerBefore(rule) == "" })
+	if anyIsForeign && (had.https && !has.https || had.redirect && has.plain) {
+		s.Risk(hazard.New(hazard.WeakensSecurity, name, "%s would move to an address without its HTTPS, or without the redirect to it.", name))
+	}
+}

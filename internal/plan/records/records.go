@@ -1,0 +1,176 @@
+// Package records plans the spec's Cloud DNS zones and their records.
+//
+// [PlanZones] comes first of all phases, since others need to know which zone holds a name.
+// [Plan] comes last. In go the load balancer's final addresses and certificates. Package dnszone
+// works out the changes to each zone, and this package ties them to the rest of the plan: a name
+// is pointed here only once it is served here, and what it pointed at stays until no resolver
+// can still have the old answer.
+//
+// It provides the milestones Validatable, RecordsExpired and Unvisited. It requires those of the
+// certificates phase, RulesWritten and Answering of the frontends phase, and Routed of the routing phase.
+package records
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// Input is what the earlier phases have decided.
+type Input struct {
+	Zones world.Zones
+	// Domains are the names that the zones are to point here. Nil keeps those that do.
+	Domains []string
+	world.Coverage
+	// LetGo are the names that lose a certificate.
+	LetGo []string
+
+	// The final URL map, proxies and rules. Any may be missing.
+	URLMap, HTTPS, HTTP refs.Ref
+	Rules               []refs.Ref
+	// Retired are the addresses that the load balancer gives up.
+	Retired []netip.Addr
+	// PlainHTTPEnds says that a name which comes here cannot count on plain HTTP.
+	PlainHTTPEnds bool
+}
+
+// A planner holds one run of this phase.
+type planner struct {
+	*converge.Draft
+	Input
+
+	addresses world.Addresses
+	wanted    map[string]bool
+	sites     map[*world.Zone]*dnszone.Site
+	removed   map[string]*removedDomain
+	router    *routes.Router // made when first needed
+
+	takeOvers  map[string]*schedule.Step       // the changes that bring a name here from elsewhere, in the zone at hand
+	movedOff   map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
+	validating map[refs.Ref][]*schedule.Step   // by certificate
+	expiring   map[refs.Ref][]*schedule.Step   // by certificate or authorization
+}
+
+var actions = map[dnszone.Role]string{
+	dnszone.Listed: "change records", dnszone.Authorize: "publish authorization", dnszone.Point: "point DNS",
+	dnszone.Retire: "remove records", dnszone.Prune: "prune records",
+}
+
+// Plan takes the records to what the spec and the load balancer need. It returns each zone with its changes.
+func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
+	p := &planner{
+		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
+		sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
+		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
+	}
+	if len(p.Zones.All) > 0 {
+		p.describeSites()
+	}
+	changed := lists.Map(p.Zones.All, p.planZone)
+	schedule.Provide(p.Steps, func(m schedule.Validatable) []*schedule.Step { return p.validating[m.Certificate] })
+	schedule.Provide(p.Steps, func(m schedule.RecordsExpired) []*schedule.Step { return p.expiring[m.Resource] })
+	schedule.Provide(p.Steps, p.unvisited)
+	return changed
+}
+
+func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
+	changes, err := dnszone.Plan(zone.Spec, zone.Sets, p.World.IsOurs(zone.Ref), *p.sites[zone])
+	if err != nil {
+		reportProblems(p.Draft, zone.Path, err)
+	}
+	z := &world.ChangedZone{Zone: zone, Changes: changes}
+	steps := make([]*schedule.Step, len(changes))
+	p.takeOvers = map[string]*schedule.Step{}
+	for i, change := range changes {
+		steps[i] = addChange(p.Draft, z.Ref, actions[change.Role], change)
+		for _, earlier := range change.After {
+			steps[i].Follow(p.afterChange(steps[earlier], change))
+		}
+		p.tie(z.Zone, change, steps[i])
+	}
+	p.tieListed(z, steps)
+	p.tieAliases(z)
+	p.riskDependents(z, steps)
+	return z
+}
+
+// afterChange returns what a change follows, given one that dnszone puts before it.
+// A name's address outlives any cached CNAME that led to it.
+func (p *planner) afterChange(earlier *schedule.Step, change dnszone.Change) *schedule.Step {
+	ledHere := func(set dnszone.RecordSet) bool { return world.IsCNAMETo(set, change.Domain) }
+	if change.Role == dnszone.Point || !slices.ContainsFunc(earlier.Records.Delete, ledHere) {
+		return earlier
+	}
+	return p.expired(earlier)
+}
+
+// expired returns a wait until resolvers no longer hold the records that a step deletes.
+func (p *planner) expired(s *schedule.Step) *schedule.Step {
+	label := schedule.Label{ID: "expire " + s.ID, Action: "let cached records expire", Subject: s.Subject, Reason: "Resolvers keep the records for their TTL."}
+	return p.Steps.Pause(label, longestTTL(s.Records.Delete), s)
+}
+
+// tie gives a change the edges that its role calls for.
+func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
+	for _, set := range change.Add {
+		for _, value := range append([]string{set.Name}, set.Data...) {
+			if resource, _, ok := placeholder.ParseField(value); ok {
+				s.Follow(p.Usable(resource))
+			}
+		}
+	}
+	for _, set := range lists.Filter(change.Delete, isAddressSet) {
+		for _, ip := range lists.Map(set.Data, view.ParseIP) {
+			p.movedOff[ip] = append(p.movedOff[ip], s)
+		}
+	}
+	switch change.Role {
+	case dnszone.Authorize:
+		for _, c := range []*certset.Certificate{p.Final[change.Domain], p.Final["*."+change.Domain]} {
+			if c != nil && c.State == certset.Pending && !p.World.NeedsTraffic(c) {
+				p.validating[c.Ref] = append(p.validating[c.Ref], s)
+			}
+		}
+	case dnszone.Point:
+		for _, name := range append([]string{change.Domain}, change.Aliases...) {
+			p.tiePoint(z, name, s)
+		}
+	case dnszone.Retire:
+		p.tieRemoval(change, s)
+	default:
+		// A name that loses its own address falls to any wildcard of ours above it.
+		losesAddress := slices.ContainsFunc(change.Delete, decidesAddress) && !slices.ContainsFunc(change.Add, decidesAddress)
+		if wildcard := certset.Wildcard(change.Domain); p.wanted[wildcard] && losesAddress {
+			p.awaitTakeOver(s, wildcard, change.Domain)
+		}
+	}
+}
+
+func (p *planner) destination(index *dnszone.Index, name string) world.Destination {
+	return p.addresses.Destination(index.Resolve(name))
+}
+
+func isAddressSet(set dnszone.RecordSet) bool { return set.Type == "A" || set.Type == "AAAA" }
+
+// decidesAddress reports whether a set decides where its name leads.
+func decidesAddress(set dnszone.RecordSet) bool {
+	return isAddressSet(set) || set.Type == "CNAME" || set.Type == "ALIAS"
+}
+
+func longestTTL(sets []dnszone.RecordSet) (longest time.Duration) {
+	for _, set := range sets {
+		longest = max(longest, time.Duration(set.TTL)*time.Second)
+	}
+	return longest
+}

@@ -1,0 +1,48 @@
+package reads
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+func (r reader) zones() []Read {
+	if r.spec.Zones == nil {
+		return nil
+	}
+	reads := []Read{{Collection: r.lb.Scoped(refs.ManagedZones, "")}}
+	for _, stated := range r.spec.Zones {
+		zone := r.lb.Scoped(refs.ManagedZones, stated.Name)
+		reads = append(reads, Read{Collection: zone.Children(refs.RecordSets)})
+		if stated.DNSSEC != "" && dnszone.Signed(r.Raw(zone)) {
+			reads = append(reads, Read{Collection: zone.Children(refs.DNSKeys), Optional: true})
+		}
+	}
+	for _, zone := range r.Ours(refs.ManagedZones) {
+		reads = append(reads, Read{Collection: zone.Children(refs.RecordSets)})
+	}
+	return lists.Distinct(append(reads, r.parentZones()...))
+}
+
+// parentZones asks for the records of the zones that should delegate to the spec's public ones.
+func (r reader) parentZones() (reads []Read) {
+	public := r.PublicZones(world.Zones{})
+	var listed, parents []refs.Ref
+	for _, stated := range r.spec.Zones {
+		zone := r.lb.Scoped(refs.ManagedZones, stated.Name)
+		listed = append(listed, zone)
+		if live := view.Zone(r.Raw(zone)); stated.Visibility != dnszone.Private && !live.IsPrivate() {
+			parents = append(parents, public.ParentsOf(cmp.Or(live.Origin(), hostname.Fold(stated.DNSName)))...)
+		}
+	}
+	for _, parent := range slices.DeleteFunc(lists.OnlyIn(parents, listed), r.IsOurs) {
+		reads = append(reads, Read{Collection: parent.Children(refs.RecordSets), Optional: true})
+	}
+	return reads
+}
