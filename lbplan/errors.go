@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/safelb/safelb/internal/world"
 )
 
 var (
@@ -11,6 +13,9 @@ var (
 	ErrNewerFormat = errors.New("written by a newer release of safelb; upgrade to read it")
 	// ErrAltered means that a plan no longer matches its digest.
 	ErrAltered = errors.New("the plan was altered after it was made")
+	// ErrIncomplete means that Google left out of its lists something that the work depends on,
+	// as it does with a zone or a region that is down. A later attempt may succeed.
+	ErrIncomplete = world.ErrIncomplete
 )
 
 // Problem is one reason why a spec cannot be planned.
@@ -24,7 +29,12 @@ type Problem struct {
 // SpecError holds every problem that was found in a spec.
 type SpecError struct {
 	Problems []Problem
+
+	causes []error
 }
+
+// Unwrap returns the causes that are known, such as [certset.ErrNoSlot].
+func (e *SpecError) Unwrap() []error { return e.causes }
 
 // Error gives one line for each problem.
 func (e *SpecError) Error() string {

@@ -11,6 +11,8 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
+	"github.com/safelb/safelb/internal/schedule"
 )
 
 const (
@@ -62,23 +64,14 @@ func (p *Plan) Check() error {
 
 func (s *Step) isWellFormed() bool {
 	switch w := s.Wait; {
-	case count(s.Write != nil, s.Records != nil, w != nil) != 1:
+	case lists.Count(s.Write != nil, s.Records != nil, w != nil) != 1:
 		return false
 	case s.Write != nil && s.Write.Edit != nil:
-		return s.Write.Method == Patch && s.Write.Body == nil && listFields[s.Write.Resource.Kind] != ""
+		return s.Write.Method == Patch && s.Write.Body == nil && schedule.ListField(s.Write.Resource.Kind) != ""
 	case w != nil && w.Until == Enough:
 		return w.Count > 0 && w.Count <= len(w.Among) && len(lists.Distinct(w.Among)) == len(w.Among)
 	}
 	return len(s.among()) == 0
-}
-
-func count(conditions ...bool) (n int) {
-	for _, holds := range conditions {
-		if holds {
-			n++
-		}
-	}
-	return n
 }
 
 func (p *Plan) digest() (string, error) {
@@ -99,7 +92,7 @@ func (p *Plan) Bind(spec *Spec) error {
 		return fmt.Errorf("the plan is for %q in project %q, but the spec is %q in project %q", p.Name, p.Project, spec.Name, spec.Project)
 	}
 	secrets := map[string]string{}
-	add := func(value string) { secrets[secretPlaceholder(value)] = value }
+	add := func(value string) { secrets[placeholder.Secret(value)] = value }
 	for _, uploaded := range spec.Certificates.SelfManaged {
 		add(string(uploaded.PrivateKey))
 	}

@@ -33,7 +33,14 @@ type State struct {
 
 	collections map[refs.Ref][]body.Object
 	resources   map[refs.Ref]body.Object
-	inferred    map[refs.Ref]bool // of the resources, those known only from references; see withInferred
+}
+
+// Quota is a limit on how many resources of some sort a project can have.
+type Quota struct {
+	Metric string `json:"metric"`           // as its API spells it: SSL_CERTIFICATES, or Cloud DNS's managedZones
+	Region string `json:"region,omitempty"` // empty if it is global
+	Limit  int    `json:"limit"`
+	Usage  int    `json:"usage,omitempty"` // Cloud DNS gives none
 }
 
 // Add takes in the items of a list call, decoded from JSON with enums as names, and
@@ -123,41 +130,4 @@ func (s *State) List(kind refs.Kind) []refs.Ref {
 	}
 	slices.SortFunc(found, refs.Compare)
 	return found
-}
-
-// borrowedKinds are those that an empty project may use from another: a Shared VPC, and backends.
-var borrowedKinds = []refs.Kind{
-	refs.Networks, refs.Subnetworks, refs.BackendServices, refs.BackendBuckets,
-	refs.NetworkEndpointGroups, refs.InstanceGroups, refs.CloudRunServices,
-}
-
-// onlyOtherProject names a project that the state holds, if it holds nothing of the given one.
-func (s *State) onlyOtherProject(project string) (other string) {
-	for collection := range s.collections {
-		if collection.Project == project {
-			return ""
-		}
-		if !slices.Contains(borrowedKinds, collection.Kind) {
-			other = max(other, collection.Project)
-		}
-	}
-	return other
-}
-
-// resolve reads a reference that the resource at from holds. It returns the zero
-// Ref for text that is not one.
-func (s *State) resolve(from refs.Ref, kind refs.Kind, spelling string) refs.Ref {
-	r, err := refs.Resolve(spelling, refs.Ref{Project: from.Project, Region: from.Region, Kind: kind})
-	if err != nil {
-		return refs.Ref{}
-	}
-	return s.withProjectID(r, from.Project)
-}
-
-func (s *State) withProjectID(r refs.Ref, project string) refs.Ref {
-	// Certificate Manager refuses references across projects, so a number there is ours.
-	if s.ProjectNumber == "" && r.Kind.Service() == refs.CertificateManager && r.HasProjectNumber() {
-		r.Project = project
-	}
-	return r.WithProjectID(project, s.ProjectNumber)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/promise"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -73,11 +74,12 @@ func Verify(plan *Plan, live *State) error {
 
 func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 	subjects := map[HazardKind]map[string]bool{Outage: {}, DropsDomain: {}, WeakensSecurity: {}, DeletesZone: {}}
+	observed := live.internal()
 	in := &promise.Input{
 		Steps:   make([]promise.Step, len(plan.Steps)),
 		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
 		Now: live.ObservedAt, Resources: live.resources, Collections: live.collections,
-		WasRead: coveredByReads(plan.Reads, live), Resolve: live.resolve,
+		WasRead: coveredByReads(plan.Reads, observed), Resolve: observed.Resolve,
 		Placeholder: func(value string) (refs.Ref, bool) {
 			r, _, ok := ParsePlaceholder(value)
 			return r, ok
@@ -152,19 +154,19 @@ func describeStep(step *Step, into *promise.Step) (known bool) {
 
 // coveredByReads returns a test for whether a collection was listed. An optional
 // list may have been refused, so it counts only if it gave something.
-func coveredByReads(reads []Read, live *State) func(refs.Ref) bool {
+func coveredByReads(reads []Read, live *world.Live) func(refs.Ref) bool {
 	listed := make(map[refs.Ref]bool, len(reads))
 	for _, read := range reads {
 		listed[read.Collection] = listed[read.Collection] || !read.Optional
 	}
 	return func(collection refs.Ref) bool {
-		if live.isUnreachable(collection) {
+		if live.IsUnreachable(collection) {
 			return false
 		}
 		everywhere, everyParent := collection, collection
 		everywhere.Region, everywhere.Zone, everyParent.Parent = Any, "", Any
 		for _, read := range [...]refs.Ref{collection, everywhere, everyParent} {
-			if required, asked := listed[read]; required || asked && len(live.collections[collection]) > 0 {
+			if required, asked := listed[read]; required || asked && len(live.Collections[collection]) > 0 {
 				return true
 			}
 		}
