@@ -61,6 +61,9 @@ func (g Group) ServerlessTargetCount() int {
 	return countSet(g, "cloudRun", "appEngine", "cloudFunction")
 }
 
+// CloudRunService returns the name of the one Cloud Run service that it leads to, or "".
+func (g Group) CloudRunService() string { return body.String(g, "cloudRun.service") }
+
 // IsAppEngine reports whether its target is App Engine.
 func (g Group) IsAppEngine() bool { return has(g, "appEngine") }
 

@@ -26,6 +26,15 @@ func (w *World) TypeOfGroups(service view.Service) view.GroupType {
 	return ""
 }
 
+// CloudRunServiceOf returns the Cloud Run service that a group leads to, or the zero Ref.
+func (w *World) CloudRunServiceOf(group refs.Ref) refs.Ref {
+	name := w.Group(group).CloudRunService()
+	if name == "" {
+		return refs.Ref{}
+	}
+	return refs.Ref{Project: group.Project, Region: group.Region, Kind: refs.CloudRunServices, Name: name}
+}
+
 // IsScalable reports whether a capacityScaler applies to a group. Where it does not, 0 drains nothing.
 func (w *World) IsScalable(group refs.Ref) bool {
 	t := w.TypeOfGroup(group)

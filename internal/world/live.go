@@ -23,6 +23,8 @@ type Live struct {
 	Resources   map[refs.Ref]body.Object
 	Collections map[refs.Ref][]body.Object // with the items that have no name, such as record sets
 	Unreachable []refs.Ref                 // the zonal and regional collections that Google could not list
+	Absent      []refs.Ref                 // the resources that were asked for by name, and do not exist
+	Denied      []refs.Ref                 // the optional reads that were refused
 	Quotas      []Quota
 
 	inferred map[refs.Ref]bool // of the resources, those known only from references

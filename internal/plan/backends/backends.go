@@ -24,6 +24,8 @@ import (
 type Result struct {
 	// Trials are the copies of services that try new settings. A route must refer to each.
 	Trials []refs.Ref
+	// Tried are the services whose new settings a trial proves.
+	Tried []refs.Ref
 	// Weakened are the backends that lose protection last, with their final content.
 	Weakened []converge.Decision
 }

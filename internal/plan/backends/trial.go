@@ -104,7 +104,7 @@ func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
 		}))
 	}
 	trial := p.trialCopy(d.Ref, content)
-	p.Trials = append(p.Trials, trial)
+	p.Trials, p.Tried = append(p.Trials, trial), append(p.Tried, d.Ref)
 	return p.warmUp(trial, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
 }
 
