@@ -1,19 +1,13 @@
 package acceptance
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/sha256"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
-	"fmt"
 	"maps"
-	"math/big"
 	"strings"
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 const (
@@ -63,7 +57,7 @@ var seedWithoutZone = func() []byte {
 	return must(json.Marshal(seed))
 }()
 
-// keyPair makes a self-signed certificate that is valid for the year around start.
+// keyPair makes a publicly trusted certificate that is valid for the year around start.
 func keyPair(domains ...string) lbplan.SelfManaged {
 	return keyPairUntil(start.AddDate(1, 0, 0), domains...)
 }
@@ -71,15 +65,6 @@ func keyPair(domains ...string) lbplan.SelfManaged {
 // keyPairUntil gives the same bytes for the same arguments. A resource's name derives from
 // them, and the simulator's delays from that name.
 func keyPairUntil(end time.Time, domains ...string) lbplan.SelfManaged {
-	secret := sha256.Sum256(fmt.Append(nil, end.Unix(), domains))
-	key := must(ecdsa.ParseRawPrivateKey(elliptic.P256(), secret[:]))
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: domains, NotBefore: start.AddDate(-1, 0, 0), NotAfter: end}
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	return lbplan.SelfManaged{
-		Name:        "bought",
-		Certificate: encode("CERTIFICATE", must(x509.CreateCertificate(nil, template, template, key.Public(), key))),
-		PrivateKey:  lbplan.Secret(encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key)))),
-	}
+	issued := must(gcpsim.IssueCertificate(gcpsim.CertificateOrder{Names: domains, NotBefore: start.AddDate(-1, 0, 0), NotAfter: end}))
+	return lbplan.SelfManaged{Name: "bought", Certificate: issued.Leaf + issued.Intermediate, PrivateKey: lbplan.Secret(issued.PrivateKey)}
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"math/big"
 	"strings"
 	"sync"
@@ -72,6 +71,6 @@ func (c *certificate) keyPair() (*tls.Certificate, error) {
 
 func chainPEM(pair *tls.Certificate) string {
 	return strings.Join(mapSlice(pair.Certificate, func(der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+		return pemText("CERTIFICATE", der)
 	}), "")
 }

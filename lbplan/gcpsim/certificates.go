@@ -7,7 +7,6 @@ import (
 	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"slices"
 	"strings"
@@ -29,6 +28,8 @@ type certificate struct {
 	elliptic            bool             // front ends prefer such a key
 	uploaded            *tls.Certificate // nil if it is served with the stand-in key
 	minted              *tls.Certificate
+	described           bool // its text is known
+	chain               chain
 
 	// For a managed certificate:
 	issuer    *observer
@@ -48,7 +49,9 @@ func (c *certificate) isValid(at time.Time) bool {
 	return !at.Before(c.notBefore) && at.Before(c.notAfter)
 }
 
-func (c *certificate) describe(leaf *x509.Certificate) {
+func (c *certificate) describe(sent []*x509.Certificate) {
+	leaf := sent[0]
+	c.described, c.chain = true, readChain(sent)
 	c.names, c.notBefore, c.notAfter = mapSlice(leaf.DNSNames, domainKey), leaf.NotBefore, leaf.NotAfter
 	c.issued, c.elliptic = true, leaf.PublicKeyAlgorithm == x509.ECDSA
 }
@@ -57,7 +60,7 @@ func (c *certificate) describe(leaf *x509.Certificate) {
 func (s *Server) register(c *certificate) {
 	s.certificates[c.ref] = c
 	s.touch(topic{ref: c.ref})
-	for _, date := range [...]time.Time{c.notBefore, c.notAfter} {
+	for _, date := range [...]time.Time{c.notBefore, c.notAfter, c.chain.from, c.chain.until} {
 		if date.After(s.date()) {
 			s.schedule(date.Sub(s.start), func() { s.touch(topic{ref: c.ref}) })
 		}
@@ -86,7 +89,7 @@ func (c *checker) checkUpload(chain, key string, largeKeys bool) *tls.Certificat
 
 func (s *Server) upload(ref refs.Ref, pair *tls.Certificate) {
 	c := &certificate{ref: ref, uploaded: pair}
-	c.describe(pair.Leaf)
+	c.describe(parseChain(chainPEM(pair)))
 	s.register(c)
 }
 
@@ -114,10 +117,8 @@ func (s *Server) seedCertificate(ref refs.Ref, body object) error {
 		}
 	}
 	c.notBefore = slices.MinFunc([]time.Time{c.notAfter.Add(-certificateLifetime), s.start.Add(-day)}, time.Time.Compare)
-	if block, _ := pem.Decode([]byte(cmp.Or(body.text(fields.pem), body.object("selfManaged").text(fields.pem)))); block != nil && managed == nil {
-		if leaf, err := x509.ParseCertificate(block.Bytes); err == nil {
-			c.describe(leaf)
-		}
+	if sent := parseChain(cmp.Or(body.text(fields.pem), body.object("selfManaged").text(fields.pem))); sent != nil && managed == nil {
+		c.describe(sent)
 	}
 	if c.issued {
 		body.fill(object{"expireTime": fields.time(c.notAfter)})

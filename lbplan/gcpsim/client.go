@@ -43,6 +43,7 @@ type connection struct {
 	proxy   *version // nil for an address that is not the project's
 	flavour flavour
 	pair    *tls.Certificate // nil if the handshake fails
+	private bool             // the client trusts the pair, though no public root vouches for it
 	minTLS  uint16
 }
 
@@ -62,7 +63,7 @@ func (s *Server) dial(ctx context.Context, address string, secure bool) (net.Con
 	if !secure {
 		return conn, nil
 	}
-	return s.shakeHands(ctx, conn, host, c.pair)
+	return s.shakeHands(ctx, conn, host, c)
 }
 
 // bufferedPipe holds one write each way, so both sides of a failing handshake can write.
@@ -82,15 +83,15 @@ func bufferedPipe() (client, server net.Conn) {
 	return client, server
 }
 
-func (s *Server) shakeHands(ctx context.Context, conn net.Conn, host string, presented *tls.Certificate) (net.Conn, error) {
+func (s *Server) shakeHands(ctx context.Context, conn net.Conn, host string, c connection) (net.Conn, error) {
 	a, err := standInAuthority()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(a.root)
-	if presented != nil && presented.Leaf != nil {
-		roots.AddCert(presented.Leaf) // an uploaded certificate
+	if c.private && c.pair.Leaf != nil {
+		roots.AddCert(c.pair.Leaf)
 	}
 	client := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, Time: s.Now})
 	if err := client.HandshakeContext(ctx); err != nil {
@@ -117,7 +118,12 @@ func (s *Server) connect(host, port string, secure bool) (c connection, err erro
 		if c.proxy, c.flavour = l.listener(ip, port, secure); c.proxy == nil {
 			return c, syscall.ECONNREFUSED
 		}
-		presented, _ = l.handshake(c.proxy, host)
+		presented = nil
+		if chosen, fault := l.handshake(c.proxy, host); chosen != nil {
+			presented = chosen[len(chosen)-1]
+			w := s.watches[watchKey{host: host}]
+			c.private = fault == "" && presented.chain.root() != publicAnchor && (w == nil || presented.chain.isTrustedBy(w.roots))
+		}
 		c.minTLS = tlsVersions[l.views(c.proxy.links.one("sslPolicy"))[0].body.text("minTlsVersion")]
 	}
 	if secure && presented != nil && !presented.deleted {
@@ -136,7 +142,7 @@ func (s *Server) cachedAddresses(host string) []netip.Addr {
 	l := s.lookAt(s.now)
 	cached, ok := s.clientCache[host]
 	if !ok || cached.until <= s.now {
-		cached = cachedAnswer{answer: l.resolve(host, true), until: s.now}
+		cached = cachedAnswer{answer: l.resolve(host, everyNetwork), until: s.now}
 		if len(cached.hops) > 0 {
 			cached.until += slices.Min(mapSlice(cached.hops, func(h hop) moment { return h.ttl }))
 		}
@@ -211,12 +217,17 @@ func (s *Server) respond(c connection, request routes.Request) *http.Response {
 	backend, _ := refs.Parse(s.pickTarget(result.Targets)) // the server spelled it
 	header := http.Header{BackendHeader: {backend.String()}}
 	if backend.Project == c.proxy.ref.Project {
-		groups, fault := l.readyGroups(l.views(backend)[0])
+		service := l.views(backend)[0]
+		groups, fault := l.readyGroups(service)
 		if fault != "" {
 			return newResponse(l.failureStatus(backend, c.flavour), header, []byte(fault+"\n"))
 		}
 		if len(groups) > 0 {
-			header.Set(GroupHeader, groups[s.random.IntN(len(groups))].String())
+			group := groups[s.random.IntN(len(groups))]
+			header.Set(GroupHeader, group.String())
+			if fault := l.answerFault(service, group); fault != "" {
+				return newResponse(http.StatusBadGateway, header, []byte(fault+"\n"))
+			}
 		}
 	}
 	return newResponse(http.StatusOK, header, fmt.Appendf(nil, "%s answered %s\n", backend.Short(), result.URL))

@@ -34,7 +34,7 @@ func (l *look) isReached(z *zone) bool {
 	if z.apex == "" {
 		return true
 	}
-	parent := l.zoneFor(parentOf(z.apex), false)
+	parent := l.zoneFor(parentOf(z.apex), internet)
 	if parent == nil {
 		return true
 	}

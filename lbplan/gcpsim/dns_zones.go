@@ -14,6 +14,7 @@ type zone struct {
 	ref          refs.Ref
 	apex         string
 	private      bool
+	networks     []viewpoint                  // that see a private zone
 	nodes        map[string]map[string]object // record sets by name, then type
 	weight       map[string]int               // how many sets are at or below each name
 	operationIDs map[string]bool
@@ -35,6 +36,7 @@ func (s *Server) indexZone(ref refs.Ref, body object) *zone {
 		ref: ref, apex: domainKey(body.text("dnsName")), private: body.text("visibility") == "private",
 		nodes: map[string]map[string]object{}, weight: map[string]int{}, operationIDs: map[string]bool{},
 	}
+	s.bind(z, body)
 	s.zones[ref], s.byApex[z.apex] = z, append(s.byApex[z.apex], z)
 	s.touch(topic{name: z.apex})
 	return z
@@ -239,6 +241,7 @@ func (s *Server) updateZone(c *call, z *zone) ([]byte, *apiError) {
 	}
 	body.inherit(old, zoneOutput...)
 	s.zoneDefaults(body)
+	s.bind(z, body)
 	s.put(z.ref, body, links{})
 	s.updateKeys(z)
 	s.touch(topic{name: z.apex})

@@ -68,7 +68,11 @@ func (l *look) backendFault(ref refs.Ref, project string) string {
 		return ""
 	}
 	for _, v := range l.views(ref) {
-		if _, fault := l.readyGroups(v); fault != "" {
+		groups, fault := l.readyGroups(v)
+		for _, group := range groups {
+			fault = cmp.Or(fault, l.answerFault(v, group))
+		}
+		if fault != "" {
 			return fault
 		}
 	}
@@ -141,7 +145,7 @@ func hasPort(group object, name string) bool {
 func (l *look) passesChecks(service *version, group refs.Ref) bool {
 	for _, check := range l.views(service.links.one("healthChecks")) {
 		// A legacy check has its path at the top.
-		if l.failingPaths[cmp.Or(probeOf(check.body).text("requestPath"), check.body.text("requestPath"))] {
+		if l.failingPaths[cmp.Or(probeOf(check.body).text("requestPath"), check.body.text("requestPath"))] || !l.answersProbe(service, group, check.body) {
 			return false
 		}
 	}

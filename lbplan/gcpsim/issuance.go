@@ -108,7 +108,7 @@ func (l *look) obstacleFor(c *certificate, domain string) obstacle {
 
 func (l *look) hasChallenge(record object) bool {
 	name := domainKey(record.text("name"))
-	z := l.zoneFor(name, false)
+	z := l.zoneFor(name, internet)
 	if z == nil {
 		return !l.isUndelegated(name)
 	}
@@ -120,7 +120,7 @@ func (l *look) hasChallenge(record object) bool {
 func (l *look) visibility(c *certificate, domain string) obstacle {
 	frontends := map[netip.Addr]bool{}
 	l.findFrontends(c.ref, frontends)
-	answer := l.resolve(domain, false)
+	answer := l.resolve(domain, internet)
 	switch {
 	case len(frontends) == 0:
 		return notAttached
@@ -156,7 +156,7 @@ func (l *look) findFrontends(ref refs.Ref, found map[netip.Addr]bool) {
 // caaAllows applies the closest CAA set at or above a domain (RFC 8659).
 func (l *look) caaAllows(domain string, googleOnly bool) bool {
 	for name := range lineage(strings.TrimPrefix(domain, "*.")) {
-		z := l.zoneFor(name, false)
+		z := l.zoneFor(name, internet)
 		if z == nil {
 			continue
 		}

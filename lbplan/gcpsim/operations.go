@@ -90,7 +90,7 @@ func (s *Server) accept(ch change) (settle func()) {
 	if r != nil {
 		before = r.links
 	}
-	s.watchNames(namesIn(ch.ref.Kind, ch.body)...)
+	s.watchNamesIn(ch.ref.Kind, ch.body)
 	r = s.put(ch.ref, ch.body, ch.links)
 	r.busy = ch.verb
 	if ch.effect != nil {

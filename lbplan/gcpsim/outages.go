@@ -29,9 +29,9 @@ func probeFor(name string) string { return strings.Replace(name, "*", probeLabel
 // watchKey is a name as the internet or a private network sees it, or an address
 // that serves plain HTTP.
 type watchKey struct {
-	host    string
-	private bool
-	ip      netip.Addr
+	host string
+	from viewpoint
+	ip   netip.Addr
 }
 
 // watch follows one name through every change.
@@ -42,11 +42,19 @@ type watch struct {
 
 	secure, plain, elsewhere bool // how it has been served
 	undelegated              bool // the zone made for it has not answered for it yet
-	excused                  refSet
+	wasPrivate               bool // a private zone has answered for it
+	excused                  map[excuse]bool
 	answer                   answer
 	stale                    []cachedAnswer // earlier answers that resolvers may still give
 	urlMap                   refs.Ref       // what a watched address last served
 	outage                   int            // 1 + the index of its open outage, or 0
+	gaps                     map[string]int // the indexes of the open outages that only some of its clients have
+
+	// These are replaced whole, never edited, since a clone shares them.
+	entrances []entrance // that have served it
+	roots     []anchor   // that its clients trust
+	exposure  exposure
+	held      []netip.Addr // its addresses that a project holds
 }
 
 type cachedAnswer struct {
@@ -65,9 +73,18 @@ func (s *Server) watchNames(names ...string) {
 		}
 		host := probeFor(name)
 		s.startWatch(watchKey{host: host}, name)
-		if s.lookAt(s.now).zoneFor(host, true) != nil {
-			s.startWatch(watchKey{host: host, private: true}, name)
+		aliases := mapSlice(s.watches[watchKey{host: host}].answer.hops, func(h hop) string { return h.data })
+		for _, network := range s.networksAround(append(aliases, host)...) {
+			s.startWatch(watchKey{host: host, from: network}, name)
 		}
+	}
+}
+
+// watchNamesIn follows the names of a certificate, a map entry or a URL map.
+func (s *Server) watchNamesIn(kind refs.Kind, body object) {
+	s.watchNames(namesIn(kind, body)...)
+	if kind == refs.URLMaps {
+		s.watchNames(slices.DeleteFunc(namedHosts(body), func(host string) bool { return !isHostname(host) })...)
 	}
 }
 
@@ -93,8 +110,8 @@ func (s *Server) startWatch(key watchKey, name string) {
 }
 
 func (s *Server) newWatch(key watchKey, name string) *watch {
-	w := &watch{watchKey: key, name: name, excused: refSet{}}
-	w.observer = s.newObserver(func(l *look) { s.outages = w.update(l, s.outages) })
+	w := &watch{watchKey: key, name: name, excused: map[excuse]bool{}, gaps: map[string]int{}}
+	w.observer = s.newObserver(func(l *look) { w.update(l, &s.harm) })
 	s.watches[key] = w
 	return w
 }
@@ -107,39 +124,78 @@ func (s *Server) awaitDelegation(zone object) {
 		return
 	}
 	for _, w := range s.watches {
-		if zone.text("visibility") == "public" && !w.private && w.hasServed() && isUnder(w.host, apex) && s.lookAt(s.now).zoneFor(w.host, false) == nil {
+		if zone.text("visibility") == "public" && w.from == internet && w.hasServed() && isUnder(w.host, apex) && s.lookAt(s.now).zoneFor(w.host, internet) == nil {
 			w.undelegated = true
 		}
 	}
 }
 
-// update opens or closes the watch's outage.
-func (w *watch) update(l *look, outages []Outage) []Outage {
+// harm is what the watches have found.
+type harm struct {
+	outages []Outage
+	losses  []Loss
+}
+
+// update opens or closes the watch's outages, and records its losses.
+func (w *watch) update(l *look, h *harm) {
 	judge := w.judgeName
 	if w.ip.IsValid() {
 		judge = w.judgeAddress
 	}
-	switch fault := judge(l); {
+	fault, stops := judge(l)
+	switch {
 	case fault == "" && w.outage != 0:
-		outages[w.outage-1].To, w.outage = new(l.at.Seconds()), 0
+		h.outages[w.outage-1].To, w.outage = new(l.at.Seconds()), 0
 	case fault == "" || w.outage != 0:
 	case w.fellWithWildcard(l):
 		w.secure, w.plain, w.elsewhere = false, false, false
 	default:
-		outages = append(outages, Outage{Host: w.name, From: l.at.Seconds(), Reason: fault})
-		w.outage = len(outages)
+		h.outages = append(h.outages, Outage{Host: w.name, From: l.at.Seconds(), Reason: fault})
+		w.outage = len(h.outages)
 	}
-	return outages
+	w.checkDangling(l, h)
+	if !w.hasServed() {
+		stops = nil
+	}
+	var passages []passage
+	for _, s := range stops {
+		for _, offered := range s.doors {
+			passages = append(passages, offered.passages...)
+		}
+	}
+	w.compare(l, passages, h)
+	if w.outage == 0 {
+		gaps := map[string]string{"trust": w.distrust(passages)}
+		w.checkEntrances(l, stops, gaps)
+		w.updateGaps(l, gaps, h)
+	}
+}
+
+// updateGaps keeps an outage of its own for each fault that only some clients meet. One
+// that never ends, such as that of a port closed on purpose, then hides no later one.
+func (w *watch) updateGaps(l *look, faults map[string]string, h *harm) {
+	for key, i := range w.gaps {
+		if faults[key] == "" {
+			h.outages[i].To = new(l.at.Seconds())
+			delete(w.gaps, key)
+		}
+	}
+	for key, fault := range faults {
+		if _, open := w.gaps[key]; fault != "" && !open {
+			w.gaps[key] = len(h.outages)
+			h.outages = append(h.outages, Outage{Host: w.name, From: l.at.Seconds(), Reason: fault})
+		}
+	}
 }
 
 // answers returns the name's answer, and the earlier ones that may still be cached.
 func (w *watch) answers(l *look) []answer {
-	now := answer{}
-	if z := l.zoneFor(w.host, w.private); z != nil || !w.private {
-		now = l.resolve(w.host, w.private)
-		if w.undelegated && z != nil && len(l.answering(z, w.host)) > 0 && len(now.hops) > 0 {
-			w.undelegated = false
-		}
+	now, z := l.resolve(w.host, w.from), l.zoneFor(w.host, w.from)
+	if w.undelegated && z != nil && len(l.answering(z, w.host)) > 0 && len(now.hops) > 0 {
+		w.undelegated = false
+	}
+	if w.wasPrivate = w.wasPrivate || z != nil && z.private; w.wasPrivate && z == nil && now.assumed == w.host {
+		now = answer{} // nobody keeps public records for a private name
 	}
 	if stale := w.answer.staleFor(now); stale > 0 {
 		w.stale = append(w.stale, cachedAnswer{w.answer, l.at + stale})
@@ -150,7 +206,7 @@ func (w *watch) answers(l *look) []answer {
 }
 
 // judgeName says why a request may fail that would have worked before, or is empty.
-func (w *watch) judgeName(l *look) (fault string) {
+func (w *watch) judgeName(l *look) (fault string, stops []stop) {
 	secure, plain, resolves, foreign := true, true, true, false
 	var ours []netip.Addr
 	for _, a := range w.answers(l) {
@@ -158,12 +214,17 @@ func (w *watch) judgeName(l *look) (fault string) {
 		if len(addresses) == 0 {
 			resolves, fault = false, cmp.Or(fault, a.noAddress())
 		}
+		var others []netip.Addr
+		if a.assumed != "" {
+			others = l.frontendsFor(a.assumed)
+		}
 		for _, ip := range addresses {
 			if l.read(topic{ip: ip}); l.holders[ip] == nil {
 				foreign = true
 				continue
 			}
-			v := l.visit(ip, w.host, w.excused)
+			v := l.visit(ip, w.host, w)
+			stops = append(stops, stop{v, ip, others})
 			ours, secure, plain = append(ours, ip), secure && v.secure.serves(), plain && v.plain.serves()
 			fault = cmp.Or(fault, w.loss(v))
 		}
@@ -179,7 +240,7 @@ func (w *watch) judgeName(l *look) (fault string) {
 		w.secure, w.plain, w.elsewhere = w.secure || secure, w.plain || plain, foreign
 		w.claim(l, ours)
 	}
-	return fault
+	return fault, stops
 }
 
 func (a answer) noAddress() string {
@@ -198,8 +259,8 @@ func (w *watch) claim(l *look, addresses []netip.Addr) {
 	}
 }
 
-// loss compares a visit with how the name has been served. A name on HTTPS may lose
-// its HTTP rule, but not have a broken one.
+// loss compares a visit with the schemes on which the name has been served. A missing
+// rule beside one that serves is left to checkEntrances.
 func (w *watch) loss(v visit) string {
 	switch {
 	case w.secure || w.elsewhere && v.secure.offered:
@@ -214,17 +275,17 @@ func (w *watch) loss(v visit) string {
 }
 
 // judgeAddress stands in for the unknown names of a plain HTTP load balancer.
-func (w *watch) judgeAddress(l *look) string {
-	v := l.visit(w.ip, w.host, w.excused)
+func (w *watch) judgeAddress(l *look) (fault string, stops []stop) {
+	v := l.visit(w.ip, w.host, w)
 	if l.namedAt[w.ip] || v.secure.offered {
 		w.plain = false
-		return ""
+		return "", nil
 	}
 	if !v.plain.settled && w.plain {
 		// The names have moved if another address serves the same URL map.
 		seen := refSet{}
 		l.climb(w.urlMap, seen)
-		if slices.ContainsFunc(l.addressesAmong(seen), func(ip netip.Addr) bool { return l.visit(ip, w.host, w.excused).plain.serves() }) {
+		if slices.ContainsFunc(l.addressesAmong(seen), func(ip netip.Addr) bool { return l.visit(ip, w.host, w).plain.serves() }) {
 			w.plain = false
 		}
 	}
@@ -232,54 +293,56 @@ func (w *watch) judgeAddress(l *look) string {
 		w.plain, w.urlMap = true, v.plain.urlMap
 	}
 	if !w.plain {
-		return ""
+		return "", nil
 	}
-	return v.plain.fault
+	return v.plain.fault, []stop{{visit: v, ip: w.ip}}
 }
 
 // fellWithWildcard reports whether the name has nothing of its own any more, and the
 // wildcard that served it is down too. That outage is the wildcard's.
 func (w *watch) fellWithWildcard(l *look) bool {
-	wildcard := l.watches[watchKey{host: probeFor(wildcardOver(w.host)), private: w.private}]
-	if wildcard == nil || wildcard.watchKey == w.watchKey || w.ip.IsValid() || wildcard.clone().judgeName(l.lookAt(l.at)) == "" {
+	wildcard := l.watches[watchKey{host: probeFor(wildcardOver(w.host)), from: w.from}]
+	if wildcard == nil || wildcard.watchKey == w.watchKey || w.ip.IsValid() || !wildcard.isDown(l.lookAt(l.at)) {
 		return false
 	}
-	if z := l.zoneFor(w.host, w.private); z != nil && len(z.nodes[w.host]) > 0 {
+	if z := cmp.Or(l.zoneFor(w.host, w.from), l.zoneFor(w.host, internet)); z != nil && len(z.nodes[w.host]) > 0 {
 		return false
 	}
-	for ref := range l.mentions[w.host] {
-		if ref.Kind == refs.CertificateMaps {
-			if l.latest(ref.Children(refs.CertificateMapEntries).Named(w.host)).body != nil {
-				return false
-			}
-		} else if l.get(ref) != nil {
-			return false
-		}
-	}
-	return true
+	return !l.isMentioned(w.host)
+}
+
+func (w *watch) isDown(l *look) bool {
+	fault, _ := w.clone().judgeName(l)
+	return fault != ""
 }
 
 func (w *watch) clone() *watch {
 	c := *w
-	c.excused, c.stale = maps.Clone(w.excused), slices.Clone(w.stale)
+	c.excused, c.stale, c.gaps = maps.Clone(w.excused), slices.Clone(w.stale), maps.Clone(w.gaps)
 	return &c
 }
 
-// Outages returns every outage so far, by start, and those that the writes so far will
-// still cause as they spread. It does not move the clock.
-func (s *Server) Outages() []Outage {
+// foresee returns the harm so far, and what the writes so far will still do as they spread.
+func (s *Server) foresee() harm {
 	s.lock()
 	defer s.unlock()
-	outages := slices.Clone(s.outages)
+	h := harm{slices.Clone(s.outages), slices.Clone(s.losses)}
 	for _, w := range s.watches {
 		if w.observer.alarm == never {
 			continue
 		}
 		future := w.clone()
 		for l := s.lookAt(w.observer.alarm); l.at != never; l = s.lookAt(l.next) {
-			outages = future.update(l, outages)
+			future.update(l, &h)
 		}
 	}
+	return h
+}
+
+// Outages returns every outage so far, by start, and those that the writes so far will
+// still cause as they spread. It does not move the clock.
+func (s *Server) Outages() []Outage {
+	outages := s.foresee().outages
 	slices.SortStableFunc(outages, func(a, b Outage) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Reason, b.Reason))
 	})

@@ -19,10 +19,12 @@ func swap(name, from, to string) string {
 	return "{'deletions':[" + record(name+".", "A", from) + "],'additions':[" + record(name+".", "A", to) + "]}"
 }
 
-// addFrontend puts a second address before the site's proxy.
+// addFrontend puts a second address before the site's proxies.
 func (c cloud) addFrontend() (ip string) {
-	c.post(global+"forwardingRules", "{'name':'second','portRange':'443','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/targetHttpsProxies/front'}")
-	return c.get(global + "forwardingRules/second").at("IPAddress")
+	ip = c.idleAddress()
+	c.post(global+"forwardingRules", "{'name':'second','IPAddress':'"+ip+"','portRange':'443','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/targetHttpsProxies/front'}")
+	c.post(global+"forwardingRules", "{'name':'second-http','IPAddress':'"+ip+"','portRange':'80','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/targetHttpProxies/front'}")
+	return ip
 }
 
 func (c cloud) warmNext() {

@@ -32,6 +32,8 @@ func (s *Server) inspect(name string, query url.Values) (status int, body []byte
 		return http.StatusOK, encode(append([]Request{}, s.Log()...))
 	case "outages":
 		return http.StatusOK, encode(append([]Outage{}, s.Outages()...))
+	case "losses":
+		return http.StatusOK, encode(append([]Loss{}, s.Losses()...))
 	case "clock":
 		return http.StatusOK, encode(clockReading{s.Now(), s.speed, s.instant, s.CertificateManagerRate()})
 	case "resolve":

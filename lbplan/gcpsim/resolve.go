@@ -42,14 +42,14 @@ func (a answer) staleFor(next answer) time.Duration {
 }
 
 // zoneFor returns the zone that answers for name: of those that resolvers reach, the oldest with the longest match.
-func (l *look) zoneFor(name string, private bool) *zone {
+func (l *look) zoneFor(name string, from viewpoint) *zone {
 	for apex := range lineage(name) {
 		l.read(topic{name: apex})
 		for _, z := range l.byApex[apex] {
-			if z.private != private || !private && !l.isReached(z) {
+			if !z.isSeenFrom(from) || !z.private && !l.isReached(z) {
 				continue
 			}
-			if l.isDelegatedAway(z, name) || private && passesQueriesOn(l.body(z.ref)) {
+			if l.isDelegatedAway(z, name) || z.private && passesQueriesOn(l.body(z.ref)) {
 				return nil
 			}
 			return z
@@ -88,19 +88,19 @@ func (l *look) answering(z *zone, name string) map[string]object {
 
 // isBogus reports whether the parent zone still vouches for a zone that is not signed.
 func (l *look) isBogus(z *zone) bool {
-	parent := l.zoneFor(parentOf(z.apex), false)
+	parent := l.zoneFor(parentOf(z.apex), internet)
 	return !z.private && parent != nil && l.node(parent, z.apex)["DS"] != nil && isSigned(l.body(parent.ref)) && !isSigned(l.body(z.ref))
 }
 
 // resolve asks the authoritative servers, from the internet or from inside a network.
-func (l *look) resolve(name string, private bool) (a answer) {
+func (l *look) resolve(name string, from viewpoint) (a answer) {
 	for range maxAliasHops {
 		var z *zone
-		if private {
-			z = l.zoneFor(name, true)
+		if from != internet {
+			z = l.zoneFor(name, from)
 		}
 		if z == nil {
-			z = l.zoneFor(name, false)
+			z = l.zoneFor(name, internet)
 		}
 		if z == nil {
 			return l.resolveOutside(name, a)
@@ -221,7 +221,7 @@ func (s *Server) publicAddresses(host string) []netip.Addr {
 	s.lock()
 	defer s.unlock()
 	l := s.lookAt(s.now)
-	a := l.resolve(host, false)
+	a := l.resolve(host, internet)
 	if a.assumed != "" {
 		// Its owner may have chosen any frontend that serves it, so only a sole one is known.
 		idle := func(ip netip.Addr) bool { v := l.visit(ip, host, nil); return !v.secure.serves() && !v.plain.serves() }

@@ -19,20 +19,26 @@ type version struct {
 	loaded    map[refs.Ref]moment // when each certificate has reached every front end
 	lagging   refSet              // certificates whose predecessor was let go before that
 	listUntil moment              // some front ends use the list, not the new map, until then
-	routers   map[routes.Type]*routes.Router
+
+	// What has been worked out from a URL map:
+	routers          map[routes.Type]*routes.Router
+	backends         map[string]refs.Ref
+	redirects        bool
+	samplesByMatcher map[string][]routes.Request
 }
 
 type dataPlane struct {
-	timelines    map[refs.Ref][]*version
-	referrers    map[refs.Ref]refSet // all that ever led traffic to a resource
-	mentions     map[string]refSet   // the certificates and maps that ever had a name
-	certificates map[refs.Ref]*certificate
-	claims       map[claim]refs.Ref
-	warmth       map[refs.Ref]*warmth
-	watches      map[watchKey]*watch
-	namedAt      map[netip.Addr]bool // addresses where a known name has been served
-	outages      []Outage
-	clientCache  map[string]cachedAnswer
+	timelines     map[refs.Ref][]*version
+	referrers     map[refs.Ref]refSet // all that ever led traffic to a resource
+	mentions      map[string]refSet   // the certificates and maps that ever had a name
+	certificates  map[refs.Ref]*certificate
+	claims        map[claim]refs.Ref
+	warmth        map[refs.Ref]*warmth
+	watches       map[watchKey]*watch
+	namedAt       map[netip.Addr]bool // addresses where a known name has been served
+	watchedGroups refSet
+	clientCache   map[string]cachedAnswer
+	harm
 }
 
 func newDataPlane() dataPlane {
@@ -40,6 +46,7 @@ func newDataPlane() dataPlane {
 		timelines: map[refs.Ref][]*version{}, referrers: map[refs.Ref]refSet{}, mentions: map[string]refSet{},
 		certificates: map[refs.Ref]*certificate{}, claims: map[claim]refs.Ref{}, warmth: map[refs.Ref]*warmth{},
 		watches: map[watchKey]*watch{}, namedAt: map[netip.Addr]bool{}, clientCache: map[string]cachedAnswer{},
+		watchedGroups: refSet{},
 	}
 }
 
@@ -124,6 +131,8 @@ func (s *Server) publishConfig(r *resource) {
 		v.settles = s.after(configDelay, r.ref.Name)
 	}
 	switch r.ref.Kind {
+	case refs.BackendServices:
+		s.watchGroups(r)
 	case refs.TargetHTTPSProxies:
 		s.loadCertificates(v, before, "sslCertificates")
 		s.loadMap(v, before, gradual)

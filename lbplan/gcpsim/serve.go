@@ -5,46 +5,62 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
 
-// service is how an address treats a name on one scheme, across all front ends.
+// service is how an address treats a name at one door, across all front ends.
 type service struct {
-	offered bool   // some front end has a rule for the scheme
-	settled bool   // all of them have
-	fault   string // why a request may fail
-	urlMap  refs.Ref
+	door
+	offered  bool   // some front end has a rule for the door
+	settled  bool   // all of them have
+	fault    string // why a request may fail
+	urlMap   refs.Ref
+	passages []passage
 }
 
 func (s service) serves() bool { return s.settled && s.fault == "" }
 
-type visit struct{ secure, plain service }
+// passage is one way from a door to a URL map, as some front end may hold it.
+type passage struct {
+	door
+	rule, proxy, urlMap *version
+	policies            []*version // the proxy's SSL policy
+	router              *routes.Router
+	presented           []*certificate
+}
 
-// visit works out what requests for host get at an address. Faults of backends in
-// excused do not count; it may be nil.
-func (l *look) visit(ip netip.Addr, host string, excused refSet) visit {
-	none := service{fault: "no forwarding rule serves " + ip.String() + " at every front end"}
-	v := visit{none, none}
-	l.read(topic{ip: ip})
-	redirects := false
-	for _, ref := range l.holders[ip] {
-		if ref.Kind != refs.ForwardingRules {
-			continue
-		}
-		trip := trip{look: l, host: host, excused: excused}
-		kind, got := trip.throughRule(ref, ip)
-		switch {
-		case kind == refs.TargetHTTPSProxies:
-			v.secure = v.secure.or(got)
-		case kind == refs.TargetHTTPProxies && !v.plain.serves():
-			v.plain, redirects = v.plain.or(got), trip.redirects
-		}
+// visit is what requests for a name get at an address.
+type visit struct {
+	secure, plain service // the best door of each scheme
+	doors         []service
+}
+
+func (v visit) at(d door) service {
+	if i := slices.IndexFunc(v.doors, func(s service) bool { return s.door == d }); i >= 0 {
+		return v.doors[i]
 	}
-	if redirects && !v.secure.serves() {
-		v.plain.fault = cmp.Or(v.plain.fault, "HTTP redirects to HTTPS, where "+v.secure.fault)
+	return service{fault: "no forwarding rule has the port"}
+}
+
+// visit works out what requests for host get at an address. Without a watch, no fault
+// is excused and no redirect to another name is followed.
+func (l *look) visit(ip netip.Addr, host string, w *watch) visit {
+	none := service{fault: "no forwarding rule serves " + ip.String() + " at every front end"}
+	v, t := visit{secure: none, plain: none}, trip{look: l, ip: ip, host: host, watch: w}
+	for _, d := range l.doorsAt(ip) {
+		s := l.enter(ip, host, d)
+		for _, p := range s.passages {
+			if s.fault == "" {
+				s.fault = t.throughRouter(p)
+			}
+		}
+		if v.doors = append(v.doors, s); d.secure {
+			v.secure = v.secure.or(s)
+		} else {
+			v.plain = v.plain.or(s)
+		}
 	}
 	return v
 }
@@ -60,60 +76,92 @@ func (s service) or(other service) service {
 	return other
 }
 
-// trip follows requests for one host through one forwarding rule.
-type trip struct {
-	*look
-	host      string
-	excused   refSet
-	redirects bool // from HTTP to HTTPS on the same host
-	urlMap    refs.Ref
+// doorOf returns the door of a version of a forwarding rule, if it is a web proxy's at ip.
+func doorOf(rule *version, ip netip.Addr) (door, bool) {
+	target := rule.links.one("target")
+	return door{portOf(rule.body), target.Kind == refs.TargetHTTPSProxies}, isWebProxy(target) && ipOf(rule.body) == ip
 }
 
-func (t *trip) throughRule(ref refs.Ref, ip netip.Addr) (proxyKind refs.Kind, s service) {
-	s.settled = true
-	for _, rule := range t.views(ref) {
-		if ipOf(rule.body) != ip {
-			s.settled = false
-			continue
-		}
-		target := rule.links.one("target")
-		proxyKind, s.offered = target.Kind, true
-		if isWebProxy(target) {
-			for _, proxy := range t.views(target) {
-				s.fault = cmp.Or(s.fault, t.throughProxy(proxy, flavourOfRule(rule)))
+func (l *look) doorsAt(ip netip.Addr) (doors []door) {
+	l.read(topic{ip: ip})
+	for _, ref := range l.holders[ip] {
+		for _, rule := range l.views(ref) {
+			if d, ok := doorOf(rule, ip); ok && !slices.Contains(doors, d) {
+				doors = append(doors, d)
 			}
 		}
 	}
-	s.urlMap = t.urlMap
-	return proxyKind, s
+	return doors
+}
+
+// enter connects to a door, and goes as far as the URL map.
+func (l *look) enter(ip netip.Addr, host string, d door) service {
+	s := service{door: d}
+	l.read(topic{ip: ip})
+	for _, ref := range l.holders[ip] {
+		everywhere := true
+		for _, rule := range l.views(ref) {
+			if at, ok := doorOf(rule, ip); !ok || at != d {
+				everywhere = false
+				continue
+			}
+			s.offered = true
+			for _, proxy := range l.views(rule.links.one("target")) {
+				s.fault = cmp.Or(s.fault, l.throughProxy(&s, passage{door: d, rule: rule, proxy: proxy}, host))
+			}
+		}
+		s.settled = s.settled || everywhere
+	}
+	if !s.settled {
+		s.fault = "no forwarding rule serves " + d.scheme() + " on " + netip.AddrPortFrom(ip, uint16(d.port)).String() + " at every front end"
+	}
+	return s
+}
+
+// excuse is a backend, or the location of a redirect, that was broken from the start.
+type excuse struct {
+	backend  refs.Ref
+	location string
+}
+
+// trip follows the requests for one host that came in at one address.
+type trip struct {
+	*look
+	ip    netip.Addr
+	host  string
+	watch *watch // may be nil
 }
 
 func flavourOfRule(rule *version) flavour {
 	return flavour{schemeOf(rule.body), !rule.links.one("target").IsGlobal()}
 }
 
-func (t *trip) throughProxy(proxy *version, f flavour) string {
-	if proxy.body == nil {
-		return missing(proxy.ref)
+// throughProxy adds to s the passages that go on from p's proxy.
+func (l *look) throughProxy(s *service, p passage, host string) (fault string) {
+	if p.proxy.body == nil {
+		return missing(p.proxy.ref)
 	}
-	secure := proxy.ref.Kind == refs.TargetHTTPSProxies
-	if secure {
-		if _, fault := t.handshake(proxy, t.host); fault != "" {
+	if p.secure {
+		if p.presented, fault = l.handshake(p.proxy, host); fault != "" {
 			return fault
 		}
+		p.policies = l.policiesOf(p.proxy)
 	}
-	t.urlMap = proxy.links.one("urlMap")
-	for _, urlMap := range t.views(t.urlMap) {
-		router, fault := urlMap.router(f)
-		if fault = cmp.Or(fault, t.throughRouter(urlMap, router)); fault != "" {
+	s.urlMap = p.proxy.links.one("urlMap")
+	for _, p.urlMap = range l.views(s.urlMap) {
+		if p.router, fault = p.urlMap.router(flavourOfRule(p.rule)); fault != "" {
 			return fault
 		}
-		if !secure {
-			location := router.Match(routes.Request{Scheme: "http", Host: t.host, Path: "/"})
-			t.redirects = t.redirects || location.RedirectCode != 0 && strings.HasPrefix(location.URL, "https://"+t.host+"/")
-		}
+		s.passages = append(s.passages, p)
 	}
 	return ""
+}
+
+func (l *look) policiesOf(proxy *version) []*version {
+	if policy := proxy.links.one("sslPolicy"); !policy.IsZero() {
+		return l.views(policy)
+	}
+	return nil
 }
 
 func (v *version) router(f flavour) (*routes.Router, string) {
@@ -127,57 +175,74 @@ func (v *version) router(f flavour) (*routes.Router, string) {
 			return nil, v.ref.Short() + " cannot be loaded"
 		}
 		if v.routers == nil {
-			v.routers = map[routes.Type]*routes.Router{}
+			v.routers, v.backends = map[routes.Type]*routes.Router{}, map[string]refs.Ref{}
+			v.redirects = slices.ContainsFunc(destinations(v.body), func(d destination) bool { return d.redirect() != nil })
 		}
 		v.routers[kind] = router
 	}
 	return v.routers[kind], ""
 }
 
-func (t *trip) throughRouter(urlMap *version, router *routes.Router) string {
-	if router == nil {
-		return ""
+// backend parses a link in a URL map that has a router.
+func (v *version) backend(link string) refs.Ref {
+	ref, ok := v.backends[link]
+	if !ok {
+		ref, _ = refs.Parse(link) // the server spelled it
+		v.backends[link] = ref
 	}
-	backends := router.Backends(t.host)
+	return ref
+}
+
+func (t *trip) throughRouter(p passage) string {
+	backends := p.router.Backends(p.authority(t.host))
 	if t.host == unnamedHost {
-		for _, rule := range urlMap.body.objects("hostRules") {
-			for _, host := range rule.texts("hosts") {
-				if !strings.HasSuffix(host, ".invalid") {
-					backends = slices.Concat(backends, router.Backends(probeFor(host)))
-				}
-			}
+		for _, host := range namedHosts(p.urlMap.body) {
+			backends = slices.Concat(backends, p.router.Backends(probeFor(host)))
 		}
 	}
 	for _, link := range backends {
-		ref, _ := refs.Parse(link) // the server spelled it
-		fault := t.backendFault(ref, urlMap.ref.Project)
-		switch {
-		case fault == "":
-			delete(t.excused, ref)
-		case t.seeding && t.excused != nil:
-			// A route that is broken from the start must not hide later gaps in the others.
-			t.excused[ref] = true
-		case !t.excused[ref]:
+		if fault := t.throughBackend(p, link); fault != "" {
 			return fault
 		}
+	}
+	return t.redirectFault(p)
+}
+
+func (t *trip) throughBackend(p passage, link string) string {
+	ref := p.urlMap.backend(link)
+	if fault := t.backendFault(ref, p.urlMap.ref.Project); t.counts(excuse{backend: ref}, fault) {
+		return fault
 	}
 	return ""
 }
 
-// handshake returns a certificate that a proxy presents for host, and why a client may
-// reject it or get none.
-func (l *look) handshake(proxy *version, host string) (*certificate, string) {
+// counts reports whether there is a fault that is not excused. A route that is broken
+// from the start must not hide later gaps in the others.
+func (t *trip) counts(e excuse, fault string) bool {
+	switch {
+	case t.watch == nil:
+		return fault != ""
+	case fault == "":
+		delete(t.watch.excused, e)
+	case t.seeding:
+		t.watch.excused[e] = true
+	}
+	return fault != "" && !t.watch.excused[e]
+}
+
+// handshake returns the certificates that a proxy may present for host, and why a client
+// may reject one or get none.
+func (l *look) handshake(proxy *version, host string) (presented []*certificate, fault string) {
 	if fault := l.deletedPart(proxy, "sslPolicy", "certificateMap"); fault != "" {
 		return nil, fault
 	}
-	certificateMap := proxy.links.one("certificateMap")
+	certificateMap, policies := proxy.links.one("certificateMap"), l.policiesOf(proxy)
 	if certificateMap.IsZero() || !l.reached(proxy.listUntil) && (!l.sample || l.random.IntN(2) == 0) {
-		c, fault := l.choose(proxy, "sslCertificates", host)
+		presented, fault = l.choose(proxy, "sslCertificates", host, policies)
 		if fault != "" || certificateMap.IsZero() || l.sample {
-			return c, fault
+			return presented, fault
 		}
 	}
-	var chosen *certificate
 	for _, slot := range [...]string{host, wildcardOver(host), primarySlot} {
 		everywhere := true
 		for _, entry := range l.views(certificateMap.Children(refs.CertificateMapEntries).Named(slot)) {
@@ -185,21 +250,22 @@ func (l *look) handshake(proxy *version, host string) (*certificate, string) {
 				everywhere = false
 				continue
 			}
-			c, fault := l.choose(entry, "certificates", host)
-			if chosen = c; fault != "" {
-				return c, fault
+			chosen, fault := l.choose(entry, "certificates", host, policies)
+			if fault != "" {
+				return chosen, fault
 			}
+			presented = append(presented, chosen...)
 		}
 		if everywhere {
-			return chosen, ""
+			return presented, ""
 		}
 	}
 	return nil, certificateMap.Short() + " has no entry for the name at every front end"
 }
 
-// choose picks among the certificates of a proxy or an entry: the closest name, then
-// ECDSA. Dates play no part, and a tie may go either way.
-func (l *look) choose(holder *version, key, host string) (chosen *certificate, fault string) {
+// choose picks among the certificates of a proxy or an entry that the SSL policy has a
+// cipher for: the closest name, then ECDSA. Dates play no part, and a tie may go either way.
+func (l *look) choose(holder *version, key, host string, policies []*version) (chosen []*certificate, fault string) {
 	l.read(topic{name: host})
 	l.read(topic{name: wildcardOver(host)})
 	best := 0
@@ -210,18 +276,28 @@ func (l *look) choose(holder *version, key, host string) (chosen *certificate, f
 			continue
 		}
 		l.read(topic{ref: ref})
-		if rank < best || !c.issued || !l.reached(c.serves) || holder.lagging[ref] && !l.reached(holder.loaded[ref]) {
-			continue
+		switch {
+		case rank < best || !c.issued || !l.reached(c.serves) || holder.lagging[ref] && !l.reached(holder.loaded[ref]):
+		case !allowsKey(policies, c):
+			fault = policies[0].ref.Short() + " has no cipher for the key of " + ref.Short()
+		case rank > best:
+			best, chosen = rank, []*certificate{c}
+		default:
+			chosen = append(chosen, c)
 		}
-		if rank > best || fault == "" {
-			best, chosen, fault = rank, c, l.defect(c)
+	}
+	for _, c := range chosen {
+		if defect := l.defect(c); defect != "" {
+			return []*certificate{c}, defect
 		}
 	}
 	if chosen != nil {
-		return chosen, fault
+		return chosen, ""
+	} else if fault != "" {
+		return nil, fault
 	}
 	if first := l.certificates[holder.links.one(key)]; first != nil && first.issued && first.rank(host) == 0 {
-		chosen = first
+		chosen = []*certificate{first}
 	}
 	where := holder.ref.Short()
 	if key == "certificates" {
@@ -250,6 +326,10 @@ func (l *look) defect(c *certificate) string {
 		return missing(c.ref)
 	case !c.isValid(l.start.Add(l.at)):
 		return c.ref.Short() + " has expired or is not valid yet"
+	case c.chain.flaw != "":
+		return c.ref.Short() + " " + c.chain.flaw
+	case !c.chain.isInDate(l.start.Add(l.at)):
+		return c.ref.Short() + " has an intermediate that has expired or is not valid yet"
 	}
 	return ""
 }

@@ -249,10 +249,11 @@ func (s *Server) goLive(seeded []*resource) {
 	}
 	s.notify()
 	for _, r := range seeded {
-		s.watchNames(namesIn(r.ref.Kind, r.body)...)
+		s.watchNamesIn(r.ref.Kind, r.body)
 		if r.ref.Kind == refs.RecordSets {
 			s.watchNode(s.zones[r.ref.Container()], domainKey(r.body.text("name")))
 		}
 	}
+	s.watchNames(slices.Sorted(maps.Keys(s.external))...)
 	s.runUntil(0)
 }

@@ -18,10 +18,11 @@ type world struct {
 	failingPaths map[string]bool
 	external     map[string][]netip.Addr
 	undelegated  map[string]bool
+	listeners    map[refs.Ref][]Listener
 }
 
 func newWorld() world {
-	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil}
+	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil, map[refs.Ref][]Listener{}}
 }
 
 // worldTopic is touched by every change to the world.
@@ -34,20 +35,30 @@ type worldFacts struct {
 	FailingPaths    []string                `json:"failingPaths,omitempty"`
 	ExternalDNS     map[string][]netip.Addr `json:"externalDNS,omitempty"`
 	Undelegated     []string                `json:"undelegatedZones,omitempty"`
+	Listeners       map[refs.Ref][]Listener `json:"listeners,omitempty"`
 }
 
 func (w *world) facts() worldFacts {
-	return worldFacts{slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external, slices.Sorted(maps.Keys(w.undelegated))}
+	return worldFacts{
+		slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external,
+		slices.Sorted(maps.Keys(w.undelegated)), w.listeners,
+	}
 }
 
 func (w *world) readFacts(data []byte) error {
 	var facts worldFacts
 	if json.Unmarshal(data, &facts) != nil {
-		return errors.New("expected lists of stuckDomains, undelegatedZones, unhealthyGroups and failingPaths, and externalDNS from names to IP addresses")
+		return errors.New("expected lists of stuckDomains, undelegatedZones, unhealthyGroups and failingPaths, externalDNS from names to IP addresses, and listeners from groups to ports and protocols")
 	}
 	w.stuck = setOf(mapSlice(facts.StuckDomains, domainKey)...)
 	w.undelegated = setOf(mapSlice(facts.Undelegated, domainKey)...)
 	w.unhealthy, w.failingPaths = setOf(facts.UnhealthyGroups...), setOf(facts.FailingPaths...)
+	for group, listeners := range facts.Listeners {
+		if err := checkListeners(listeners); err != nil {
+			return err
+		}
+		w.listeners[group] = listeners
+	}
 	for name, addresses := range facts.ExternalDNS {
 		w.external[domainKey(name)] = addresses
 	}
@@ -79,7 +90,10 @@ func (s *Server) SetFailingPaths(paths ...string) {
 // SetExternalDNS sets the public addresses of a name outside the simulator's zones.
 // With none, the name does not resolve.
 func (s *Server) SetExternalDNS(name string, addresses ...netip.Addr) {
-	s.changeWorld(func() { s.external[domainKey(name)] = slices.Clone(addresses) })
+	s.changeWorld(func() {
+		s.external[domainKey(name)] = slices.Clone(addresses)
+		s.watchNames(domainKey(name))
+	})
 }
 
 // CertificateTrouble is what a certificate authority can do to a managed certificate.
