@@ -25,7 +25,7 @@ func toStep(s *schedule.Step) Step {
 	step := Step{
 		ID: StepID(s.ID), After: convert(s.After(), func(id string) StepID { return StepID(id) }),
 		Action: s.Action, Subject: s.Subject, Reason: s.Reason,
-		Hazards: convert(s.Hazards, func(h hazard.Hazard) Hazard { return Hazard{HazardKind(h.Kind), h.Subject, h.Message} }),
+		Hazards: convert(s.Hazards, func(h hazard.Hazard) Hazard { return Hazard{HazardKind(h.Kind), h.Subject, h.Loss, h.Message} }),
 		Records: (*RecordChange)(s.Records),
 	}
 	if w := s.Write; w != nil {
@@ -37,7 +37,7 @@ func toStep(s *schedule.Step) Step {
 	if w := s.Wait; w != nil {
 		step.Wait = &Wait{
 			Until: Condition(w.Until), Duration: w.Duration, Resource: w.Resource, Groups: w.Groups, Names: w.Names, Addresses: w.Addresses,
-			Among: convert(w.Among, func(s *schedule.Step) StepID { return StepID(s.ID) }), Count: w.Count,
+			Rules: w.Rules, Among: convert(w.Among, func(s *schedule.Step) StepID { return StepID(s.ID) }), Count: w.Count,
 		}
 	}
 	return step

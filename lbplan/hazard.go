@@ -29,7 +29,18 @@ func HazardKinds() []HazardKind {
 type Hazard struct {
 	Kind    HazardKind `json:"kind"`
 	Subject string     `json:"subject"`
-	Message string     `json:"message"`
+	// Loss is a short code, such as "iap" or "cloud-armor", that tells apart several
+	// losses on one subject. It may be empty.
+	Loss    string `json:"loss,omitempty"`
+	Message string `json:"message"`
+}
+
+// Name returns what allows this hazard and no other loss: SUBJECT:LOSS, or the subject if it has no Loss.
+func (h Hazard) Name() string {
+	if h.Loss == "" {
+		return h.Subject
+	}
+	return h.Subject + ":" + h.Loss
 }
 
 // Hazards returns the hazards of all steps, each once, in the order of the steps.

@@ -139,6 +139,7 @@ type Wait struct {
 	Groups    []refs.Ref    `json:"groups,omitempty"`
 	Names     []string      `json:"names,omitempty"`
 	Addresses []netip.Addr  `json:"addresses,omitempty"`
+	Rules     []refs.Ref    `json:"rules,omitempty"` // the forwarding rules that Names are to lead to
 	Among     []StepID      `json:"among,omitempty"` // each comes earlier in the plan
 	Count     int           `json:"count,omitempty"`
 }

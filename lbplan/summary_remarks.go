@@ -17,27 +17,34 @@ const (
 	briefSubjects = 3
 )
 
+// hazards groups by kind and then by loss, so that many of one loss cannot bury another.
 func (s *summarizer) hazards(hazards []Hazard) (entries []Entry) {
-	for _, like := range human.Group(hazards, func(h Hazard) HazardKind { return h.Kind }) {
-		kind := string(like[0].Kind)
-		if !s.abridges(len(like), briefHazards) {
-			for _, h := range like {
-				entries = append(entries, Entry{kind, h.Subject, h.Message, []string{h.AllowFlag()}})
+	for _, ofKind := range human.Group(hazards, func(h Hazard) HazardKind { return h.Kind }) {
+		for _, like := range human.Group(ofKind, func(h Hazard) string { return h.Loss }) {
+			if s.abridges(len(like), briefHazards) {
+				entries = append(entries, s.likeHazards(like, len(like) == len(ofKind)))
+				continue
 			}
-			continue
+			for _, h := range like {
+				entries = append(entries, Entry{string(h.Kind), h.Subject, h.Message, []string{h.AllowFlag()}})
+			}
 		}
-		subjects := make([]string, len(like))
-		for i, h := range like {
-			subjects[i] = h.Subject
-		}
-		entries = append(entries, Entry{
-			Title:   fmt.Sprintf("%s ×%d", kind, len(like)),
-			Subject: human.List(lists.Distinct(subjects), briefSubjects),
-			Reason:  "For example: " + like[0].Message,
-			Lines:   []string{Hazard{Kind: like[0].Kind}.AllowFlag()},
-		})
 	}
 	return entries
+}
+
+// likeHazards offers the flag for a whole kind only if that allows no more than the entry shows.
+func (s *summarizer) likeHazards(like []Hazard, isWholeKind bool) Entry {
+	flags := []string{Hazard{Kind: like[0].Kind}.AllowFlag()}
+	if !isWholeKind {
+		flags = s.first(lists.Distinct(lists.Map(like, Hazard.AllowFlag)), briefSubjects)
+	}
+	return Entry{
+		Title:   fmt.Sprintf("%s ×%d", like[0].Kind, len(like)),
+		Subject: human.List(lists.Distinct(lists.Map(like, func(h Hazard) string { return h.Subject })), briefSubjects),
+		Reason:  "For example: " + like[0].Message,
+		Lines:   flags,
+	}
 }
 
 // AllowFlag returns the command line flag that allows the hazard, quoted for a shell.
@@ -45,7 +52,7 @@ func (s *summarizer) hazards(hazards []Hazard) (entries []Entry) {
 func (h Hazard) AllowFlag() string {
 	value := string(h.Kind)
 	if h.Subject != "" {
-		value += "=" + h.Subject
+		value += "=" + h.Name()
 	}
 	return "--allow " + human.ShellWord(value)
 }

@@ -32,7 +32,7 @@ func (a allowance) Set(value string) error {
 }
 
 func (a allowance) covers(h lbplan.Hazard) bool {
-	return a[allowanceKey(h.Kind, "")] || a[allowanceKey(h.Kind, h.Subject)]
+	return a[allowanceKey(h.Kind, "")] || a[allowanceKey(h.Kind, h.Subject)] || a[allowanceKey(h.Kind, h.Name())]
 }
 
 func allowanceKey(kind lbplan.HazardKind, subject string) lbplan.Hazard {

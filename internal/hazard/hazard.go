@@ -17,12 +17,14 @@ const (
 	ReleasesAddress  Kind = "releases-address"
 	DeletesZone      Kind = "deletes-zone"
 	UnknownFields    Kind = "unknown-fields"
+	Unproven         Kind = "unproven"
 )
 
 // Hazard is one risk.
 type Hazard struct {
 	Kind    Kind
 	Subject string // what a user names to allow just this one
+	Loss    string // tells apart several losses on one subject, such as "iap"; may be empty
 	Message string
 }
 

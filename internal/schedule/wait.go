@@ -43,6 +43,7 @@ type Wait struct {
 	Groups    []refs.Ref
 	Names     []string
 	Addresses []netip.Addr
+	Rules     []refs.Ref
 	Among     []*Step
 	Count     int
 }
@@ -50,7 +51,7 @@ type Wait struct {
 func (w *Wait) equal(other *Wait) bool {
 	sameEnd := w.Until == other.Until && w.Duration == other.Duration && w.Count == other.Count
 	sameSubjects := w.Resource == other.Resource && slices.Equal(w.Groups, other.Groups) &&
-		slices.Equal(w.Names, other.Names) && slices.Equal(w.Addresses, other.Addresses)
+		slices.Equal(w.Names, other.Names) && slices.Equal(w.Addresses, other.Addresses) && slices.Equal(w.Rules, other.Rules)
 	return sameEnd && sameSubjects && slices.Equal(w.Among, other.Among)
 }
 

@@ -52,7 +52,7 @@ type HazardError struct {
 func (e *HazardError) Error() string {
 	lines := make([]string, len(e.Hazards))
 	for i, h := range e.Hazards {
-		lines[i] = fmt.Sprintf("%s=%s: %s", h.Kind, h.Subject, h.Message)
+		lines[i] = fmt.Sprintf("%s=%s: %s", h.Kind, h.Name(), h.Message)
 	}
 	return "nothing was written, because the plan has hazards that were not allowed:\n  " + cloudapi.ListSome(lines, "\n  ")
 }

@@ -21,13 +21,14 @@ type settings struct {
 }
 
 // Allow consents to hazards of one kind: those with the given subjects, or all if none is given.
+// A subject such as "admin" allows all of its losses, and "admin:iap" only that one.
 func Allow(kind lbplan.HazardKind, subjects ...string) ApplyOption {
 	named := make(map[string]bool, len(subjects))
 	for _, subject := range subjects {
 		named[hostname.Fold(subject)] = true
 	}
 	return AllowFunc(func(h lbplan.Hazard) bool {
-		return h.Kind == kind && (len(named) == 0 || named[hostname.Fold(h.Subject)])
+		return h.Kind == kind && (len(named) == 0 || named[hostname.Fold(h.Subject)] || named[hostname.Fold(h.Name())])
 	})
 }
 
