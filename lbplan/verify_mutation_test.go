@@ -60,6 +60,9 @@ var spareMutations = []struct {
 	{"the plan declares an outage for the name", func(m mutation) bool {
 		return m.late != nil && slices.ContainsFunc(m.late.Hazards, func(h lbplan.Hazard) bool { return h.Kind == lbplan.Outage })
 	}},
+	{"the wait finds a Cloud Run service or a connection that is broken, and no order of steps breaks one", func(m mutation) bool {
+		return awaits(m.early, lbplan.Ready) || awaits(m.late, lbplan.Ready)
+	}},
 }
 
 func awaits(s *lbplan.Step, c lbplan.Condition) bool {

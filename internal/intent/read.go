@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -68,9 +69,11 @@ func (in reader) readResource(kind refs.Kind, at string, message proto.Message) 
 		text, _ := naming.CutMark(stated.Description())
 		stated.SetDescription(text)
 	}
-	for secret := range k.Secrets {
+	for _, secret := range slices.Sorted(maps.Keys(k.Secrets)) {
 		body.Visit(r.Stated, secret, func(holder body.Object, field string) {
 			if value, ok := holder[field].(string); ok {
+				in.At(at).RefuseIf(strings.TrimSpace(value) == "", secret,
+					"it is empty, and would replace the secret that works. Give the secret, or leave the field out to keep the live one")
 				holder[field] = placeholder.Secret(value)
 			}
 		})

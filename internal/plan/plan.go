@@ -136,7 +136,7 @@ func planTraffic(d *converge.Draft) (decided decisions) {
 	decided.zones = records.PlanZones(d)
 	migration.Plan(d)
 	back := backends.Plan(d)
-	decided.routes = routing.Plan(d, routing.Input{Trials: back.Trials, Weakened: back.Weakened})
+	decided.routes = routing.Plan(d, routing.Input{Zones: decided.zones, Trials: back.Trials, Weakened: back.Weakened})
 	if frontends.HasWork(d) {
 		planFront(d, &decided)
 	} else {

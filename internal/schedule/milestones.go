@@ -15,6 +15,8 @@ type Milestone interface{ milestone() }
 type (
 	// Ready holds once a backend that had no traffic is warm and healthy.
 	Ready struct{ Backend refs.Ref }
+	// Working holds once a backend that needs no warming is shown to work now: healthy, or ready.
+	Working struct{ Backend refs.Ref }
 	// Protected holds once any protection that a backend gains is in force everywhere.
 	Protected struct{ Backend refs.Ref }
 )
@@ -60,6 +62,7 @@ type (
 )
 
 func (Ready) milestone()          {}
+func (Working) milestone()        {}
 func (Protected) milestone()      {}
 func (Probed) milestone()         {}
 func (Routed) milestone()         {}

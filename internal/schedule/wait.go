@@ -31,6 +31,7 @@ const (
 	UntilIssued  Condition = "issued"
 	UntilActive  Condition = "active"
 	UntilHealthy Condition = "healthy"
+	UntilReady   Condition = "ready"
 	UntilMoved   Condition = "moved"
 	UntilEnough  Condition = "enough"
 )

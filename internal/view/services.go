@@ -112,6 +112,17 @@ func (s Service) HasOwnOAuthClient() bool {
 // HasOAuthSecret reports whether IAP's client secret is given. It never reads back.
 func (s Service) HasOAuthSecret() bool { return has(s, "iap.oauth2ClientSecret") }
 
+// OAuthClientID returns the ID of IAP's own client, or "".
+func (s Service) OAuthClientID() string { return body.String(s, "iap.oauth2ClientId") }
+
+// AccessKeyID returns the ID of the key that signs requests to a private origin, or "".
+func (s Service) AccessKeyID() string {
+	return body.String(s, "securitySettings.awsV4Authentication.accessKeyId")
+}
+
+// HasAccessKey reports whether that key is given. It never reads back.
+func (s Service) HasAccessKey() bool { return has(s, "securitySettings.awsV4Authentication.accessKey") }
+
 // RequestHeaderCount returns the number of custom request headers.
 func (s Service) RequestHeaderCount() int { return length(s, "customRequestHeaders") }
 

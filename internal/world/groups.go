@@ -26,6 +26,12 @@ func (w *World) TypeOfGroups(service view.Service) view.GroupType {
 	return ""
 }
 
+// IsProbed reports whether health checks decide which of a service's groups get requests.
+// Groups that were not read may be of any type, so the service must have a check too.
+func (w *World) IsProbed(service view.Service) bool {
+	return w.TypeOfGroups(service).IsProbed() && len(service.HealthCheckSpellings()) > 0
+}
+
 // CloudRunServiceOf returns the Cloud Run service that a group leads to, or the zero Ref.
 func (w *World) CloudRunServiceOf(group refs.Ref) refs.Ref {
 	name := w.Group(group).CloudRunService()

@@ -6,7 +6,7 @@
 // the service first. Protection that a backend is to lose stays for now, and is handed back in
 // the [Result], since requests that need it may arrive until the routes have changed.
 //
-// It provides the milestones Ready and Protected. It requires Probed and Routed of the routing phase.
+// It provides the milestones Ready, Working and Protected. It requires Probed and Routed of the routing phase.
 package backends
 
 import (

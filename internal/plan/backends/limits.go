@@ -77,6 +77,8 @@ func (p *planner) checkService(d converge.Decision) {
 	holdsOneGroup := isGlobalInternet || isServerless && !d.Ref.IsGlobal()
 	getsWrongScheme := want.StatedScheme() != live.StatedScheme() && !p.LB.URLMap.IsZero() && !lbtype.RoutesTo(p.LB.Type, want.Scheme())
 	lacksSecret := !p.World.Exists(d.Ref) && want.HasOwnOAuthClient() && !want.HasOAuthSecret()
+	keepsWrongSecret := live != nil && want.HasOwnOAuthClient() && want.OAuthClientID() != live.OAuthClientID() && !want.HasOAuthSecret()
+	lacksAccessKey := want.AccessKeyID() != "" && want.AccessKeyID() != live.AccessKeyID() && !want.HasAccessKey()
 
 	check.RefuseIf(getsWrongScheme, "loadBalancingScheme", "it follows from the spec's type, so leave it out")
 	check.RefuseIf(len(checks) > 1, "healthChecks", "a service has at most one health check")
@@ -89,6 +91,8 @@ func (p *planner) checkService(d converge.Decision) {
 	check.RefuseIf(isServerless && want.HasOwnPortName(), "portName", "a service with serverless groups has no port name")
 	check.RefuseIf(want.HasIAP() && want.HasCDN(), "enableCDN", "Cloud CDN and IAP exclude each other: turn one off")
 	check.RefuseIf(lacksSecret, "iap.oauth2ClientSecret", "a new service with its own OAuth client needs the secret, which cannot be read from a live one")
+	check.RefuseIf(keepsWrongSecret, "iap.oauth2ClientSecret", "a new oauth2ClientId needs its secret")
+	check.RefuseIf(lacksAccessKey, "securitySettings.awsV4Authentication.accessKey", "a new service, or a new accessKeyId, needs the key, which cannot be read from a live one")
 
 	for _, r := range lists.OnlyIn(checks, live.HealthChecks()) {
 		inScope := r.Region == d.Ref.Region || r.IsGlobal() && want.Scheme() == lbtype.InternalScheme

@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
 )
 
 // stageService changes a backend service in an order that keeps it serving:
@@ -16,6 +17,7 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 	w := p.World
 	live, want := w.Service(d.Ref), view.Service(d.Want)
 	groupsLeave := len(lists.OnlyIn(w.UndrainedGroups(live), w.UndrainedGroups(want))) > 0
+	handsOver := len(lists.OnlyIn(want.Groups(), live.Groups())) > 0 && len(shrinkingGroups(want, live)) > 0
 	switch {
 	case !p.World.CarriesTraffic(p.LB, d.Ref):
 		if groupsLeave || live != nil && p.needsTrial(d) {
@@ -26,10 +28,10 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 		if s := p.Realize(d, after...); s != nil {
 			s.Risk(hazard.New(hazard.Outage, d.Ref.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", d.Ref.Short()))
 		}
-	case groupsLeave && w.TypeOfGroups(want).IsProbed():
+	case (groupsLeave || handsOver) && w.TypeOfGroups(want).IsProbed():
 		p.swapGroups(d, after)
 	default:
-		p.stageProtection(d, after...)
+		p.stageProtection(d, slices.Concat(after, p.awaitGainingGroups(d))...)
 	}
 }
 
@@ -48,9 +50,23 @@ func (p *planner) swapGroups(d converge.Decision, after []*schedule.Step) {
 	}
 }
 
-// withLeavingGroups returns want with the live groups that it would drop or drain, as they are.
+// shrinkingGroups returns the live groups that want drops, drains or scales down.
+func shrinkingGroups(want, live view.Service) (groups []refs.Ref) {
+	capacity := map[refs.Ref]float64{}
+	for _, backend := range want.Backends() {
+		capacity[backend.Group()] = backend.Capacity()
+	}
+	for _, backend := range live.Backends() {
+		if capacity[backend.Group()] < backend.Capacity() {
+			groups = append(groups, backend.Group())
+		}
+	}
+	return groups
+}
+
+// withLeavingGroups returns want with the live groups that it would drop, drain or scale down, as they are.
 func withLeavingGroups(want, live view.Service) view.Service {
-	leaving := lists.Set(lists.OnlyIn(live.GroupsWithCapacity(), want.GroupsWithCapacity()))
+	leaving := lists.Set(shrinkingGroups(want, live))
 	isLeaving := func(backend view.Backend) bool { return leaving[backend.Group()] }
 	return want.WithBackends(slices.Concat(lists.Filter(live.Backends(), isLeaving), slices.DeleteFunc(want.Backends(), isLeaving)))
 }

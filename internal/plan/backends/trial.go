@@ -1,13 +1,13 @@
 package backends
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/hazard"
-	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -94,18 +94,31 @@ func (p *planner) orderProbeChanges() {
 // planTrial returns the waits after which the service's groups, old and new, are known
 // to be healthy under its new settings.
 func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
-	content := withLeavingGroups(d.Want, p.World.Service(d.Ref)).TrialCopy()
-	if checks := content.HealthChecks(); len(checks) > 0 {
-		content.SetHealthChecks(lists.Map(checks, func(check refs.Ref) refs.Ref {
-			if want := p.newProbes[check]; want != nil {
-				return p.trialCopy(check, want)
-			}
-			return check
-		}))
+	live, want := p.World.Service(d.Ref), view.Service(d.Want)
+	p.Tried = append(p.Tried, d.Ref)
+	check := cmp.Or(want.HealthChecks()...)
+	probe := view.HealthCheck(p.World.Config(check))
+	if newProbe := p.newProbes[check]; newProbe != nil {
+		probe, check = newProbe, p.trialCopy(check, newProbe)
 	}
+	waits := p.tryUnder(check, d, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
+
+	// A check on a port or in a protocol of its own passes whatever becomes of the requests.
+	changesPort := want.PortName() != live.PortName() && p.World.TypeOfGroups(want) == view.InstanceGroups
+	if (changesPort || want.Protocol() != live.Protocol()) && !probe.ProbesAsRequestsGo(want) {
+		check = p.trialCopy(p.LB.Scoped(refs.HealthChecks, d.Ref.Name), probe.WithProbeFor(want))
+		waits = slices.Concat(waits, p.tryUnder(check, d, "It proves that the groups of "+d.Ref.Name+" answer "+want.Protocol()+" on the port that serves."))
+	}
+	return waits
+}
+
+// tryUnder returns the waits until a copy of a service passes a health check.
+func (p *planner) tryUnder(check refs.Ref, d converge.Decision, reason string) []*schedule.Step {
+	content := withLeavingGroups(d.Want, p.World.Service(d.Ref)).TrialCopy()
+	content.SetHealthChecks([]refs.Ref{check})
 	trial := p.trialCopy(d.Ref, content)
-	p.Trials, p.Tried = append(p.Trials, trial), append(p.Tried, d.Ref)
-	return p.warmUp(trial, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
+	p.Trials = append(p.Trials, trial)
+	return p.warmUp(trial, reason)
 }
 
 // trialCopy makes a temporary resource, under a name that its content decides.

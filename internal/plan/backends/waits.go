@@ -9,6 +9,7 @@ func (p *planner) provide() {
 	schedule.Provide(p.Steps, func(m schedule.Ready) []*schedule.Step {
 		return p.warmUp(m.Backend, "It must be ready before it takes traffic.")
 	})
+	schedule.Provide(p.Steps, func(m schedule.Working) []*schedule.Step { return p.working(m.Backend) })
 	schedule.Provide(p.Steps, func(m schedule.Protected) []*schedule.Step {
 		if !p.hardened[m.Backend] {
 			return nil
@@ -27,12 +28,14 @@ func (p *planner) warmUp(backend refs.Ref, reason string) []*schedule.Step {
 	}
 	label := schedule.Label{ID: p.Steps.ID("warm", backend), Action: "let a backend warm up", Subject: backend.Name, Reason: reason}
 	waits := []*schedule.Step{p.Steps.Pause(label, schedule.ConfigDelay, p.Usable(backend))}
-	if service := p.World.Service(backend); p.World.TypeOfGroups(service).IsProbed() {
+	service := p.World.Service(backend)
+	if p.World.IsProbed(service) {
 		waits = append(waits, p.healthy(backend, service.GroupsWithCapacity(), reason))
 	}
 	for _, wait := range waits {
 		wait.Require(schedule.Probed{Backend: backend})
 	}
+	waits = append(waits, p.groupsReady(service.Groups())...)
 	p.warmUps[backend] = waits
 	return waits
 }
@@ -44,6 +47,10 @@ func (p *planner) healthy(service refs.Ref, groups []refs.Ref, reason string) *s
 		verb = "healthy again"
 	}
 	p.healthWaits[service] = true
+	return p.awaitHealth(verb, service, groups, reason)
+}
+
+func (p *planner) awaitHealth(verb string, service refs.Ref, groups []refs.Ref, reason string) *schedule.Step {
 	label := schedule.Label{ID: p.Steps.ID(verb, service), Action: "wait until healthy", Subject: service.Name, Reason: reason}
 	s := p.Steps.Wait(label, schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: service, Groups: groups}, p.LastWrite(service))
 	for _, check := range p.World.Service(service).HealthChecks() {

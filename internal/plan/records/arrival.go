@@ -85,7 +85,8 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 	after := []*schedule.Step{routed}
 	for _, backend := range lists.Map(p.router.Backends(world.ProbeName(name)), view.ParseLink) {
 		service := p.World.Service(backend)
-		if !p.World.TypeOfGroups(service).IsProbed() {
+		if !p.World.IsProbed(service) {
+			after = append(after, p.Steps.StepsFor(schedule.Working{Backend: backend})...)
 			continue
 		}
 		label := schedule.Label{

@@ -5,7 +5,7 @@
 // are new to it. The second, once those are ready, moves the requests. Package routes checks the
 // map, and works out which requests move.
 //
-// It provides the milestones Probed and Routed. It requires Ready and Protected of the backends phase.
+// It provides the milestones Probed and Routed. It requires Ready, Working and Protected of the backends phase.
 package routing
 
 import (
@@ -22,12 +22,15 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
 
-// Input is what the backends phase has decided.
+// Input is what the earlier phases have decided.
 type Input struct {
+	// Zones are the spec's, which tell where its domains lead now.
+	Zones world.Zones
 	// Trials are the copies of services that need a route, so that they are probed.
 	Trials []refs.Ref
 	// Weakened are the backends that lose protection later, with their final content.
@@ -38,7 +41,7 @@ type Input struct {
 type Result struct {
 	// URLMap is the final one. It is zero if there is none.
 	URLMap refs.Ref
-	// Warming are the backends that must be ready before the routes change.
+	// Warming are the backends that must be shown to work before the routes change.
 	Warming []refs.Ref
 	// Moved says which requests move. It is nil if the routes stay.
 	Moved *routes.Difference
@@ -52,6 +55,9 @@ type planner struct {
 	Input
 	Result
 
+	domains map[string]bool
+	sources map[refs.Ref]world.CertificateSource // by proxy
+
 	cold        map[refs.Ref]bool // the warming backends that the live map does not refer to yet
 	warmUpRoute *schedule.Step
 	routed      []*schedule.Step
@@ -59,7 +65,10 @@ type planner struct {
 
 // Plan warms the backends that are new to the URL map, and then writes the map.
 func Plan(draft *converge.Draft, in Input) Result {
-	p := &planner{Draft: draft, Input: in, Result: Result{Warming: slices.Clone(in.Trials)}}
+	p := &planner{
+		Draft: draft, Input: in, Result: Result{Warming: slices.Clone(in.Trials)},
+		domains: lists.Set(draft.Spec.Domains), sources: map[refs.Ref]world.CertificateSource{},
+	}
 	p.plan()
 	schedule.Provide(p.Steps, func(m schedule.Probed) []*schedule.Step {
 		if !p.cold[m.Backend] {
@@ -95,13 +104,17 @@ func (p *planner) plan() {
 	for _, backend := range p.Warming {
 		ready = append(ready, p.Steps.StepsFor(schedule.Ready{Backend: backend})...)
 	}
+	if w.Exists(from) && (changes || from != to) {
+		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
+		ready = append(ready, p.awaitGainers(*p.Moved)...)
+	}
 	s := p.write(to, want, changes).Follow(ready...)
 	p.routed = append(slices.Clip(ready), s)
 	if plainWant != nil {
 		p.write(plain, plainWant, true).Follow(ready...)
 	}
-	if w.Exists(from) && (changes || from != to) {
-		p.explain(s, p.URLMapMessage(w.Before.URLMap(from).WithoutWarmUp()), message)
+	if p.Moved != nil {
+		p.explain(s, *p.Moved)
 	}
 	if from != to && w.Exists(from) {
 		if p.Discard(from); !w.IsOurs(from) { // so it is left behind, and must not keep a warm-up route
@@ -219,16 +232,21 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 	return nil
 }
 
-// explain shows which requests move, and flags those that lose by it. s is nil if no write to the map moves them.
-func (p *planner) explain(s *schedule.Step, before, after *computepb.UrlMap) {
-	difference, err := routes.Diff(before, after, p.LB.Type)
+// compare says which requests move from one map to another. It names the rules of after as they stand in stated.
+func (p *planner) compare(before, after view.URLMap, stated *computepb.UrlMap) *routes.Difference {
+	difference, err := routes.Diff(p.URLMapMessage(before), stated, p.LB.Type)
 	if err != nil {
 		difference.Undecided = []routes.Undecided{{
 			Class: "every request", Reason: err.Error(),
-			Before: lists.Map(p.World.Before.URLMap(p.LB.URLMap).ServingBackends(), refs.Ref.Link),
-			After:  lists.Map(p.World.URLMap(p.URLMap).ServingBackends(), refs.Ref.Link),
+			Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
+			After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
 		}}
 	}
+	return &difference
+}
+
+// explain shows which requests move, and flags those that lose by it. s is nil if no write to the map moves them.
+func (p *planner) explain(s *schedule.Step, difference routes.Difference) {
 	p.Moved, p.Hazards = &difference, p.hazardsOf(difference)
 	if s != nil {
 		s.Write.Routes = p.Moved

@@ -1,0 +1,101 @@
+package routing
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// awaitGainers returns the waits until each backend that has traffic, and is to get more, is shown to work.
+func (p *planner) awaitGainers(moved routes.Difference) (waits []*schedule.Step) {
+	for _, backend := range p.gainers(moved) {
+		if p.LB.Serving[backend] {
+			p.Warming = append(p.Warming, backend)
+			waits = append(waits, p.Steps.StepsFor(schedule.Working{Backend: backend})...)
+		}
+	}
+	return waits
+}
+
+// gainers returns the backends whose share of some class of request rises, or may.
+func (p *planner) gainers(moved routes.Difference) (found []refs.Ref) {
+	for _, change := range moved.Changes {
+		if !p.hasVisitors(change.Hosts) {
+			continue
+		}
+		for _, target := range change.After.Targets {
+			if backend := view.ParseLink(target.Backend); shareOf(backend, change.After.Targets) > shareOf(backend, change.Before.Targets) {
+				found = append(found, backend)
+			}
+		}
+	}
+	for _, class := range moved.Undecided {
+		if !p.hasVisitors(class.Hosts) {
+			continue
+		}
+		before := lists.Map(class.Before, view.ParseLink)
+		for _, backend := range lists.Map(class.After, view.ParseLink) {
+			// A mere doubt must not hold back a failover from a place that is down.
+			isOutOfSight := slices.ContainsFunc(p.World.Service(backend).Groups(), p.World.Live.IsUnreachable)
+			if !slices.Contains(before, backend) || len(before) > 1 && !isOutOfSight {
+				found = append(found, backend)
+			}
+		}
+	}
+	return lists.Distinct(found)
+}
+
+func shareOf(backend refs.Ref, targets []routes.Target) float64 {
+	var own, all float64
+	for _, target := range targets {
+		if all += float64(target.Weight); view.ParseLink(target.Backend) == backend {
+			own += float64(target.Weight)
+		}
+	}
+	return own / max(all, 1)
+}
+
+// hasVisitors reports whether requests for a class's host patterns may be served today. No patterns stand for all.
+func (p *planner) hasVisitors(hosts []string) bool {
+	return len(hosts) == 0 || slices.ContainsFunc(hosts, func(host string) bool {
+		return !strings.HasSuffix(host, ".invalid") && !p.isNewDomain(host)
+	})
+}
+
+// isNewDomain reports whether a host is one of the spec's domains, and cannot have been served here yet.
+func (p *planner) isNewDomain(host string) bool {
+	if !p.domains[host] || strings.HasPrefix(host, "*") {
+		return false
+	}
+	for _, proxy := range p.World.UsersOf(p.LB.URLMap, refs.TargetHTTPSProxies) {
+		if p.sourceOf(proxy).Serves(host) {
+			return false
+		}
+	}
+	if len(p.World.UsersOf(p.LB.URLMap, refs.TargetHTTPProxies)) == 0 {
+		return true
+	}
+	// Plain HTTP needs no certificate, so only DNS can tell.
+	places := p.destinations(host)
+	return len(places) > 0 && !slices.ContainsFunc(places, world.Destination.MaybeHere)
+}
+
+// sourceOf reads a proxy's certificates only once, as there can be thousands.
+func (p *planner) sourceOf(proxy refs.Ref) world.CertificateSource {
+	if _, isRead := p.sources[proxy]; !isRead {
+		p.sources[proxy] = p.World.SourceOf(proxy)
+	}
+	return p.sources[proxy]
+}
+
+// destinations returns where each of the spec's zones that holds a name sends it now.
+func (p *planner) destinations(name string) []world.Destination {
+	addresses := p.World.AddressesOf(p.LB, nil)
+	return lists.Map(p.Zones.ForAddress(name), func(z *world.Zone) world.Destination { return addresses.Destination(z.Index.Resolve(name)) })
+}

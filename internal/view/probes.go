@@ -1,0 +1,51 @@
+package view
+
+import (
+	"cmp"
+
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/kinds"
+)
+
+const servingPort = "USE_SERVING_PORT"
+
+// Protocol returns what a service speaks to its groups.
+func (s Service) Protocol() string { return cmp.Or(body.String(s, "protocol"), "HTTP") }
+
+func (c HealthCheck) probe() body.Object { return body.As[body.Object](c, c.ProbeField()) }
+
+// typeFor returns the type of check that speaks a service's protocol: this check's own, if that does.
+func (c HealthCheck) typeFor(service Service) string {
+	switch own, protocol := body.String(c, "type"), service.Protocol(); {
+	case protocol == "H2C" && own == "GRPC", protocol == "HTTP2" && own == "GRPC_WITH_TLS":
+		return own
+	case kinds.Probes[protocol] != "":
+		return protocol
+	}
+	return "TCP" // no other type of check speaks H2C
+}
+
+// ProbesAsRequestsGo reports whether the check uses the protocol and the port that a service's requests do.
+func (c HealthCheck) ProbesAsRequestsGo(service Service) bool {
+	return body.String(c, "type") == c.typeFor(service) && c.probe()["portSpecification"] == servingPort
+}
+
+// WithProbeFor returns a check that uses the protocol and the port that a service's requests do.
+// It asks what this one asks, as far as its type can.
+func (c HealthCheck) WithProbeFor(service Service) HealthCheck {
+	check := HealthCheck(body.WithFields(body.Object{"type": c.typeFor(service)}, c, "checkIntervalSec", "timeoutSec"))
+	var kept []string
+	switch {
+	case check.asksForPath() && c.asksForPath():
+		kept = []string{"host", "requestPath", "response"}
+	case check.ProbeField() == c.ProbeField():
+		kept = []string{"grpcServiceName"}
+	}
+	check[check.ProbeField()] = body.WithFields(body.Object{"portSpecification": servingPort}, c.probe(), kept...)
+	return check
+}
+
+func (c HealthCheck) asksForPath() bool {
+	t := body.String(c, "type")
+	return t == "HTTP" || t == "HTTPS" || t == "HTTP2"
+}
