@@ -63,11 +63,6 @@ const (
 	CodeRegexMayBeRefused Code = "regex-may-be-refused"
 )
 
-// CodeMixedModes marked a map with path rules in one matcher and route rules in another.
-//
-// Deprecated: The API takes such a map, so [Check] never reports it.
-const CodeMixedModes Code = "mixed-modes"
-
 // Finding is one problem in a URL map.
 type Finding struct {
 	Code     Code     `json:"code"`
