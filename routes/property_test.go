@@ -132,7 +132,7 @@ func TestFirstMatchingRuleWins(t *testing.T) {
 func TestRouteMovesOnlyItsOwnRequests(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		before := genMap(t, false)
-		before.HostRules = append(before.HostRules, &computepb.HostRule{Hosts: []string{"own.com", "twin.com"}, PathMatcher: new("n")})
+		before.HostRules = append(before.HostRules, &computepb.HostRule{Hosts: []string{"own.com", "other.com"}, PathMatcher: new("n")})
 		prefix := pick(t, rulePaths...)
 		after, err := routes.Edit(before).Route("own.com", routes.Prefix(prefix).Header("new", "1"), routes.To("added")).Build()
 		if err != nil {

@@ -87,8 +87,8 @@ func TestFiveHundredDomainsWithChurnAndRestarts(t *testing.T) {
 			must(c.reconcile(t.Context(), domains))
 			time.Sleep(40 * time.Minute)
 			for i := range churn {
-				leaver := stuck + random.IntN(total-stuck)
-				left[domains[leaver]], domains[leaver] = true, customer(total+round*churn+i)
+				departing := stuck + random.IntN(total-stuck)
+				left[domains[departing]], domains[departing] = true, customer(total+round*churn+i)
 			}
 		}
 		var result *gcp.Result

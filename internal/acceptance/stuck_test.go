@@ -305,7 +305,7 @@ func TestStuckNameIsPartedFromItsPack(t *testing.T) {
 	}
 }
 
-func TestFreeSlotBridgesAStuckPack(t *testing.T) {
+func TestFreeSlotTakesAnInterimCertificate(t *testing.T) {
 	inProject(t, func(w *world) {
 		text, stuck := "domains: ["+numbered(15, "t%d.example.com")+"]\n"+zone, []string{"t0.example.com"}
 		spec := w.spec(text + compute + cloudRun)
@@ -329,7 +329,7 @@ func TestFreeSlotBridgesAStuckPack(t *testing.T) {
 	})
 }
 
-func TestBridgeGoesInTheRunThatMadeIt(t *testing.T) {
+func TestInterimCertificateGoesInTheRunThatMadeIt(t *testing.T) {
 	inProject(t, func(w *world) {
 		spec := w.spec("domains: [" + numbered(15, "t%d.example.com") + "]\n" + compute + cloudRun + zone)
 		w.runStuck(spec, []string{"t0.example.com"})

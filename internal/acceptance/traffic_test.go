@@ -165,7 +165,7 @@ func (w *world) interruptAfter(text, id string) {
 	}
 }
 
-func TestStandInKeepsProtectionAfterAnInterruption(t *testing.T) {
+func TestReplacementKeepsProtectionAfterAnInterruption(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + strings.Replace(cloudRun, "name: web,", "name: web, securityPolicy: armor, iap: {enabled: true},", 1))
 		w.interruptAfter(onGroups, "create global/backendServices/web-")

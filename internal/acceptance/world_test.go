@@ -264,11 +264,11 @@ func (w *world) splitProxy() {
 		var snapshot object
 		must(0, json.Unmarshal([]byte(text), &snapshot))
 		const proxies = "projects/acme/global/targetHttpsProxies"
-		twin := strings.ReplaceAll(string(must(json.Marshal(snapshot[proxies].([]any)[0]))), "shop-https-proxy", "twin")
-		snapshot[proxies] = append(snapshot[proxies].([]any), json.RawMessage(anyMark.ReplaceAllString(twin, "")))
+		mirror := strings.ReplaceAll(string(must(json.Marshal(snapshot[proxies].([]any)[0]))), "shop-https-proxy", "v6-proxy")
+		snapshot[proxies] = append(snapshot[proxies].([]any), json.RawMessage(anyMark.ReplaceAllString(mirror, "")))
 		for _, rule := range snapshot["projects/acme/global/forwardingRules"].([]any) {
 			if rule := rule.(object); rule["name"] == "shop-v6-https" {
-				rule["target"] = strings.ReplaceAll(rule["target"].(string), "shop-https-proxy", "twin")
+				rule["target"] = strings.ReplaceAll(rule["target"].(string), "shop-https-proxy", "v6-proxy")
 			}
 		}
 		return string(must(json.Marshal(snapshot)))

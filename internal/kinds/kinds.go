@@ -19,7 +19,7 @@ type Kind struct {
 	References []Reference
 	Output     []string // set by the server and never sent
 	InputOnly  []string // sent at creation and never read back
-	Assigned   []string // chosen by the server if absent, so a stand-in does not inherit them
+	Assigned   []string // chosen by the server if absent, so a replacement does not inherit them
 	Wiring     []string // set by the planner and refused in a spec
 
 	// Update and RegionalUpdate name the method that writes a field with no setter.
@@ -28,7 +28,7 @@ type Kind struct {
 	Setters                map[string]string // top-level field to the method that writes it
 	SetAfterInsert         []string          // fields that an insert ignores
 	Immutable              []string          // top-level fields that Update cannot write
-	Naming                 []string          // writable fields that still go into a stand-in's name, as derived names never change
+	Naming                 []string          // writable fields that still go into a replacement's name, as derived names never change
 
 	ListKeys  map[string]string // list to the field that identifies its elements
 	Sets      []string          // lists whose order means nothing

@@ -51,7 +51,7 @@ func TestComputeIssuance(t *testing.T) {
 func TestDNSAuthorizationNeedsItsRecord(t *testing.T) {
 	c := newSite(t)
 	challenge := c.authorize("apex", "site.test")
-	c.wantRefusal(c.send("POST", manager+"dnsAuthorizations?dnsAuthorizationId=twin", "{'domain':'site.test'}"), 409, "ALREADY_EXISTS")
+	c.wantRefusal(c.send("POST", manager+"dnsAuthorizations?dnsAuthorizationId=second", "{'domain':'site.test'}"), 409, "ALREADY_EXISTS")
 	c.orderByDNS("apex", "site.test")
 	c.wantRefusal(c.send("DELETE", manager+"dnsAuthorizations/apex", ""), 400, "referenced by a certificate")
 	c.Advance(day)

@@ -28,7 +28,7 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 					w.applySpec(w.withUploads("domains: ["+kept+", "+numbered(9, "t%d.example.com")+"]\n"+twoFrontends+compute+cloudRun+zone, strings.Split(kept, ", ")...))
 					w.splitProxy()
 					spec := w.withUploads(text + twoFrontends + zone)
-					more = w.interruptAt(w.plan(spec), "/twin", stop)
+					more = w.interruptAt(w.plan(spec), "/v6-proxy", stop)
 					w.applySpec(spec, hazardsOf(w.plan(spec))...)
 					w.wantTwinsAlike()
 					w.wantGone("bought")
@@ -39,7 +39,7 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 	}
 }
 
-func TestFullTwinsQueueTheSameCertificate(t *testing.T) {
+func TestFullMirrorsQueueTheSameCertificate(t *testing.T) {
 	inProject(t, func(w *world) {
 		kept := "domains: [a.example.com, b.example.com, " + numbered(11, "t%d.example.com")
 		first := w.withUploads(kept+"]\n"+twoFrontends+compute+cloudRun+zone, "b.example.com", "a.example.com")
@@ -47,7 +47,7 @@ func TestFullTwinsQueueTheSameCertificate(t *testing.T) {
 		w.splitProxy()
 		spec := w.spec(kept + ", n.example.com]\n" + twoFrontends + zone)
 		spec.Certificates.SelfManaged = first.Certificates.SelfManaged[:1]
-		w.interruptAt(w.plan(spec), "/twin", 1)
+		w.interruptAt(w.plan(spec), "/v6-proxy", 1)
 		spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 		w.applySpec(spec)
 		w.wantTwinsAlike()
@@ -55,7 +55,7 @@ func TestFullTwinsQueueTheSameCertificate(t *testing.T) {
 	})
 }
 
-func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
+func TestMirrorThatIsAheadFollowsAChangedSpec(t *testing.T) {
 	for name, c := range map[string]struct{ abandoned, mode string }{
 		"a removal":                   {"www.example.com", ""},
 		"an addition":                 {"www.example.com, a.example.com, b.example.com", ""},
@@ -66,7 +66,7 @@ func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
 				const text = "domains: [www.example.com, a.example.com]\n" + twoFrontends + zone
 				w.apply(text + compute + cloudRun)
 				w.splitProxy()
-				w.interruptAfter("domains: ["+c.abandoned+"]\n"+twoFrontends+zone, "/twin")
+				w.interruptAfter("domains: ["+c.abandoned+"]\n"+twoFrontends+zone, "/v6-proxy")
 				w.run(w.plan(w.spec(text + c.mode)))
 				w.wantTwinsAlike()
 				w.wantGone("b.example.com")
@@ -77,19 +77,19 @@ func TestTwinThatIsAheadFollowsAChangedSpec(t *testing.T) {
 	}
 }
 
-func TestNameThatOnlyATwinsMapServesIsDroppedWithConsent(t *testing.T) {
+func TestNameThatOnlyAMirrorsMapServesIsDroppedWithConsent(t *testing.T) {
 	inProject(t, func(w *world) {
 		const onMap = "certificates: {mode: map}\n" + twoFrontends + zone
 		w.apply(www + twoFrontends + compute + cloudRun + zone)
 		w.splitProxy()
-		w.interruptAfter("domains: [www.example.com, '*.example.org']\n"+onMap, "/twin")
+		w.interruptAfter("domains: [www.example.com, '*.example.org']\n"+onMap, "/v6-proxy")
 		time.Sleep(2 * time.Hour)
 		w.apply(www+onMap, lbplan.DropsDomain)
 		w.wantTwinsAlike()
 	})
 }
 
-func TestTwinIsFoundByItsAddress(t *testing.T) {
+func TestMirrorIsFoundByItsAddress(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + twoFrontends + compute + cloudRun + zone)
 		w.splitProxy()
@@ -99,11 +99,11 @@ func TestTwinIsFoundByItsAddress(t *testing.T) {
 	})
 }
 
-func TestTwinThatGetsOnlyCertificatesIsNamed(t *testing.T) {
+func TestMirrorThatGetsOnlyCertificatesIsNamed(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + twoFrontends + compute + cloudRun + zone)
 		w.splitProxy()
 		plan := w.plan(w.spec("domains: [www.example.com, a.example.com]\nsslPolicy: {name: strict, profile: RESTRICTED}\n" + twoFrontends + zone))
-		w.wantText(fmt.Sprint(plan.Notes), "twin serves a frontend of its own, and gets only the certificates")
+		w.wantText(fmt.Sprint(plan.Notes), "v6-proxy serves a frontend of its own, and gets only the certificates")
 	})
 }
