@@ -102,14 +102,18 @@ func (p *planner) followMove() {
 		if len(p.final[s.Type]) == 0 && p.isListed(name, s.Type) {
 			return false // listed for its TTL, so it cannot be removed
 		}
-		return p.holdsOurs(s) && len(missing(s, RecordSet{Type: s.Type, Data: p.final[s.Type]})) > 0 &&
-			(!p.zone.Prune || p.claimed(name, s))
+		isStale := p.holdsOurs(s) && len(missing(s, RecordSet{Type: s.Type, Data: p.final[s.Type]})) > 0
+		return (isStale || p.isStaleMix(name, s)) && (!p.zone.Prune || p.claimed(name, s))
 	}
 	for _, name := range p.work.names(wildcardsFirst, stale) {
 		d := p.begin(Point, name)
 		moving := lists.Filter(p.work.at(name), func(s RecordSet) bool { return stale(name, s) })
 		for _, s := range moving {
-			d.setFinal(name, s.Type, s.TTL)
+			if p.holdsOurs(s) {
+				d.setFinal(name, s.Type, s.TTL)
+			} else {
+				d.remix(name, s)
+			}
 		}
 		if len(moving) > 0 && !slices.ContainsFunc(p.work.at(name), RecordSet.isAddress) {
 			for _, family := range p.derived(name) {

@@ -132,7 +132,8 @@ func (d *draft) loses(s RecordSet, df diff) bool {
 		return false
 	case s.routed():
 		return true
-	case role == Listed && d.owned:
+	case role == Listed && d.owned && (replaced || d.isListed(df.name, s.Type) || isAlias(s.Type) && d.listed[df.name].givesAddress()):
+		// The listing says what becomes of this set. Any other is only in the way of a listed one.
 		return false
 	}
 	return slices.ContainsFunc(missing(s, next), func(value string) bool { return !d.isOurs(df.name, s.Type, value) })

@@ -12,7 +12,7 @@ import (
 // Plan returns the changes that take a zone's records from live, which is nil
 // for a zone about to be created, to what z lists and site needs. owned says
 // whether the zone is the caller's own, so that a listed record may overwrite
-// its values freely. The error is [Problems].
+// the values of its own type freely. The error is [Problems].
 //
 // Once the changes are made, Plan returns none for the same z and site.
 func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {

@@ -143,7 +143,7 @@ func TestPlanDerived(t *testing.T) {
 		},
 		{
 			name: "a move takes other sets along", hosts: of("www"), live: of("www A OLD", "alias A OLD", "mixed A OLD,FOREIGN"),
-			want: of("point www: -www A OLD +www A NEW", "point alias: -alias A OLD +alias A NEW"),
+			want: of("point www: -www A OLD +www A NEW", "point alias: -alias A OLD +alias A NEW", "point mixed: -mixed A OLD, FOREIGN +mixed A FOREIGN, NEW"),
 		},
 		{
 			name: "left alone", hosts: of("@", "www", "geo", "x.sub", "listed"), records: of("listed A FOREIGN"),

@@ -23,6 +23,9 @@ func (p *planner) retire(domain string) {
 		d.release(domain, ours)
 		d.tidy(domain)
 	}
+	if l.Addresses {
+		d.unmix(domain)
+	}
 	for _, e := range slices.Clone(d.edits) {
 		d.tidy(e.name)
 	}

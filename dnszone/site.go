@@ -32,7 +32,7 @@ type Challenge struct{ Domain, Name, Target string }
 // Leaving is a domain whose derived records go, unless they have moved on.
 type Leaving struct {
 	Domain string
-	// Addresses removes its A and AAAA sets while they hold only [Site.Ours].
+	// Addresses removes its A and AAAA sets if they hold only [Site.Ours], and takes those out of any other.
 	Addresses bool
 	// Challenges are removed while they hold that Target.
 	Challenges []Challenge

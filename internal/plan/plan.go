@@ -77,6 +77,7 @@ func New(spec *intent.Spec, live *world.Live) (*Result, error) {
 		result.Publish = diagnosis.OfPlan(d.World, d.LB, d.Report, diagnosis.Planned{
 			Coverage: decided.certificates.Coverage, Zones: decided.zones, Changed: zones, Rules: decided.front.Rules, RetiresAddress: len(decided.front.Retired) > 0,
 		})
+		routing.CheckRedirects(d, decided.routes.Redirects)
 		gke.Warn(d)
 		quotas.Fit(d, zones)
 	}
@@ -204,7 +205,7 @@ func planRemovalsAndRecords(d *converge.Draft, decided decisions, domains []stri
 	front, certs := decided.front, decided.certificates
 	d.DeleteDiscarded(certs.After)
 	return records.Plan(d, records.Input{
-		Zones: decided.zones, Domains: domains, Coverage: certs.Coverage, LetGo: certs.LetGo,
+		Zones: decided.zones, Domains: domains, Coverage: certs.Coverage, LetGo: certs.LetGo, RoutedEarly: decided.routes.Redirects.RoutedEarly,
 		URLMap: decided.routes.URLMap, HTTPS: front.HTTPS, HTTP: front.HTTP, Rules: front.Rules, Retired: front.Retired, PlainHTTPEnds: front.PlainHTTPEnds,
 	})
 }

@@ -27,6 +27,8 @@ type (
 	Probed struct{ Backend refs.Ref }
 	// Routed holds once the final URL map is written, and its backends are ready.
 	Routed struct{}
+	// RoutedEarly is like Routed, for the names that get their routes before a redirect starts.
+	RoutedEarly struct{}
 )
 
 // Provided by the frontends phase.
@@ -57,6 +59,8 @@ type (
 	Validatable struct{ Certificate refs.Ref }
 	// RecordsExpired holds once no resolver has the records that were derived from a certificate or a DNS authorization.
 	RecordsExpired struct{ Resource refs.Ref }
+	// Reachable holds once a name, if it is one of ours, resolves here for everyone and is served.
+	Reachable struct{ Name string }
 	// Unvisited holds once DNS no longer sends anyone to a retired frontend's address.
 	Unvisited struct{ Address netip.Addr }
 )
@@ -66,6 +70,7 @@ func (Working) milestone()        {}
 func (Protected) milestone()      {}
 func (Probed) milestone()         {}
 func (Routed) milestone()         {}
+func (RoutedEarly) milestone()    {}
 func (RulesWritten) milestone()   {}
 func (Answering) milestone()      {}
 func (Attached) milestone()       {}
@@ -75,4 +80,5 @@ func (Serves) milestone()         {}
 func (LetGo) milestone()          {}
 func (Validatable) milestone()    {}
 func (RecordsExpired) milestone() {}
+func (Reachable) milestone()      {}
 func (Unvisited) milestone()      {}

@@ -6,6 +6,8 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/refs"
 )
 
 // Zone is a managed zone of Cloud DNS. Package dnszone plans its settings.
@@ -19,6 +21,17 @@ func (z Zone) Origin() string { return hostname.Fold(z.DNSName()) }
 
 // IsPrivate reports whether only some networks see it.
 func (z Zone) IsPrivate() bool { return z["visibility"] == "private" }
+
+// Networks returns the VPC networks that see a private zone.
+func (z Zone) Networks() []refs.Ref {
+	return lists.Map(body.Elements[body.Object](z, "privateVisibilityConfig.networks"), func(network body.Object) refs.Ref { return link(network, "networkUrl") })
+}
+
+// WithoutNetworks returns a copy that nothing sees.
+func (z Zone) WithoutNetworks() Zone { return body.WithFields(z, nil, "privateVisibilityConfig") }
+
+// NetworksPatch returns the patch that gives a zone this one's networks.
+func (z Zone) NetworksPatch() body.Object { return body.WithFields(nil, z, "privateVisibilityConfig") }
 
 // NameServersField is filled in by Google when a zone is created.
 const NameServersField = "nameServers"

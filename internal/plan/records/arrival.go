@@ -19,7 +19,7 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 	now := p.destination(z.Index, name)
 	here, elsewhere := now.Here, now.Elsewhere()
 	if elsewhere && !here {
-		p.takeOvers[name] = s
+		p.takeOvers[owner{p.changed[z], name}] = s
 	}
 	if here {
 		p.riskWeakerFrontend(name, s)
@@ -54,6 +54,7 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 // awaitTakeOver holds a change back until the load balancer serves host, as one of its domains.
 func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	s.Follow(p.backendsReady(host)...).Require(schedule.Answering{})
+	p.awaitRedirectTarget(s, host)
 	if !p.HTTPS.IsZero() {
 		s.Require(schedule.Serves{Name: domain})
 		return
@@ -75,10 +76,14 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 			return nil
 		}
 	}
+	routesWritten, suffix := schedule.Milestone(schedule.Routed{}), ""
+	if p.RoutedEarly[name] {
+		routesWritten, suffix = schedule.RoutedEarly{}, " early"
+	}
 	routed := p.Steps.Pause(schedule.Label{
-		ID: p.Steps.ID("route", p.URLMap), Action: "let a change spread", Subject: p.URLMap.Name,
+		ID: p.Steps.ID("route"+suffix, p.URLMap), Action: "let a change spread", Subject: p.URLMap.Name,
 		Reason: "The routes must be in force everywhere before a name moves here.",
-	}, schedule.ConfigDelay).Require(schedule.Routed{}, schedule.RulesWritten{})
+	}, schedule.ConfigDelay).Require(routesWritten, schedule.RulesWritten{})
 	if p.Spec.HTTP == intent.Serve {
 		routed.Follow(p.LastWrite(p.HTTP))
 	}
@@ -90,7 +95,7 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 			continue
 		}
 		label := schedule.Label{
-			ID: p.Steps.ID("healthy for new names", backend), Action: "wait until healthy", Subject: backend.Name,
+			ID: p.Steps.ID("healthy for new names"+suffix, backend), Action: "wait until healthy", Subject: backend.Name,
 			Reason: "It must be healthy before a name moves here.",
 		}
 		wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}

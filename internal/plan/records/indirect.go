@@ -57,7 +57,7 @@ func (p *planner) tieListed(z *world.ChangedZone, steps []*schedule.Step) {
 	}
 }
 
-// tieAliases looks after the names that are not domains, and whose CNAMEs lead to one that is taken over.
+// tieAliases looks after the names whose CNAMEs lead to a domain that is taken over, in any of the spec's zones.
 func (p *planner) tieAliases(z *world.ChangedZone) {
 	if len(p.takeOvers) == 0 || p.HTTPS.IsZero() {
 		return
@@ -65,16 +65,35 @@ func (p *planner) tieAliases(z *world.ChangedZone) {
 	for _, set := range z.Sets {
 		alias := hostname.Fold(set.Name)
 		isHost := !strings.HasPrefix(alias, "_") && !strings.Contains(alias, "._")
-		if set.Type != "CNAME" || p.wanted[alias] || !isHost {
+		if set.Type != "CNAME" || !isHost {
 			continue
 		}
-		lasting := lists.Filter(z.Index.Path(alias), func(name string) bool { return slices.Contains(z.After().Path(alias), name) })
-		switch s := cmp.Or(lists.Map(lasting, func(name string) *schedule.Step { return p.takeOvers[name] })...); {
+		path, finalPath := p.path(z, alias, beforePlan), p.path(z, alias, afterPlan)
+		if p.wanted[alias] {
+			p.tieDomainAlias(z, alias, path, finalPath)
+			continue
+		}
+		lasting := lists.Filter(path, func(o owner) bool { return slices.Contains(finalPath, o) })
+		switch s := cmp.Or(lists.Map(lasting, func(o owner) *schedule.Step { return p.takeOvers[o] })...); {
 		case s == nil:
 		case p.After.MayServe(alias):
 			p.awaitTakeOver(s, cmp.Or(p.After.Key(alias), alias), alias)
 		default:
 			s.Risk(hazard.New(hazard.DropsDomain, alias, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", alias, s.Subject))
+		}
+	}
+}
+
+// tieDomainAlias holds back a take-over in another zone, which brings a domain here through its CNAME.
+// Within one zone, package dnszone sees to that.
+func (p *planner) tieDomainAlias(z *world.ChangedZone, domain string, path, finalPath []owner) {
+	for _, o := range path {
+		switch s := p.takeOvers[o]; {
+		case s == nil || o.zone == z:
+		case slices.Contains(finalPath, o):
+			p.tiePoint(z.Zone, domain, s)
+		default:
+			p.awaitTakeOver(s, domain, domain)
 		}
 	}
 }

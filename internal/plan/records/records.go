@@ -6,8 +6,9 @@
 // is pointed here only once it is served here, and what it pointed at stays until no resolver
 // can still have the old answer.
 //
-// It provides the milestones Validatable, RecordsExpired and Unvisited. It requires those of the
-// certificates phase, RulesWritten and Answering of the frontends phase, and Routed of the routing phase.
+// It provides the milestones Validatable, RecordsExpired, Reachable and Unvisited. It requires those of
+// the certificates phase, RulesWritten and Answering of the frontends phase, Routed and RoutedEarly of
+// the routing phase, and Working of the backends phase.
 package records
 
 import (
@@ -35,6 +36,8 @@ type Input struct {
 	world.Coverage
 	// LetGo are the names that lose a certificate.
 	LetGo []string
+	// RoutedEarly are the names that need not wait for the last write to the URL map.
+	RoutedEarly map[string]bool
 
 	// The final URL map, proxies and rules. Any may be missing.
 	URLMap, HTTPS, HTTP refs.Ref
@@ -56,10 +59,16 @@ type planner struct {
 	removed   map[string]*removedDomain
 	router    *routes.Router // made when first needed
 
-	takeOvers  map[string]*schedule.Step       // the changes that bring a name here from elsewhere, in the zone at hand
-	movedOff   map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
-	validating map[refs.Ref][]*schedule.Step   // by certificate
-	expiring   map[refs.Ref][]*schedule.Step   // by certificate or authorization
+	changed    map[*world.Zone]*world.ChangedZone
+	steps      map[*world.ChangedZone][]*schedule.Step // one for each change
+	order      lateOrder
+	redirected []redirectedTakeOver
+
+	readdressed map[owner][]*schedule.Step      // the changes to where a name leads
+	takeOvers   map[owner]*schedule.Step        // the changes that bring a name here from elsewhere
+	movedOff    map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
+	validating  map[refs.Ref][]*schedule.Step   // by certificate
+	expiring    map[refs.Ref][]*schedule.Step   // by certificate or authorization
 }
 
 var actions = map[dnszone.Role]string{
@@ -72,15 +81,28 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	p := &planner{
 		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
 		sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
+		changed: map[*world.Zone]*world.ChangedZone{}, steps: map[*world.ChangedZone][]*schedule.Step{}, order: lateOrder{},
+		readdressed: map[owner][]*schedule.Step{}, takeOvers: map[owner]*schedule.Step{},
 		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
 	}
 	if len(p.Zones.All) > 0 {
 		p.describeSites()
 	}
 	changed := lists.Map(p.Zones.All, p.planZone)
+	for _, z := range changed {
+		p.tieAliases(z)
+	}
 	schedule.Provide(p.Steps, func(m schedule.Validatable) []*schedule.Step { return p.validating[m.Certificate] })
 	schedule.Provide(p.Steps, func(m schedule.RecordsExpired) []*schedule.Step { return p.expiring[m.Resource] })
 	schedule.Provide(p.Steps, p.unvisited)
+	schedule.Provide(p.Steps, p.reachable)
+	p.tieRedirectedTakeOvers()
+	for _, z := range changed {
+		p.tieAliasChanges(z)
+	}
+	for _, z := range changed {
+		p.bindOnceFilled(z)
+	}
 	return changed
 }
 
@@ -91,16 +113,16 @@ func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
 	}
 	z := &world.ChangedZone{Zone: zone, Changes: changes}
 	steps := make([]*schedule.Step, len(changes))
-	p.takeOvers = map[string]*schedule.Step{}
+	p.changed[zone], p.steps[z] = z, steps
 	for i, change := range changes {
 		steps[i] = addChange(p.Draft, z.Ref, actions[change.Role], change)
 		for _, earlier := range change.After {
 			steps[i].Follow(p.afterChange(steps[earlier], change))
 		}
+		p.noteAddressChanges(z, steps[i])
 		p.tie(z.Zone, change, steps[i])
 	}
 	p.tieListed(z, steps)
-	p.tieAliases(z)
 	p.riskDependents(z, steps)
 	return z
 }
@@ -165,7 +187,7 @@ func isAddressSet(set dnszone.RecordSet) bool { return set.Type == "A" || set.Ty
 
 // decidesAddress reports whether a set decides where its name leads.
 func decidesAddress(set dnszone.RecordSet) bool {
-	return isAddressSet(set) || set.Type == "CNAME" || set.Type == "ALIAS"
+	return isAddressSet(set) || isAliasSet(set)
 }
 
 func longestTTL(sets []dnszone.RecordSet) (longest time.Duration) {

@@ -38,8 +38,10 @@ func (p *planner) findRemovedDomains() {
 	listsPlainDomains := p.Domains != nil && len(p.LB.Rules) > 0 && (p.LB.HTTPS.IsZero() || p.Spec.HTTPS == intent.None)
 	if noRuleStays || listsPlainDomains {
 		// With no certificates to go by, a record is ours if it holds our address.
+		// One that has others too is left alone while ours still answers.
+		isOurs := func(d world.Destination) bool { return d.OnlyHere() || d.Here && noRuleStays }
 		for _, z := range p.Zones.All {
-			for _, name := range p.namesAtOurAddresses(z) {
+			for _, name := range p.namesLeading(z, isOurs) {
 				if noRuleStays || !p.wanted[name] && !world.IsUnderWildcard(name, p.wanted) {
 					p.removedDomain(name).Addresses = true
 				}
@@ -62,7 +64,10 @@ func (p *planner) keepAliasTargets() {
 		for _, record := range z.Spec.Records {
 			for _, target := range lists.Map(record.Data, hostname.Fold) {
 				if removed := p.removed[target]; removed != nil && strings.EqualFold(record.Type, "CNAME") {
-					removed.Addresses, p.sites[z].Keep = false, append(p.sites[z].Keep, target)
+					removed.Addresses = false
+					for _, holder := range append(p.Zones.ForAddress(target), z) {
+						p.sites[holder].Keep = append(p.sites[holder].Keep, target)
+					}
 				}
 			}
 		}
@@ -90,7 +95,7 @@ func (p *planner) findRemovedByCertificates() {
 		removed.Addresses, removed.after = true, append(removed.after, p.Steps.StepsFor(schedule.LetGo{Name: name})...)
 	}
 	for _, c := range lists.Distinct(append(deleted, lists.OnlyIn(p.Before.All, p.After.All)...)) {
-		domains := lists.Map(lists.Filter(c.Names, isRemoved), p.removedDomain)
+		domains := lists.Map(lists.Filter(slices.Concat(c.Names, p.namesOnlyUnder(c)), isRemoved), p.removedDomain)
 		for _, removed := range domains {
 			removed.Addresses = true
 		}
@@ -107,6 +112,20 @@ func (p *planner) findRemovedByCertificates() {
 		removed := p.removedDomain(challenge.Domain)
 		removed.Challenges, removed.outlived = append(removed.Challenges, challenge), append(removed.outlived, authorization)
 	}
+}
+
+// namesOnlyUnder returns the names that lead here, and that nothing covers once an uploaded wildcard has gone.
+// No certificate names them, so only their records show that they were served.
+func (p *planner) namesOnlyUnder(c *certset.Certificate) (names []string) {
+	if c.Managed || !slices.ContainsFunc(c.Names, certset.IsWildcard) {
+		return nil
+	}
+	for _, z := range p.Zones.All {
+		names = append(names, lists.Filter(p.namesLeading(z, func(d world.Destination) bool { return d.Here }), func(name string) bool {
+			return !slices.Contains(c.Names, name) && slices.Contains(p.Before.Offers(name), c) && len(p.After.Offers(name)) == 0
+		})...)
+	}
+	return lists.Distinct(names)
 }
 
 // takesOutOfUse tells a write that takes a certificate out of use from the clearing up after

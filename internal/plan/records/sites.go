@@ -57,9 +57,14 @@ func (p *planner) challenges() []dnszone.Challenge {
 }
 
 // namesAtOurAddresses returns the names that have an address set with nothing but the load balancer's addresses.
-func (p *planner) namesAtOurAddresses(z *world.Zone) (names []string) {
+func (p *planner) namesAtOurAddresses(z *world.Zone) []string {
+	return p.namesLeading(z, world.Destination.OnlyHere)
+}
+
+// namesLeading returns the names that have an address set whose destination passes a test.
+func (p *planner) namesLeading(z *world.Zone, test func(world.Destination) bool) (names []string) {
 	for _, set := range lists.Filter(z.Sets, isAddressSet) {
-		if p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Data, view.ParseIP)}).OnlyHere() {
+		if test(p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Data, view.ParseIP)})) {
 			names = append(names, hostname.Fold(set.Name))
 		}
 	}

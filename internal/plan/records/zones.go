@@ -51,7 +51,7 @@ func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []s
 	case err != nil:
 		reportProblems(d, path, err)
 	case live == nil:
-		d.Insert(r, change.Body, "The spec lists it, and it does not exist.")
+		createZone(d, r, change.Body, spec)
 	case change.Body != nil:
 		s := d.Write(r, schedule.Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), converge.AsSpecSays)
 		if change.Unsigns {
@@ -113,6 +113,9 @@ func awaitFilled(d *converge.Draft, old refs.Ref, origin string, successors []*w
 	changes := lists.Filter(d.Steps.All(), func(s *schedule.Step) bool { return s.Records != nil && isSuccessor[s.Records.Zone] })
 	if len(changes) == 0 {
 		return nil
+	}
+	for _, z := range successors {
+		changes = append(changes, d.LastWrite(z.Ref)) // which may give it its networks
 	}
 	label := schedule.Label{ID: d.Steps.ID("succeed", old), Action: "fill the new zone", Subject: origin, Reason: "It must hold its records before the old one loses them."}
 	return d.Steps.Pause(label, 0, changes...)

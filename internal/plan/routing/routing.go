@@ -1,11 +1,13 @@
 // Package routing plans the URL map.
 //
-// In go the spec's routes, and what the backends phase has decided. Out come at most two writes
+// In go the spec's routes, and what the backends phase has decided. Out come at most three writes
 // to the map. The first adds a warm-up route, so that Google starts to probe the backends that
-// are new to it. The second, once those are ready, moves the requests. Package routes checks the
-// map, and works out which requests move.
+// are new to it. The second routes the names that must arrive before a redirect to them starts.
+// The last, once all is ready, moves the requests. Package routes checks the map, and works out
+// which requests move.
 //
-// It provides the milestones Probed and Routed. It requires Ready, Working and Protected of the backends phase.
+// It provides the milestones Probed, RoutedEarly and Routed. It requires Ready, Working and
+// Protected of the backends phase, and Reachable of the records phase.
 package routing
 
 import (
@@ -45,6 +47,8 @@ type Result struct {
 	Warming []refs.Ref
 	// Moved says which requests move. It is nil if the routes stay.
 	Moved *routes.Difference
+	// Redirects are those that start.
+	Redirects Redirects
 	// Hazards are those of the move. They belong on whichever write makes it.
 	Hazards []hazard.Hazard
 }
@@ -60,6 +64,7 @@ type planner struct {
 
 	cold        map[refs.Ref]bool // the warming backends that the live map does not refer to yet
 	warmUpRoute *schedule.Step
+	routedEarly []*schedule.Step
 	routed      []*schedule.Step
 }
 
@@ -77,6 +82,7 @@ func Plan(draft *converge.Draft, in Input) Result {
 		return []*schedule.Step{p.warmUpRoute}
 	})
 	schedule.Provide(p.Steps, func(schedule.Routed) []*schedule.Step { return p.routed })
+	schedule.Provide(p.Steps, func(schedule.RoutedEarly) []*schedule.Step { return p.routedEarly })
 	return p.Result
 }
 
@@ -107,9 +113,11 @@ func (p *planner) plan() {
 	if w.Exists(from) && (changes || from != to) {
 		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
 		ready = append(ready, p.awaitGainers(*p.Moved)...)
+		p.findRedirects(want)
+		p.routeArrivalsEarly(want, message, ready)
 	}
 	s := p.write(to, want, changes).Follow(ready...)
-	p.routed = append(slices.Clip(ready), s)
+	p.routed = append(slices.Clip(ready), p.awaitTargets(s))
 	if plainWant != nil {
 		p.write(plain, plainWant, true).Follow(ready...)
 	}

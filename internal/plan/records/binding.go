@@ -1,0 +1,58 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// A private zone hides every other answer for its names from the networks that see it.
+// So it gets its records before it gets a network.
+
+// createZone leaves the networks of a zone that is to get records for a write of their own.
+func createZone(d *converge.Draft, r refs.Ref, zone view.Zone, spec dnszone.Zone) {
+	const reason = "The spec lists it, and it does not exist."
+	if len(zone.Networks()) == 0 || len(spec.Records)+len(d.Spec.Domains) == 0 {
+		d.Insert(r, zone, reason)
+		return
+	}
+	d.Insert(r, zone.WithoutNetworks(), reason)
+	d.Patch(r, zone.NetworksPatch(), "Its networks see it only once it holds its records.").ShowAction("bind zone to networks")
+}
+
+// bindOnceFilled lets the write that gives a zone a network follow its record changes.
+// A zone that hands that network over keeps it until then.
+func (p *planner) bindOnceFilled(z *world.ChangedZone) {
+	gained := lists.OnlyIn(view.Zone(p.World.Raw(z.Ref)).Networks(), view.Zone(p.World.Live.Resources[z.Ref]).Networks())
+	binding := p.LastWrite(z.Ref)
+	if len(gained) == 0 || binding == p.Creation(z.Ref) {
+		return
+	}
+	filling := slices.Clone(p.steps[z])
+	for i, change := range z.Changes {
+		if change.Role == dnszone.Retire {
+			filling[i] = nil // it can wait for hours, and the name is served until then
+		}
+	}
+	for _, s := range filling {
+		p.order.followIfFree(binding, s)
+	}
+	for _, other := range p.Zones.All {
+		lost := lists.OnlyIn(view.Zone(p.World.Live.Resources[other.Ref]).Networks(), view.Zone(p.World.Raw(other.Ref)).Networks())
+		switch release := p.LastWrite(other.Ref); {
+		case len(lists.OnlyIn(gained, lost)) == len(gained):
+		case other.Origin != z.Origin:
+			p.order.followIfFree(release, binding)
+		default: // a network sees only one zone of a name
+			for _, s := range filling {
+				p.order.followIfFree(release, s)
+			}
+			p.order.followIfFree(binding, release)
+		}
+	}
+}

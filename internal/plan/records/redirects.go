@@ -1,0 +1,77 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/routes"
+)
+
+// Nothing shows when a certificate was issued. One that was made within this time may be
+// from an interrupted run, and not be served everywhere yet.
+const recently = 2*schedule.IssuanceEstimate + schedule.CertificateDelay
+
+// reachable returns the steps after which one of our names resolves here for everyone, and is served.
+func (p *planner) reachable(m schedule.Reachable) (after []*schedule.Step) {
+	name, domain := m.Name, m.Name
+	if !p.wanted[name] && len(p.After.Offers(name)) == 0 {
+		if domain = certset.Wildcard(name); !p.wanted[domain] {
+			return nil
+		}
+	}
+	if !p.HTTPS.IsZero() && !p.hasLongServed(name) {
+		after = p.Steps.StepsFor(schedule.Serves{Name: domain})
+	}
+	for _, zone := range p.Zones.ForAddress(name) {
+		z := p.changed[zone]
+		changes := p.addressChanges(p.path(z, name, afterPlan))
+		if len(changes) == 0 || p.destination(z.Index, name).OnlyHere() {
+			continue
+		}
+		after = append(after, p.Steps.Pause(schedule.Label{
+			ID: p.Steps.RecordID("resolve", z.Ref, name), Action: "let cached records expire", Subject: name,
+			Reason: "Resolvers keep the old answer, or the lack of one, and a redirect to this name must wait for them.",
+		}, p.cacheTime(p.path(z, name, beforePlan)), changes...))
+	}
+	return after
+}
+
+func (p *planner) hasLongServed(name string) bool {
+	return p.Before.Serves(name) && slices.ContainsFunc(p.Before.Offers(name), func(c *certset.Certificate) bool {
+		isRecent := p.World.Live.ObservedAt.Sub(view.Resource(p.World.Live.Resources[c.Ref]).Created()) < recently
+		return world.ListSource([]*certset.Certificate{c}).Serves(name) && !isRecent
+	})
+}
+
+// awaitRedirectTarget holds back the take-over of a host that this load balancer redirects to a name with no address yet.
+func (p *planner) awaitRedirectTarget(s *schedule.Step, host string) {
+	if p.router == nil {
+		return
+	}
+	result := p.router.Match(routes.Request{Scheme: "https", Host: world.ProbeName(host), Path: "/"})
+	target := view.RedirectHost(result.URL)
+	if result.RedirectCode == 0 || !p.wanted[target] {
+		return
+	}
+	resolves := func(z *world.Zone) bool { return p.destination(z.Index, target).Elsewhere() }
+	if !slices.ContainsFunc(p.Zones.ForAddress(target), resolves) {
+		p.redirected = append(p.redirected, redirectedTakeOver{s, target})
+	}
+}
+
+// A redirectedTakeOver brings a name here that is then redirected to another.
+type redirectedTakeOver struct {
+	step   *schedule.Step
+	target string
+}
+
+func (p *planner) tieRedirectedTakeOvers() {
+	for _, takeOver := range p.redirected {
+		for _, earlier := range p.reachable(schedule.Reachable{Name: takeOver.target}) {
+			p.order.followIfFree(takeOver.step, earlier)
+		}
+	}
+}
