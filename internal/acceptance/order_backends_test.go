@@ -51,6 +51,7 @@ func splitWithNext(percent int) string {
 func TestOnlyAHealthyCanaryGetsMore(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + webAndNext + splitWithNext(1))
+		w.wantQuick(splitWithNext(100))
 		w.wantQuick(splitWithNext(10))
 		w.sicken("g2")
 		w.wantHeldBack(splitWithNext(100), "/urlMaps/")

@@ -12,10 +12,19 @@ import (
 	"github.com/safelb/safelb/routes"
 )
 
-// awaitGainers returns the waits until each backend that has traffic, and is to get more, is shown to work.
+// isStandingBy reports whether Google probes a backend already, as it does one of weight 0, and
+// the plan leaves it as it is. Its health then shows that it is warm.
+func (p *planner) isStandingBy(backend refs.Ref) bool {
+	service := p.World.Service(backend)
+	isWritten := func(r refs.Ref) bool { return p.LastWrite(r) != nil }
+	isRouted := slices.Contains(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp().RoutedBackends(), backend)
+	return p.World.IsProbed(service) && isRouted && !slices.ContainsFunc(append(service.HealthChecks(), backend), isWritten)
+}
+
+// awaitGainers returns the waits until each backend that is warm, and is to get more traffic, is shown to work.
 func (p *planner) awaitGainers(moved routes.Difference) (waits []*schedule.Step) {
 	for _, backend := range p.gainers(moved) {
-		if p.LB.Serving[backend] {
+		if p.LB.Serving[backend] || p.LB.TakesTraffic() && p.isStandingBy(backend) {
 			p.Warming = append(p.Warming, backend)
 			waits = append(waits, p.Steps.StepsFor(schedule.Working{Backend: backend})...)
 		}

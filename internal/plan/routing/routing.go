@@ -172,7 +172,7 @@ func (p *planner) prepareBackends(want view.URLMap) (protected []*schedule.Step)
 	}
 	changes := !body.Equal(body.Object(want), p.World.Config(p.LB.URLMap))
 	for _, backend := range want.ServingBackends() {
-		if !p.LB.Serving[backend] {
+		if !p.LB.Serving[backend] && !p.isStandingBy(backend) {
 			p.warm(backend)
 		} else if changes {
 			protected = append(protected, p.Steps.StepsFor(schedule.Protected{Backend: backend})...)
