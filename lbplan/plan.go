@@ -125,7 +125,9 @@ const (
 	// its Cloud Run service is ready and has the group's tag, or its Private Service Connect
 	// connection is ACCEPTED.
 	Ready Condition = "ready"
-	// Moved holds once public DNS gives none of Addresses for any of Names.
+	// Moved holds once public DNS gives none of Addresses for any of Names and, if there
+	// are Rules, gives the address of one of them. A name that gives neither counts only if it
+	// stands for a wildcard, or is allowed as the subject of an [Unproven] hazard.
 	Moved Condition = "moved"
 	// Enough holds once Count of the steps in Among are done, whichever they are.
 	Enough Condition = "enough"

@@ -2,7 +2,6 @@ package lbplan
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/safelb/safelb/internal/importer"
 	"github.com/safelb/safelb/internal/intent"
@@ -47,7 +46,7 @@ func run(planner func(*intent.Spec, *world.Live) (*plan.Result, error), spec *Sp
 	p := toPlan(result)
 	p.Project, p.Name, p.ObservedAt = spec.Project, spec.Name, live.ObservedAt
 	if err := Verify(p, live); err != nil {
-		return nil, fmt.Errorf("no safe plan was found: %w", err)
+		return nil, refusePlan(err)
 	}
 	if err := p.Bind(spec); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ const (
 type Summary struct {
 	Headline string // whose plan it is, its size and how long it waits
 	Hazards  []Entry
+	// Holding says what goes ahead while unproven deletions are not allowed. It is empty if nothing does.
+	Holding  string
 	Steps    []StepGroup
 	Publish  []string // the records that domains' owners must publish
 	Notes    []Note   // warnings first
@@ -68,6 +70,7 @@ func (p *Plan) Summary(detail Detail) Summary {
 	summary := Summary{
 		Headline: p.headline(),
 		Hazards:  s.hazards(p.Hazards()),
+		Holding:  p.holding(),
 		Steps:    s.steps(p.Steps),
 		Publish:  s.ownerRecords(p.Publish),
 		Notes:    s.notes(p.Notes),

@@ -47,6 +47,24 @@ func (s *summarizer) likeHazards(like []Hazard, isWholeKind bool) Entry {
 	}
 }
 
+// holding tells which hazards need not be allowed for the rest of the plan to run.
+func (p *Plan) holding() string {
+	var rules []string
+	holds := map[Hazard]bool{}
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		for _, h := range lists.Filter(step.Hazards, step.isHeldBy) {
+			holds[h], rules = true, append(rules, step.Write.Resource.Name)
+		}
+	}
+	if len(rules) == 0 || len(p.Clearance(func(h Hazard) bool { return !holds[h] }).Held) == 0 {
+		return ""
+	}
+	return "While its unproven hazard is not allowed, a forwarding rule stays (" + human.List(lists.Distinct(rules), briefSubjects) +
+		"). Its deletion and the steps after it are held back, and their hazards need no consent. " +
+		"The rest is applied once its own hazards are allowed."
+}
+
 // AllowFlag returns the command line flag that allows the hazard, quoted for a shell.
 // Without a Subject it allows every hazard of the kind.
 func (h Hazard) AllowFlag() string {

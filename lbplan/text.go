@@ -15,9 +15,16 @@ func (p *Plan) String() string { return p.Summary(Brief).String() }
 func (s Summary) String() string {
 	var page textPage
 	page.line("", s.Headline)
-	page.heading(len(s.Hazards), "HAZARDS. Nothing is written until each is allowed:")
+	if s.Holding == "" {
+		page.heading(len(s.Hazards), "HAZARDS. Nothing is written until each is allowed:")
+	} else {
+		page.heading(len(s.Hazards), "HAZARDS. No step runs until its hazards are allowed:")
+	}
 	for _, hazard := range s.Hazards {
 		page.entry("  ! ", hazard, "")
+	}
+	if s.Holding != "" {
+		page.line("  ", s.Holding)
 	}
 	page.heading(len(s.Steps), "Steps:")
 	width := len(strconv.Itoa(len(s.Steps)))

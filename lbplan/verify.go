@@ -34,16 +34,8 @@ type Violation struct {
 	Name      string   // the domain, or the resource as kind/name
 	Done      []StepID // with just these steps done, in this order, the guarantee can fail
 	Detail    string
-}
 
-// Error names the guarantee, what it fails for, and the last of the steps that lead there.
-func (v *Violation) Error() string {
-	const shown = 5
-	steps := fmt.Sprintf("%q", v.Done[max(0, len(v.Done)-shown):])
-	if len(v.Done) > shown {
-		steps += fmt.Sprintf(" and %d earlier steps", len(v.Done)-shown)
-	}
-	return fmt.Sprintf("guarantee %d fails for %q after %s: %s", v.Guarantee, v.Name, steps, v.Detail)
+	lastWrite string // of Done, as the plan's text names it
 }
 
 // Verify checks that the promise holds in every state that the plan can reach from live:
@@ -65,7 +57,7 @@ func Verify(plan *Plan, live *State) error {
 	if !ok {
 		return err
 	}
-	v := &Violation{Guarantee: Guarantee(found.Guarantee), Name: found.Name, Detail: found.Detail}
+	v := &Violation{Guarantee: Guarantee(found.Guarantee), Name: found.Name, Detail: found.Detail, lastWrite: plan.lastWriteOf(found.Done)}
 	for _, step := range found.Done {
 		v.Done = append(v.Done, plan.Steps[step].ID)
 	}

@@ -47,7 +47,7 @@ func ExampleVerify() {
 	plan.Steps[1].Wait.Duration = 15 * time.Minute
 	fmt.Println(lbplan.Verify(plan, live))
 	// Output:
-	// guarantee 1 fails for "www.example.com" after ["swap" "wait" "delete"]: it may resolve to 203.0.113.10, where targetHttpsProxies/proxy may have no certificate that serves it
+	// www.example.com could stop being served after the step "delete": it may resolve to 203.0.113.10, where targetHttpsProxies/proxy may have no certificate that serves it
 	// <nil>
 }
 

@@ -42,9 +42,10 @@ func allowanceKey(kind lbplan.HazardKind, subject string) lbplan.Hazard {
 	return lbplan.Hazard{Kind: kind, Subject: strings.ToLower(subject)}
 }
 
-// consent returns an error unless each hazard is allowed and the operator agrees.
+// consent returns an error unless each hazard of what would run is allowed and the operator agrees.
 func (a *app) consent(ctx context.Context, screen *stream, plan *lbplan.Plan, f applyFlags) error {
-	if refused := slices.DeleteFunc(plan.Hazards(), f.allow.covers); len(refused) > 0 {
+	clearance := plan.Clearance(f.allow.covers)
+	if refused := clearance.Refused; len(refused) > 0 {
 		return fmt.Errorf("nothing was written: %s not allowed. To accept the risk, add:\n%s",
 			human.Count(len(refused), "hazard"), allowFlags(refused))
 	}
@@ -55,7 +56,11 @@ func (a *app) consent(ctx context.Context, screen *stream, plan *lbplan.Plan, f 
 		return errors.New("nothing was written: there is no terminal to ask on; pass --yes to apply without asking")
 	}
 	screen.text("\n")
-	a.log.text("Apply this plan? Type yes: ")
+	if held := len(clearance.Held); held > 0 {
+		a.log.text("Apply this plan, but keep " + human.Count(held, "forwarding rule") + " and hold back the steps that follow? Type yes: ")
+	} else {
+		a.log.text("Apply this plan? Type yes: ")
+	}
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.keyboard).ReadString('\n') // no line is no consent

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
@@ -35,7 +37,9 @@ func printOutcome(s *stream, plan *lbplan.Plan, result *gcp.Result, notes []lbpl
 	for _, line := range waitingLines(result.Waiting, verbose || len(result.Waiting) <= maxListed) {
 		s.linef("  %s", line)
 	}
-	if len(result.Done)+len(result.Waiting) > 0 {
+	if slices.ContainsFunc(result.Waiting, func(w gcp.Waiting) bool { return w.Held }) {
+		s.linef("It is safe to stop here. What is held back stays until you run it again, from the spec, with the flags above.")
+	} else if len(result.Done)+len(result.Waiting) > 0 {
 		s.linef("It is safe to stop here. Run it again, from the spec, to go on.")
 	}
 }

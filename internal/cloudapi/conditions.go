@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -42,7 +38,8 @@ func (c *Client) PollInterval(until lbplan.Condition, age time.Duration) time.Du
 }
 
 // Poll checks waits for one condition. For Issued and Active, their resources must be in one collection.
-func (c *Client) Poll(ctx context.Context, until lbplan.Condition, waits []*lbplan.Wait) ([]Verdict, error) {
+// Allowed is the run's consent, which can stand in for evidence.
+func (c *Client) Poll(ctx context.Context, until lbplan.Condition, waits []*lbplan.Wait, allowed func(lbplan.Hazard) bool) ([]Verdict, error) {
 	switch until {
 	case lbplan.Issued:
 		now := c.clock.Now()
@@ -54,7 +51,9 @@ func (c *Client) Poll(ctx context.Context, until lbplan.Condition, waits []*lbpl
 	case lbplan.Ready:
 		return sideBySide(ctx, waits, c.ready)
 	case lbplan.Moved:
-		return sideBySide(ctx, waits, c.moved)
+		return sideBySide(ctx, waits, func(ctx context.Context, wait *lbplan.Wait) (Verdict, error) {
+			return c.moved(ctx, wait, allowed)
+		})
 	default:
 		return nil, fmt.Errorf("a wait until %q: %w", until, errors.ErrUnsupported)
 	}
@@ -156,41 +155,4 @@ func holdsGroup(service body.Object, group refs.Ref) bool {
 	return slices.ContainsFunc(body.Elements[body.Object](service, "backends"), func(backend body.Object) bool {
 		return sameResource(backend["group"], group.Link())
 	})
-}
-
-func (c *Client) moved(ctx context.Context, wait *lbplan.Wait) (Verdict, error) {
-	obstacles, err := sideBySide(ctx, wait.Names, func(ctx context.Context, name string) (string, error) {
-		return c.stillAt(ctx, name, wait.Addresses), ctx.Err()
-	})
-	obstacles = slices.DeleteFunc(obstacles, func(obstacle string) bool { return obstacle == "" })
-	return Verdict{Met: len(obstacles) == 0, Why: "in public DNS, " + ListSome(obstacles, ", ")}, err
-}
-
-// stillAt says why a name has not left the addresses, or returns "" if it has.
-func (c *Client) stillAt(ctx context.Context, name string, addresses []netip.Addr) string {
-	// Resolvers refuse a star, and the final dot keeps search domains out.
-	host := hostname.Fold(strings.Replace(name, "*", "safelb-probe", 1)) + "."
-	// Asked together, a failure of one family would pass for its having no addresses.
-	for _, network := range networksOf(addresses) {
-		found, err := c.resolver.LookupNetIP(ctx, network, host)
-		if failure, ok := errors.AsType[*net.DNSError](err); err != nil && (!ok || !failure.IsNotFound) {
-			return fmt.Sprintf("%s could not be looked up (%v)", name, err)
-		}
-		for _, address := range found {
-			if slices.Contains(addresses, address.Unmap()) {
-				return fmt.Sprintf("%s still points at %s", name, address.Unmap())
-			}
-		}
-	}
-	return ""
-}
-
-func networksOf(addresses []netip.Addr) (networks []string) {
-	if slices.ContainsFunc(addresses, netip.Addr.Is4) {
-		networks = append(networks, "ip4")
-	}
-	if slices.ContainsFunc(addresses, netip.Addr.Is6) {
-		networks = append(networks, "ip6")
-	}
-	return networks
 }

@@ -3,8 +3,14 @@ package graph
 
 import "fmt"
 
+// Cycle is the error for nodes that follow each other. Its last node is its first.
+type Cycle[N comparable] []N
+
+// Error lists the nodes.
+func (c Cycle[N]) Error() string { return fmt.Sprintf("these wait for each other: %v", []N(c)) }
+
 // Sort returns the nodes with each after those that it follows, and otherwise in the
-// order given. The error for a cycle lists its nodes.
+// order given. Its error is a [Cycle].
 func Sort[N comparable](nodes []N, follows func(N) []N) ([]N, error) {
 	sorted := make([]N, 0, len(nodes))
 	done := make(map[N]bool, len(nodes)) // false while a node is being visited
@@ -29,7 +35,7 @@ func Sort[N comparable](nodes []N, follows func(N) []N) ([]N, error) {
 	}
 	for _, n := range nodes {
 		if cycle := visit(n); cycle != nil {
-			return nil, fmt.Errorf("these wait for each other: %v", cycle)
+			return nil, Cycle[N](cycle)
 		}
 	}
 	return sorted, nil

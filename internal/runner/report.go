@@ -16,13 +16,14 @@ const (
 	Waiting // it has started, and there is a reason why it has not ended
 	Done
 	Failed
+	Held // it will not start in this run: see [Options]
 )
 
 // StepState is a step and where it stands.
 type StepState struct {
 	*lbplan.Step
 	Status Status
-	// Remark says why it is Waiting or, if it is Done, why that is unconfirmed.
+	// Remark says why it is Waiting or Held or, if it is Done, why that is unconfirmed.
 	Remark string
 	Until  time.Time // when a timed wait ends
 	Err    error     // why it Failed

@@ -28,6 +28,9 @@ type Options struct {
 	CheckOnce  bool // conditions are not polled again
 	SkipTimers bool // timed waits are not sat out
 
+	// Held are steps that must not start, each with the reason. What follows them does not start either.
+	Held map[lbplan.StepID]string
+
 	// Previous is the progress of the last run of the same spec, if any.
 	Previous map[lbplan.StepID]Progress
 
@@ -143,6 +146,10 @@ func (r *Run) loop() {
 		r.announce(i)
 	}
 	for _, n := range r.nodes {
+		if why, isHeld := r.options.Held[n.ID]; isHeld {
+			n.unmet++ // and nothing will meet that
+			r.setState(n, StepState{Status: Held, Remark: why})
+		}
 		if n.unmet == 0 {
 			r.enqueue(n)
 		}

@@ -77,8 +77,8 @@ func (s *Schedule) Sorted() ([]*Step, error) {
 		return nil, fmt.Errorf("the planner has a fault; please report it: %w", err)
 	}
 	order, err := graph.Sort(s.steps, (*Step).Earlier)
-	if err != nil {
-		return nil, fmt.Errorf("no safe order was found; make the change in smaller parts: %w", err)
+	if cycle, ok := errors.AsType[graph.Cycle[*Step]](err); ok {
+		return nil, refuseCycle(cycle)
 	}
-	return order, nil
+	return order, err
 }

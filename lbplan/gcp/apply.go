@@ -18,6 +18,9 @@ import (
 // Later, ErrStale stops the run, and any other failure only the steps that follow it.
 // The error then holds a [*Failure] for the steps that failed.
 //
+// A forwarding rule whose deletion is [lbplan.Unproven] and not allowed stays, with all that
+// follows it, while the rest is done: see [lbplan.Plan.Clearance]. It is listed as [Waiting].
+//
 // The result is never nil. With no error it is either [Result.Complete], or says what is
 // still awaited. When ctx is done no new step starts, and Apply returns its error at once.
 func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOption) (*Result, error) {
@@ -28,8 +31,9 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 	for _, opt := range opts {
 		opt(&s)
 	}
-	run := c.newRun(plan, s)
-	if err := s.accept(plan); err != nil {
+	clearance := plan.Clearance(s.allows)
+	run := c.newRun(plan, &s, clearance)
+	if err := accept(plan, clearance); err != nil {
 		return resultOf(plan, run.Report()), err
 	}
 	err := run.Execute(ctx)
@@ -41,28 +45,29 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 	return result, errors.Join(err, summarize(result.Failed), interrupted)
 }
 
-func (c *Client) newRun(plan *lbplan.Plan, s settings) *runner.Run {
+func (c *Client) newRun(plan *lbplan.Plan, s *settings, clearance lbplan.Clearance) *runner.Run {
 	send := func(event Event) {
 		event.At = c.clock.Now()
 		for _, listener := range s.listeners {
 			listener(event)
 		}
 	}
-	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight}, runner.Options{
+	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows}, runner.Options{
 		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
 		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers, Previous: progressFor(plan, s.previous),
+		Held:     reasonsToHold(clearance),
 		OnStep:   func(state runner.StepState) { send(eventOf(state)) },
 		OnRecord: func(record lbplan.OwnerRecord) { send(Event{Kind: RecordKnown, Record: &record}) },
 	})
 }
 
 // accept makes the checks that need no request.
-func (s *settings) accept(plan *lbplan.Plan) error {
+func accept(plan *lbplan.Plan, clearance lbplan.Clearance) error {
 	if err := plan.Check(); err != nil {
 		return err
 	}
-	if err := s.refuse(plan); err != nil {
-		return err
+	if len(clearance.Refused) > 0 {
+		return &HazardError{Hazards: clearance.Refused}
 	}
 	for i := range plan.Steps {
 		if w := plan.Steps[i].Write; w != nil {

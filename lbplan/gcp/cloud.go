@@ -17,6 +17,7 @@ type cloud struct {
 	*cloudapi.Client
 	session   *cloudapi.Session
 	preflight func(context.Context, *lbplan.Plan) error
+	allowed   func(lbplan.Hazard) bool
 }
 
 func (c cloud) Preflight(ctx context.Context, plan *lbplan.Plan) error { return c.preflight(ctx, plan) }
@@ -31,7 +32,7 @@ func (c cloud) ChangeRecords(ctx runner.Contexts, zone refs.Ref, changes []dnszo
 }
 
 func (c cloud) Poll(ctx context.Context, until lbplan.Condition, waits []*lbplan.Wait) ([]runner.Verdict, error) {
-	verdicts, err := c.Client.Poll(ctx, until, waits)
+	verdicts, err := c.Client.Poll(ctx, until, waits, c.allowed)
 	return lists.Map(verdicts, func(v cloudapi.Verdict) runner.Verdict {
 		if failure, ok := errors.AsType[*cloudapi.IssuanceFailure](v.Err); ok {
 			v.Err = &IssuanceError{Problem: failure.Problem}

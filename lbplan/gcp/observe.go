@@ -55,8 +55,11 @@ func (c *Client) preflight(ctx context.Context, plan *lbplan.Plan) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if violation != nil {
-		return fmt.Errorf("%w: %w", ErrStale, violation)
+	switch {
+	case errors.Is(violation, lbplan.ErrUndecided):
+		return fmt.Errorf("%w, or the plan cannot be shown to be safe: %w; plan again, and if that is refused too, make the change in smaller parts", ErrStale, violation)
+	case violation != nil:
+		return fmt.Errorf("%w: as things stand now, %w; plan again, and review what has changed", ErrStale, violation)
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 package gcp
 
 import (
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/safelb/safelb/internal/hostname"
@@ -13,6 +13,7 @@ type ApplyOption func(*settings)
 
 type settings struct {
 	allowed    []func(lbplan.Hazard) bool
+	asking     sync.Mutex // held while allowed is consulted
 	listeners  []func(Event)
 	timeout    time.Duration
 	checkOnce  bool // conditions are not polled
@@ -32,7 +33,8 @@ func Allow(kind lbplan.HazardKind, subjects ...string) ApplyOption {
 	})
 }
 
-// AllowFunc consents to the hazards for which allowed returns true.
+// AllowFunc consents to the hazards for which allowed returns true. It is also asked, one call at
+// a time, about an [lbplan.Unproven] hazard for each name that DNS does not show to have moved.
 func AllowFunc(allowed func(lbplan.Hazard) bool) ApplyOption {
 	return func(s *settings) { s.allowed = append(s.allowed, allowed) }
 }
@@ -66,15 +68,4 @@ func NeverBlock() ApplyOption {
 // previous run had not seen met. A nil result is no previous run.
 func Resume(previous *Result) ApplyOption {
 	return func(s *settings) { s.previous = previous }
-}
-
-// refuse returns a *HazardError if the plan has hazards that were not allowed.
-func (s *settings) refuse(plan *lbplan.Plan) error {
-	refused := slices.DeleteFunc(plan.Hazards(), func(h lbplan.Hazard) bool {
-		return slices.ContainsFunc(s.allowed, func(allowed func(lbplan.Hazard) bool) bool { return allowed(h) })
-	})
-	if len(refused) == 0 {
-		return nil
-	}
-	return &HazardError{Hazards: refused}
 }

@@ -17,9 +17,9 @@ func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
 		switch s.Status {
 		case runner.NotStarted:
 			result.NotStarted = append(result.NotStarted, s.ID)
-		case runner.Started, runner.Waiting:
+		case runner.Started, runner.Waiting, runner.Held:
 			why := cmp.Or(s.Remark, "the run ended before it was checked")
-			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until})
+			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until, Held: s.Status == runner.Held})
 		case runner.Done:
 			result.Done = append(result.Done, s.ID)
 			if s.Remark != "" {
@@ -51,7 +51,7 @@ func progressFor(plan *lbplan.Plan, previous *Result) map[lbplan.StepID]runner.P
 }
 
 var eventKinds = map[runner.Status]EventKind{
-	runner.Started: StepStarted, runner.Waiting: StepWaiting, runner.Done: StepDone, runner.Failed: StepFailed,
+	runner.Started: StepStarted, runner.Waiting: StepWaiting, runner.Held: StepWaiting, runner.Done: StepDone, runner.Failed: StepFailed,
 }
 
 func eventOf(s runner.StepState) Event {

@@ -17,7 +17,7 @@ type Result struct {
 	Waiting    []Waiting       `json:"waiting,omitempty"`
 	NotStarted []lbplan.StepID `json:"notStarted,omitempty"`
 
-	// Unconfirmed holds those of the done steps that ended on time alone.
+	// Unconfirmed holds those of the done steps that ended with no proof.
 	Unconfirmed []Unconfirmed `json:"unconfirmed,omitempty"`
 
 	// Publish holds those of the plan's owner records whose values are known by now.
@@ -50,17 +50,18 @@ func (f *Failure) Error() string {
 func (f *Failure) Unwrap() error { return f.Err }
 
 // Waiting is a step that has started and not ended: a wait, or a write whose outcome
-// the run did not stay for.
+// the run did not stay for. A step that is held back is one too.
 type Waiting struct {
 	Step    lbplan.StepID `json:"step"`
 	Action  string        `json:"action"`
 	Subject string        `json:"subject"`
 	Why     string        `json:"why"`
 	Until   time.Time     `json:"until,omitzero"` // when a timed wait ends
+	Held    bool          `json:"held,omitempty"` // it waits for a hazard to be allowed, and time will not end that
 }
 
-// Unconfirmed is a wait for health that ended because its time had passed and nothing
-// had reported. The steps after it went ahead with no proof that the backend works.
+// Unconfirmed is a wait that ended with no proof: its time had passed and nothing had
+// reported, or it was allowed as unproven. The steps after it went ahead.
 type Unconfirmed struct {
 	Step    lbplan.StepID `json:"step"`
 	Action  string        `json:"action"`

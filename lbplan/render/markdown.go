@@ -18,7 +18,12 @@ import (
 func Markdown(s lbplan.Summary) string {
 	var page markdownPage
 	page.WriteString("### " + prose(s.Headline) + "\n")
-	page.heading(len(s.Hazards), "⚠️ Hazards: nothing is written until each is allowed")
+	if s.Holding == "" {
+		page.heading(len(s.Hazards), "⚠️ Hazards: nothing is written until each is allowed")
+	} else {
+		page.heading(len(s.Hazards), "⚠️ Hazards: no step runs until its hazards are allowed")
+		page.WriteString(prose(s.Holding) + "\n\n")
+	}
 	for _, hazard := range s.Hazards {
 		page.entry("- ", hazard, "")
 	}

@@ -94,7 +94,7 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	}
 	schedule.Provide(p.Steps, func(m schedule.Validatable) []*schedule.Step { return p.validating[m.Certificate] })
 	schedule.Provide(p.Steps, func(m schedule.RecordsExpired) []*schedule.Step { return p.expiring[m.Resource] })
-	schedule.Provide(p.Steps, p.unvisited)
+	schedule.Provide(p.Steps, func(m schedule.Unvisited) []*schedule.Step { return p.unvisited(m, changed) })
 	schedule.Provide(p.Steps, p.reachable)
 	p.tieRedirectedTakeOvers()
 	for _, z := range changed {

@@ -2,25 +2,45 @@ package records
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 )
 
-// unvisited keeps a retired frontend until public DNS has left its address and the TTL has passed.
-func (p *planner) unvisited(m schedule.Unvisited) []*schedule.Step {
-	ip, after := m.Address, p.movedOff[m.Address]
-	probes, ttl := p.namesThatMove()
+// unvisited keeps a retired frontend until DNS has left its address and the TTL has passed.
+func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) []*schedule.Step {
+	ip, after := m.Address, slices.Clone(p.movedOff[m.Address])
+	names, ttl := p.namesThatMove()
+	repointing := p.repointingSteps()
+	before, final := zoneRecords{}, zoneRecords{}
+	for _, z := range changed {
+		before[z.Zone], final[z.Zone] = z.Index, z.After()
+	}
+	var probes []string
+	for _, name := range names {
+		probe := world.ProbeName(name)
+		switch {
+		case !p.zonesRuleOut(probe, ip, final):
+			probes = append(probes, probe)
+		case !p.zonesRuleOut(probe, ip, before):
+			after = append(after, repointing[name]...)
+		}
+	}
+	after = lists.Distinct(after)
 	for _, s := range after {
 		ttl = max(ttl, longestTTL(s.Records.Delete))
 	}
 	if len(probes) > 0 {
 		after = []*schedule.Step{p.Steps.Wait(schedule.Label{
 			ID: "moved " + ip.String(), Action: "wait for DNS to move", Subject: ip.String(),
-			Reason: "The old frontend stays while public DNS gives its address for any name.",
-		}, schedule.Wait{Until: schedule.UntilMoved, Names: probes, Addresses: []netip.Addr{ip}}, after...).Require(schedule.Answering{})}
+			Reason: "The old frontend stays until public DNS gives the new address for each name, and the old one for none.",
+		}, schedule.Wait{Until: schedule.UntilMoved, Names: probes, Addresses: []netip.Addr{ip}, Rules: p.Rules}, after...).Require(schedule.Answering{})}
 	}
 	if ttl > 0 {
 		after = []*schedule.Step{p.Steps.Pause(schedule.Label{
@@ -31,20 +51,69 @@ func (p *planner) unvisited(m schedule.Unvisited) []*schedule.Step {
 	return after
 }
 
-// namesThatMove returns the names to look up, and how long resolvers may keep their addresses.
+// namesThatMove returns the names that stay served, and how long resolvers may keep their addresses.
 // With no frontend left, there is nowhere for them to move.
-func (p *planner) namesThatMove() (probes []string, ttl time.Duration) {
+func (p *planner) namesThatMove() (names []string, ttl time.Duration) {
 	if len(p.Rules) == 0 {
 		return nil, 0
 	}
 	stillOffered := lists.Filter(p.Before.Names(), func(name string) bool { return len(p.After.Offers(name)) > 0 })
-	for _, name := range lists.Distinct(append(stillOffered, p.Names...)) {
-		ttl, probes = max(ttl, p.ttlOf(name)), append(probes, world.ProbeName(name))
-	}
-	if len(probes) == 0 {
+	names = lists.Distinct(append(stillOffered, p.Names...))
+	if len(names) == 0 {
 		return nil, schedule.UnknownTTL
 	}
-	return probes, ttl
+	return names, slices.Max(lists.Map(names, p.ttlOf))
+}
+
+// repointingSteps returns, by name, the steps that change a set which decides where it leads.
+func (p *planner) repointingSteps() map[string][]*schedule.Step {
+	changes := map[string][]*schedule.Step{}
+	for _, s := range lists.Filter(p.Steps.All(), func(s *schedule.Step) bool { return s.Records != nil }) {
+		for _, set := range lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), decidesAddress) {
+			name := hostname.Fold(set.Name)
+			changes[name] = append(changes[name], s)
+		}
+	}
+	return changes
+}
+
+// zoneRecords holds each zone's records at one time.
+type zoneRecords map[*world.Zone]*dnszone.Index
+
+// zonesRuleOut reports whether the spec's zones show that a name does not lead to an address: it
+// has none, or only others of the load balancer. Someone else's shows nothing, as it may be a proxy's.
+func (p *planner) zonesRuleOut(name string, ip netip.Addr, records zoneRecords) bool {
+	seen := map[string]bool{name: true}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		zones := p.zonesThatClientsAsk(queue[0])
+		if len(zones) == 0 {
+			return false
+		}
+		for _, z := range zones {
+			answer := records[z].Resolve(queue[0])
+			others := lists.Filter(p.addresses.Destination(answer).Others, netip.Addr.IsValid)
+			if slices.Contains(answer.Addresses, ip) || len(others) > 0 || answer.Outside == queue[0] {
+				return false
+			}
+			if answer.Outside != "" && !seen[answer.Outside] {
+				seen[answer.Outside], queue = true, append(queue, answer.Outside)
+			}
+		}
+	}
+	return true
+}
+
+// zonesThatClientsAsk returns the zones that hold a name's address, or none if some clients ask other DNS.
+func (p *planner) zonesThatClientsAsk(name string) []*world.Zone {
+	zones := p.Zones.ForAddress(name)
+	if lbtype.IsInternal(p.LB.Type) && slices.ContainsFunc(zones, func(z *world.Zone) bool { return z.Private }) {
+		return zones
+	}
+	// Nothing delegates to a zone that is yet to be made.
+	if public := p.Zones.Public(name); public == nil || len(public.Sets) == 0 {
+		return nil
+	}
+	return zones
 }
 
 // ttlOf returns how long resolvers may keep a name's address.
