@@ -17,7 +17,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/cloudapi"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
@@ -42,7 +44,7 @@ type history struct {
 	*world
 	t         *rapid.T
 	converged *lbplan.Spec
-	dropped   map[string]bool          // names that some spec since the last calm has not had
+	consents  []consent                // those of the runs since the last calm
 	outages   int                      // how many were accounted for at that calm
 	foreign   []string                 // paths of what something else made
 	abandoned []lbplan.CertificateMode // those to which a move was interrupted
@@ -57,8 +59,8 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 		seed = seedWithoutZone
 	}
 	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
-	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, dropped: map[string]bool{}}
-	if s.Twin = s.Twin && h.attempt(s, 0); s.Twin {
+	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t}
+	if s.Mirrored = s.Mirrored && h.attempt(s, 0); s.Mirrored {
 		h.calm()
 		h.splitProxy()
 		s.Adopt, h.outages = true, 0
@@ -87,8 +89,8 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 		h.calm()
 		h.wantNoLeak(s)
 		// Nothing takes a second proxy back from a mode that was given up half way.
-		if s.Twin && len(lists.OnlyIn(h.abandoned, []lbplan.CertificateMode{s.Mode})) == 0 {
-			h.wantTwinsAlike()
+		if s.Mirrored && len(lists.OnlyIn(h.abandoned, []lbplan.CertificateMode{s.Mode})) == 0 {
+			h.wantMirrorsAlike()
 		}
 		h.finish(s)
 	}
@@ -96,8 +98,14 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	h.writes()
 }
 
-// expectedRefusal matches the refusals that a random spec may earn.
-var expectedRefusal = regexp.MustCompile(`the way back would leave a gap|leaves a gap: use authorization: dns|safelb will not delete|no free certificate slot`)
+// isEarned reports whether each problem of a refusal is one that a random site may earn.
+func isEarned(err error) bool {
+	refusal, ok := errors.AsType[*lbplan.SpecError](err)
+	earned := func(cause error) bool {
+		return errors.Is(cause, report.ErrGap) || errors.Is(cause, report.ErrPortHeld) || errors.Is(cause, certset.ErrNoSlot)
+	}
+	return ok && len(lists.Filter(refusal.Unwrap(), earned)) == len(refusal.Problems)
+}
 
 // attempt plans a site and applies it, up to a share of its steps. It reports whether all are done.
 func (h *history) attempt(s site, interruptAt int) bool {
@@ -105,31 +113,17 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	spec := h.siteSpec(s)
 	h.stalled = nil
 	plan, err := lbplan.New(spec, h.observe(spec))
-	if _, refused := errors.AsType[*lbplan.SpecError](err); refused && expectedRefusal.MatchString(err.Error()) {
-		if strings.Contains(err.Error(), "slot") && reflect.DeepEqual(h.begun, &s) {
+	if isEarned(err) {
+		if errors.Is(err, certset.ErrNoSlot) && reflect.DeepEqual(h.begun, &s) {
 			h.Fatalf("refused half way: %v", err)
 		}
 		return false
 	} else if err != nil {
 		h.Fatalf("plan: %v", err)
 	}
-	if slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool { return x.Kind == lbplan.Outage }) {
-		return false
-	}
 	h.Logf("%v", lazy(plan.Steps))
 	h.begun = &s
-	for _, name := range domainPool {
-		losesHTTPS := s.HTTP == "only" && slices.ContainsFunc(plan.Hazards(), func(x lbplan.Hazard) bool {
-			return x.Kind == lbplan.WeakensSecurity || x.Kind == lbplan.OverwritesRecord && x.Subject == name
-		})
-		if losesHTTPS || !slices.ContainsFunc(spec.Domains, func(d string) bool { return certset.Covers(d, name) }) {
-			h.dropped[name] = true
-		}
-	}
-
-	if s.HTTP == "none" {
-		h.dropped["*"] = true // the simulator's name for the unknown hosts of a plain HTTP address
-	}
+	before := h.picture()
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
@@ -143,7 +137,8 @@ func (h *history) attempt(s site, interruptAt int) bool {
 			}
 		}
 	}))
-	if h.converged = nil; errors.Is(err, gcp.ErrStale) && strings.Contains(err.Error(), "was issued after") {
+	h.consents = append(h.consents, consent{plan.Hazards(), before, h.picture()})
+	if h.converged = nil; errors.Is(err, cloudapi.ErrIssuedSince) {
 		time.Sleep(10 * time.Second)
 		return h.attempt(s, interruptAt)
 	}
@@ -197,12 +192,12 @@ func (h *history) calm() {
 	h.wantEmpty(h.converged)
 	time.Sleep(2 * time.Hour)
 	h.wantNoOutage()
-	h.outages, h.dropped = len(h.sim.Outages()), map[string]bool{}
+	h.outages, h.consents = len(h.sim.Outages()), nil
 }
 
 func (h *history) wantNoOutage() {
 	for _, outage := range h.sim.Outages()[h.outages:] {
-		if !h.dropped[outage.Host] {
+		if !slices.ContainsFunc(h.consents, func(c consent) bool { return c.coversOutage(outage) }) {
 			h.Fatalf("outage at %v: %+v", time.Duration(outage.From*float64(time.Second)), outage)
 		}
 	}

@@ -30,7 +30,7 @@ func TestNextRunFinishesBothProxies(t *testing.T) {
 					spec := w.withUploads(text + twoFrontends + zone)
 					more = w.interruptAt(w.plan(spec), "/v6-proxy", stop)
 					w.applySpec(spec, hazardsOf(w.plan(spec))...)
-					w.wantTwinsAlike()
+					w.wantMirrorsAlike()
 					w.wantGone("bought")
 					w.wantNoOutageOf(spec.Domains)
 				})
@@ -50,7 +50,7 @@ func TestFullMirrorsQueueTheSameCertificate(t *testing.T) {
 		w.interruptAt(w.plan(spec), "/v6-proxy", 1)
 		spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 		w.applySpec(spec)
-		w.wantTwinsAlike()
+		w.wantMirrorsAlike()
 		w.wantNoOutageOf(spec.Domains)
 	})
 }
@@ -68,7 +68,7 @@ func TestMirrorThatIsAheadFollowsAChangedSpec(t *testing.T) {
 				w.splitProxy()
 				w.interruptAfter("domains: ["+c.abandoned+"]\n"+twoFrontends+zone, "/v6-proxy")
 				w.run(w.plan(w.spec(text + c.mode)))
-				w.wantTwinsAlike()
+				w.wantMirrorsAlike()
 				w.wantGone("b.example.com")
 				w.wantEmpty(w.spec(text))
 				w.wantNoOutageOf([]string{"www.example.com"})
@@ -85,7 +85,7 @@ func TestNameThatOnlyAMirrorsMapServesIsDroppedWithConsent(t *testing.T) {
 		w.interruptAfter("domains: [www.example.com, '*.example.org']\n"+onMap, "/v6-proxy")
 		time.Sleep(2 * time.Hour)
 		w.apply(www+onMap, lbplan.DropsDomain)
-		w.wantTwinsAlike()
+		w.wantMirrorsAlike()
 	})
 }
 
@@ -95,7 +95,7 @@ func TestMirrorIsFoundByItsAddress(t *testing.T) {
 		w.splitProxy()
 		w.disown()
 		w.apply("adopt: true\nhttpsProxy: {name: shop-https-proxy}\ndomains: [www.example.com, a.example.com]\n" + zone)
-		w.wantTwinsAlike()
+		w.wantMirrorsAlike()
 	})
 }
 

@@ -30,7 +30,7 @@ type site struct {
 	Proxy     int // a setting that needs a new proxy
 	Address   string
 	IPv6      bool
-	Twin      bool // the IPv6 frontend comes to have a proxy of its own
+	Mirrored  bool // the IPv6 frontend comes to have a proxy of its own
 	CheckPath string
 	Services  [3]service
 	Default   int
@@ -83,8 +83,8 @@ func drawCertificateSite(t *rapid.T) site {
 	s.HasZone, s.Mode = oneOf(t, "zone", true, true, false), lbplan.ListMode
 	if s.isEdge() {
 		s.changeMode(t)
-		s.Twin = oneOf(t, "twin", false, false, true)
-		s.IPv6 = s.Twin
+		s.Mirrored = oneOf(t, "mirrored", false, false, true)
+		s.IPv6 = s.Mirrored
 		s.changeAuthorization(t)
 	}
 	if s.Mode == lbplan.ComputeMode {

@@ -121,7 +121,7 @@ func (w *world) apply(text string, hazards ...lbplan.HazardKind) []string {
 
 func (w *world) applySpec(spec *lbplan.Spec, hazards ...lbplan.HazardKind) []string {
 	w.Helper()
-	before, outages := len(w.writes()), len(w.sim.Outages())
+	before, outages, was := len(w.writes()), len(w.sim.Outages()), w.picture()
 	plan := w.plan(spec)
 	if result := w.run(plan, hazards...); !result.Complete() {
 		w.Fatalf("still waiting: %+v\n%s", result.Waiting, plan)
@@ -129,10 +129,7 @@ func (w *world) applySpec(spec *lbplan.Spec, hazards ...lbplan.HazardKind) []str
 	time.Sleep(time.Hour)
 	w.wantEmpty(spec)
 	for _, outage := range w.sim.Outages()[outages:] {
-		if !slices.ContainsFunc(plan.Hazards(), func(h lbplan.Hazard) bool {
-			pruned := h.Kind == lbplan.OverwritesRecord && strings.Contains(outage.Reason, "no address in DNS")
-			return h.Kind == lbplan.Outage || h.Kind == lbplan.DeletesZone || (h.Kind == lbplan.DropsDomain || pruned) && h.Subject == outage.Host
-		}) {
+		if !(consent{plan.Hazards(), was, w.picture()}).coversOutage(outage) {
 			w.Fatalf("outage: %+v\n%s", outage, plan)
 		}
 	}
@@ -275,8 +272,8 @@ func (w *world) splitProxy() {
 	})
 }
 
-// wantTwinsAlike checks that both proxies of splitProxy have the same certificates.
-func (w *world) wantTwinsAlike() {
+// wantMirrorsAlike checks that both proxies of splitProxy have the same certificates.
+func (w *world) wantMirrorsAlike() {
 	w.Helper()
 	var sources []string
 	for _, proxy := range w.state()["global/targetHttpsProxies"] {

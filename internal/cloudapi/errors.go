@@ -11,6 +11,9 @@ import (
 // ErrStale means that something changed after the plan was made.
 var ErrStale = errors.New("the plan is stale")
 
+// ErrIssuedSince is the [ErrStale] that needs no other writer: a certificate that was pending has been issued.
+var ErrIssuedSince = fmt.Errorf("%w", ErrStale)
+
 func stalef(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrStale, fmt.Sprintf(format, args...))
 }

@@ -143,7 +143,7 @@ func (w *write) checkUnissued() (err error) {
 			}
 		}
 		if certificate != nil && issued(certificate, w.client.clock.Now()).Met {
-			return stalef("%s was issued after the plan was made, and may be serving", r)
+			return fmt.Errorf("%w: %s was issued after the plan was made, and may be serving", ErrIssuedSince, r)
 		}
 	}
 	return nil
