@@ -23,6 +23,8 @@ type Answer struct {
 	Outside string
 	// Wildcard is set if the name has no node of its own and a wildcard answers for it.
 	Wildcard bool
+	// Routed is set if a routing policy picks the answer, so that clients may get different ones.
+	Routed bool
 	// TTL is how many seconds the answer may stay cached: the longest TTL on
 	// the way, counting the negative-cache time if there is no address.
 	TTL int64
@@ -37,7 +39,9 @@ func (x *Index) Resolve(name string) Answer {
 	var a Answer
 	hops := x.trace(hostname.Fold(name), isAlias)
 	a.Wildcard = hops[0].node != nil && hops[0].node.name != hops[0].name
+	isRouted := func(s RecordSet) bool { return s.RoutingPolicy != nil && (s.isAddress() || isAlias(s.Type)) }
 	for _, h := range hops {
+		a.Routed = a.Routed || slices.ContainsFunc(h.sets(), isRouted)
 		for _, s := range lists.Filter(h.sets(), RecordSet.isAddress) {
 			a.TTL = max(a.TTL, s.TTL)
 			a.Addresses = append(a.Addresses, s.addresses()...)

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"github.com/safelb/safelb/internal/plan"
 	"github.com/safelb/safelb/internal/reads"
 	"github.com/safelb/safelb/refs"
 )
@@ -25,5 +26,5 @@ type Read struct {
 // Reads returns the lists that planning the spec needs, given those already in live.
 // What they return can call for more, so ask again until nothing new comes up.
 func Reads(spec *Spec, live *State) []Read {
-	return toReads(reads.ToPlan(spec.internal(), live.internal()))
+	return toReads(plan.Reads(spec.internal(), live.internal()))
 }

@@ -6,12 +6,10 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
-	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -116,11 +114,7 @@ func (s *sweeper) sweep(r refs.Ref) (gone bool) {
 	if s.swept[deletion] = true; inUse == r {
 		deletion.Follow(s.Releases(r)...)
 	}
-	switch r.Kind {
-	case refs.Addresses:
-		ip := view.Address(s.World.Live.Resources[r]).IP()
-		deletion.Risk(hazard.New(hazard.ReleasesAddress, r.Name, "%s (%s) would be released, and cannot be had back.", r.Short(), ip))
-	case refs.Certificates, refs.SSLCertificates, refs.DNSAuthorizations:
+	if r.Kind == refs.Certificates || r.Kind == refs.SSLCertificates || r.Kind == refs.DNSAuthorizations {
 		// Until then, it tells the next run that those records were ours.
 		deletion.Require(schedule.RecordsExpired{Resource: r})
 	}

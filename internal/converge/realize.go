@@ -31,9 +31,7 @@ func (d *Draft) Realize(decision Decision, after ...*schedule.Step) *schedule.St
 	}
 	last := d.UsableAfter(r, d.Converge(r, decision.Want, reason, after...))
 	if creation := d.Creation(r); creation != nil && !decision.From.IsZero() {
-		predecessor := d.World.Config(decision.From)
-		creation.Write.Changes = fieldChanges(r.Kind, predecessor, decision.Want)
-		d.RiskWeakening(creation, r, predecessor, decision.Want)
+		creation.Write.Changes = fieldChanges(r.Kind, d.World.Config(decision.From), decision.Want)
 	}
 	return last
 }
@@ -85,10 +83,7 @@ func (d *Draft) writeFields(r refs.Ref, method schedule.Method, fields []string,
 		request = body.WithFields(nil, want, fields[0])
 	}
 	kinds.Of(r.Kind).SpellOut(request, result)
-	s := d.Write(r, method, request, result, reason)
-	RiskUnknownFields(s, before, result)
-	d.RiskWeakening(s, r, before, result)
-	return s
+	return d.Write(r, method, request, result, reason)
 }
 
 // holderOf returns the path of the object that holds a field.

@@ -76,7 +76,7 @@ func isPublic(z *world.Zone) bool { return !z.Private }
 func (e examiner) faultInParents(d delegation, parents []refs.Ref, indexes map[refs.Ref]*dnszone.Index) (fault string, isKnown bool) {
 	origin := d.zone.Origin
 	// The zone's own NS set may give Google's servers other names.
-	own := append(lists.Map(d.record.Data, hostname.Fold), nameServersAt(indexes[d.zone.Ref], origin)...)
+	own := append(lists.Map(d.record.Data, hostname.Fold), world.NameServersAt(indexes[d.zone.Ref], origin)...)
 	for _, parent := range parents {
 		if indexes[parent] == nil {
 			sets := e.Live.RecordSets(parent)
@@ -85,7 +85,7 @@ func (e examiner) faultInParents(d delegation, parents []refs.Ref, indexes map[r
 			}
 			indexes[parent] = dnszone.NewIndex(view.Zone(e.Raw(parent)).DNSName(), sets)
 		}
-		switch servers := nameServersAt(indexes[parent], origin); {
+		switch servers := world.NameServersAt(indexes[parent], origin); {
 		case indexes[parent].Delegated(hostname.Parent(origin)):
 			return "", false // the real parent is somewhere else
 		case len(lists.OnlyIn(servers, own)) < len(servers):
@@ -97,15 +97,6 @@ func (e examiner) faultInParents(d delegation, parents []refs.Ref, indexes map[r
 		}
 	}
 	return fault, fault != ""
-}
-
-func nameServersAt(index *dnszone.Index, name string) []string {
-	for _, set := range index.At(name) {
-		if set.Type == "NS" {
-			return lists.Map(set.Data, hostname.Fold)
-		}
-	}
-	return nil
 }
 
 // suspectZones returns the zones that a certificate waits on, and that none has been issued through.

@@ -8,6 +8,7 @@
 //	zones → migration → backends → routing → frontends and certificates → deletions → records → quotas
 //
 // That is the order of planning, not of the steps. Milestones let a step wait for one that a later phase makes.
+// No phase raises a hazard: package exposure does, by comparing the world before the steps with the world after.
 package plan
 
 import (
@@ -46,12 +47,14 @@ type Result struct {
 	Relies map[refs.Ref]string
 }
 
-// decisions are what the phases for traffic have decided, for those that come after.
+// decisions are what the phases have decided, for those that come after.
 type decisions struct {
 	zones        world.Zones
+	tried        []refs.Ref
 	routes       routing.Result
 	front        frontends.Front
 	certificates certificates.Result
+	records      []*world.ChangedZone
 }
 
 // New plans the steps that take the live state to what the spec says.
@@ -70,16 +73,16 @@ func New(spec *intent.Spec, live *world.Live) (*Result, error) {
 		decided = planTraffic(d)
 	}
 	if !d.Refused() {
-		zones := planRemovalsAndRecords(d, decided, d.Spec.Domains)
+		decided.records = planRemovalsAndRecords(d, decided, d.Spec.Domains)
 		for _, zone := range d.World.UnlistedZones(d.Spec) {
-			records.DeleteZone(d, zone, decided.zones, decided.certificates.ServedNow())
+			records.DeleteZone(d, zone, decided.zones)
 		}
 		result.Publish = diagnosis.OfPlan(d.World, d.LB, d.Report, diagnosis.Planned{
-			Coverage: decided.certificates.Coverage, Zones: decided.zones, Changed: zones, Rules: decided.front.Rules, RetiresAddress: len(decided.front.Retired) > 0,
+			Coverage: decided.certificates.Coverage, Zones: decided.zones, Changed: decided.records, Rules: decided.front.Rules, RetiresAddress: len(decided.front.Retired) > 0,
 		})
 		routing.CheckRedirects(d, decided.routes.Redirects)
 		gke.Warn(d)
-		quotas.Fit(d, zones)
+		quotas.Fit(d, decided.records)
 	}
 	return finish(d, decided, result)
 }
@@ -96,9 +99,8 @@ func Destroy(spec *intent.Spec, live *world.Live) (*Result, error) {
 		return finish(d, decided, result)
 	}
 	if d.Spec.Zones != nil {
-		served := d.LB.ServedNames(d.World.SourceOf(d.LB.HTTPS), d.Spec.Domains)
 		for _, zone := range d.World.Ours(refs.ManagedZones) {
-			records.DeleteZone(d, zone, world.Zones{}, served)
+			records.DeleteZone(d, zone, world.Zones{})
 		}
 	}
 	// The zones that stay keep their listed records, which bear no mark.
@@ -114,7 +116,7 @@ func Destroy(spec *intent.Spec, live *world.Live) (*Result, error) {
 	schedule.Holds[schedule.Routed](d.Steps)
 	decided.front = frontends.Destroy(d, decided.zones)
 	decided.certificates = certificates.Destroy(d, decided.front.HTTPS)
-	planRemovalsAndRecords(d, decided, []string{})
+	decided.records = planRemovalsAndRecords(d, decided, []string{})
 	return finish(d, decided, result)
 }
 
@@ -137,7 +139,8 @@ func planTraffic(d *converge.Draft) (decided decisions) {
 	decided.zones = records.PlanZones(d)
 	migration.Plan(d)
 	back := backends.Plan(d)
-	decided.routes = routing.Plan(d, routing.Input{Zones: decided.zones, Trials: back.Trials, Weakened: back.Weakened})
+	decided.routes = routing.Plan(d, routing.Input{Zones: decided.zones, Trials: back.Trials})
+	decided.tried = back.Tried
 	if frontends.HasWork(d) {
 		planFront(d, &decided)
 	} else {
@@ -161,7 +164,7 @@ func planFront(d *converge.Draft, decided *decisions) {
 	if len(d.LB.Rules) == 0 {
 		routing.CheckBackends(d, urlMap, d.World.URLMap(urlMap))
 	}
-	front := frontends.PlanHTTPSProxy(d, frontends.Routes{URLMap: urlMap, Moved: decided.routes.Moved, Hazards: decided.routes.Hazards})
+	front := frontends.PlanHTTPSProxy(d, frontends.Routes{URLMap: urlMap, Moved: decided.routes.Moved})
 	in := certificates.Input{Proxy: front.HTTPS, NewProxy: front.NewProxy, Zones: decided.zones}
 	var certs certificates.Result
 	if front.NewProxy != nil {
@@ -214,6 +217,8 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 	if err := cmp.Or(avoidUnreachable(d, decided.routes.Warming), d.Err()); err != nil {
 		return nil, err
 	}
+	wanted := judge(d, decided)
+	result.Reads = lists.Distinct(append(result.Reads, reads.ForEvidence(d.World, d.LB, d.Spec, wanted.DNS, wanted.Resources)...))
 	result.Notes, result.Relies = d.Notes(), reliance(d, append(decided.front.Rules, decided.routes.URLMap))
 	result.Steps, err = d.Steps.Sorted()
 	return result, err

@@ -57,9 +57,6 @@ func (s *Step) After() []string {
 	return slices.Compact(ids)
 }
 
-// Risk adds hazards to the step.
-func (s *Step) Risk(hazards ...hazard.Hazard) { s.Hazards = append(s.Hazards, hazards...) }
-
 // ShowAction replaces the action that a reader sees, and returns the step.
 func (s *Step) ShowAction(action string) *Step {
 	s.Action = action

@@ -66,6 +66,14 @@ func (m URLMap) matchers() []body.Object { return body.Elements[body.Object](m, 
 
 func (m URLMap) hostRules() []body.Object { return body.Elements[body.Object](m, "hostRules") }
 
+// Hosts returns the patterns of the host rules, in lower case.
+func (m URLMap) Hosts() (hosts []string) {
+	for _, rule := range m.hostRules() {
+		hosts = append(hosts, lists.Map(body.Elements[string](rule, "hosts"), strings.ToLower)...)
+	}
+	return hosts
+}
+
 // ServingBackends returns the backends that real requests are sent to.
 func (m URLMap) ServingBackends() []refs.Ref { return m.backends(false) }
 

@@ -18,6 +18,11 @@ type Editor struct{ *World }
 func (e *Editor) Write(r refs.Ref, content body.Object) (gained, released []refs.Ref) {
 	before, after := e.Targets(r, e.Config(r)), e.Targets(r, content)
 	gained, released = lists.OnlyIn(after, before), lists.OnlyIn(before, after)
+	for _, target := range slices.Concat(gained, released) {
+		if _, isSaved := e.observedReferrers[target]; !isSaved {
+			e.observedReferrers[target] = slices.Clone(e.referrers[target])
+		}
+	}
 	for _, target := range gained {
 		e.referrers[target] = append(e.referrers[target], r)
 	}

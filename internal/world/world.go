@@ -9,6 +9,7 @@
 package world
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -34,6 +35,8 @@ type World struct {
 	byIP         map[netip.Addr][]refs.Ref // reserved addresses
 	replacements map[refs.Ref][]refs.Ref   // the spec's live ones, by logical name
 	referrers    map[refs.Ref][]refs.Ref
+
+	observedReferrers map[refs.Ref][]refs.Ref // of those whose referrers a planned write has changed
 
 	configs   map[refs.Ref]body.Object // as observed, made when first asked for
 	planned   map[refs.Ref]body.Object // nil once deleted
@@ -72,7 +75,7 @@ func New(live *Live, project, owner string) *Editor {
 		byKind: map[refs.Kind][]refs.Ref{}, byName: map[refs.Kind]map[string][]refs.Ref{}, byIP: map[netip.Addr][]refs.Ref{},
 		replacements: map[refs.Ref][]refs.Ref{}, referrers: make(map[refs.Ref][]refs.Ref, len(live.Resources)),
 		configs: map[refs.Ref]body.Object{}, planned: map[refs.Ref]body.Object{}, endpoints: map[refs.Ref][]view.Endpoint{},
-		authorizations: map[*certset.Certificate][]refs.Ref{},
+		observedReferrers: map[refs.Ref][]refs.Ref{}, authorizations: map[*certset.Certificate][]refs.Ref{},
 	}
 	w.Views, w.Before = Views{w.plannedConfig}, Views{w.observedConfig}
 	for r := range live.Resources {
@@ -110,6 +113,18 @@ func (w *World) index(r refs.Ref, o view.Resource) {
 			w.referrers[r] = append(w.referrers[r], user)
 		}
 	}
+}
+
+// AsObserved returns the world with none of the planned writes.
+func (w *World) AsObserved() *World {
+	observed := *w
+	observed.Views, observed.planned, observed.endpoints = w.Before, nil, nil
+	observed.referrers, observed.certificates = maps.Clone(w.referrers), maps.Clone(w.certificates)
+	maps.Copy(observed.referrers, w.observedReferrers)
+	for r := range w.planned {
+		delete(observed.certificates, r)
+	}
+	return &observed
 }
 
 // OfKind returns the live resources of a kind, sorted.

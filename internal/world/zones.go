@@ -16,7 +16,7 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// Zone is one of the spec's zones, with its live records.
+// Zone is a zone with its live records.
 type Zone struct {
 	Ref     refs.Ref
 	Path    string       // where the spec has it
@@ -51,14 +51,27 @@ func (w *World) Zones(lb *LoadBalancer, stated []dnszone.Zone) Zones {
 		if spec.DNSName, spec.Visibility = settings.DNSName(), dnszone.Public; settings.IsPrivate() {
 			spec.Visibility = dnszone.Private
 		}
-		z := &Zone{
-			Ref: r, Path: report.Element("zones", i), Spec: spec,
-			Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Sets: w.Live.RecordSets(r),
-		}
-		z.Index = dnszone.NewIndex(z.Origin, z.Sets)
+		z := w.readZone(r, settings)
+		z.Path, z.Spec = report.Element("zones", i), spec
 		zones.All, zones.byOrigin[z.Origin] = append(zones.All, z), append(zones.byOrigin[z.Origin], z)
 	}
 	return zones
+}
+
+// ReadZone returns a live zone, whether or not the spec has it.
+func (w *World) ReadZone(r refs.Ref) *Zone { return w.readZone(r, w.Live.Resources[r]) }
+
+func (w *World) readZone(r refs.Ref, settings view.Zone) *Zone {
+	z := &Zone{Ref: r, Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Sets: w.Live.RecordSets(r)}
+	z.Index = dnszone.NewIndex(z.Origin, z.Sets)
+	return z
+}
+
+// OwnSets returns a zone's records, but for the NS and SOA sets that come and go with it.
+func (z *Zone) OwnSets() []dnszone.RecordSet {
+	return lists.Filter(z.Sets, func(set dnszone.RecordSet) bool {
+		return hostname.Fold(set.Name) != z.Origin || set.Type != "NS" && set.Type != "SOA"
+	})
 }
 
 // At returns the zones, of either visibility, that have a name in DNS.
@@ -164,27 +177,4 @@ func (zones PublicZones) ParentsOf(origin string) []refs.Ref {
 		}
 	}
 	return nil
-}
-
-// IsUnderWildcard reports whether one of the domains is a wildcard that DNS could answer a name from.
-func IsUnderWildcard(name string, domains map[string]bool) bool {
-	for above := range hostname.Suffixes(hostname.Parent(certset.Base(name))) {
-		if domains["*."+above] {
-			return true
-		}
-	}
-	return false
-}
-
-// IsCNAMETo reports whether a set is an alias of a folded name.
-func IsCNAMETo(set dnszone.RecordSet, target string) bool {
-	return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostname.Fold), target)
-}
-
-// ProbeName returns a name to look up or request: itself or, for a wildcard, one that stands for all beneath it.
-func ProbeName(name string) string {
-	if certset.IsWildcard(name) {
-		return "safelb-probe." + certset.Base(name)
-	}
-	return name
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
@@ -95,9 +94,5 @@ func (p *planner) planEndpoints(d converge.Decision, wanted []view.Endpoint) {
 	settled := p.Settled(d.Ref, "The endpoints that stay must be in use everywhere before others go.")
 	s := write(schedule.DetachEndpoints, leaving).Follow(settled).ShowAction("detach endpoints")
 	s.Write.Changes = []schedule.FieldChange{{Path: "endpoints", From: body.Text(view.EndpointList(leaving))}}
-	for _, service := range p.World.UsersOf(d.Ref) {
-		if len(wanted) == 0 && p.World.CarriesTraffic(p.LB, service) {
-			s.Risk(hazard.New(hazard.Outage, service.Name, "%s serves from %s, which would have no endpoints. Route elsewhere first.", service.Short(), d.Ref.Name))
-		}
-	}
+
 }

@@ -101,9 +101,6 @@ func (p *planner) checkService(d converge.Decision) {
 		check.RefuseIf(world.IsLegacyCheck(r) && takesNoLegacy,
 			"healthChecks", "a legacy health check is for instance groups on the types global-external and classic: define one under healthChecks")
 	}
-	if !d.From.IsZero() && want.HasIAP() {
-		p.Warn("IAP's access bindings and audience belong to %s. Grant access on %s, which takes over from it.", d.From.Short(), d.Ref.Name)
-	}
 	seen := map[refs.Ref]bool{} // groups, and their collections
 	for i, backend := range want.Backends() {
 		if group := backend.Group(); !group.IsZero() {

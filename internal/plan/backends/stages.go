@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -25,9 +24,7 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 		}
 		p.stageProtection(d, after...)
 	case !w.CanServe(d.Ref, want) && w.CanServe(d.Ref, live):
-		if s := p.Realize(d, after...); s != nil {
-			s.Risk(hazard.New(hazard.Outage, d.Ref.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", d.Ref.Short()))
-		}
+		p.Realize(d, after...) // no order keeps it serving
 	case (groupsLeave || handsOver) && w.TypeOfGroups(want).IsProbed():
 		p.swapGroups(d, after)
 	default:

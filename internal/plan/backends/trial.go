@@ -7,7 +7,6 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -39,7 +38,7 @@ func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*sched
 		}
 	}
 	for _, check := range p.checksWithNewProbes() {
-		s := p.changeProbe(check, tried, wanted)
+		s := p.changeProbe(check, tried)
 		for _, d := range services {
 			if tried[d.Ref] != nil && slices.Contains(wanted[d.Ref].HealthChecks(), check) {
 				s.Follow(tried[d.Ref]...)
@@ -50,30 +49,15 @@ func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*sched
 	return tried
 }
 
-// changeProbe writes a health check, and flags the serving users that could not try it.
-func (p *planner) changeProbe(check refs.Ref, tried map[refs.Ref][]*schedule.Step, wanted map[refs.Ref]view.Service) *schedule.Step {
+// changeProbe writes a health check, once its idle users have had no requests for a while.
+func (p *planner) changeProbe(check refs.Ref, tried map[refs.Ref][]*schedule.Step) *schedule.Step {
 	var after []*schedule.Step
-	var untried []refs.Ref
 	for _, service := range p.World.UsersOf(check, refs.BackendServices) {
-		keepsCheck := wanted[service] == nil || slices.Contains(wanted[service].HealthChecks(), check)
-		switch {
-		case tried[service] != nil || p.World.IsTrialCopy(service):
-		case !p.World.CarriesTraffic(p.LB, service):
+		if tried[service] == nil && !p.World.IsTrialCopy(service) && !p.World.CarriesTraffic(p.LB, service) {
 			after = append(after, p.quiet(service))
-		case keepsCheck && p.World.TypeOfGroups(p.World.Service(service)).IsProbed():
-			untried = append(untried, service)
 		}
 	}
-	s := p.Converge(check, p.newProbes[check], converge.AsSpecSays, after...)
-	for _, service := range untried {
-		s.Risk(hazard.New(hazard.Outage, service.Name,
-			"%s uses the health check %s outside this load balancer's routes, so the change cannot be tried first. Give it a check of its own.", service.Short(), check.Name))
-	}
-	if places := p.World.UnseenUsersOf(p.LB, check); places != "" && !p.World.IsOurs(check) {
-		s.Risk(hazard.New(hazard.Outage, check.Name,
-			"A service in %s, which Google could not reach, may use %s, and the change cannot be tried on it.", places, check.Short()))
-	}
-	return s
+	return p.Converge(check, p.newProbes[check], converge.AsSpecSays, after...)
 }
 
 func (p *planner) checksWithNewProbes() []refs.Ref {

@@ -126,15 +126,12 @@ func (p *planner) plan() {
 	if p.Names = desired.Domains; p.ProblemCount() > known {
 		return
 	}
-	servedBySecondaries := p.namesOfSecondaries()
 	if mode == intent.MapMode {
 		p.planMap(desired, certMap)
 	} else {
 		p.planList(desired)
 		p.After = p.World.SourceOf(p.Proxy)
 	}
-	p.riskDroppedNames()
-	p.riskNamesOfMirrors(servedBySecondaries)
 	p.discardUnkept()
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -32,11 +31,6 @@ func (p *planner) deleteOwnEntries(live world.CertificateSource) {
 	for _, host := range slices.Sorted(maps.Keys(live.Entries)) {
 		if entry := live.Entries[host]; p.World.IsOurs(entry) {
 			p.letGo[host] = p.Delete(entry, "The spec is destroyed.").ShowSubject(cmp.Or(host, entry.Name))
-		}
-	}
-	for _, name := range live.ServedNames() {
-		if s := p.LastWrite(live.Entries[live.Key(name)]); s != nil {
-			s.Risk(hazard.Dropped(name))
 		}
 	}
 }

@@ -1,15 +1,11 @@
 package certificates
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
-	"github.com/safelb/safelb/internal/world"
-	"github.com/safelb/safelb/refs"
 )
 
 // noteLetGo notes the write after which names no longer have these certificates.
@@ -43,41 +39,6 @@ func (p *planner) expectUnissued(s *schedule.Step, certificates ...*certificate)
 	for _, c := range certificates {
 		if c.State == certset.Pending && p.World.IsLive(c.Ref) && !slices.Contains(s.Write.Unissued, c.Ref) {
 			s.Write.Unissued = append(s.Write.Unissued, c.Ref)
-		}
-	}
-}
-
-// riskDroppedNames flags the write that ends the service of each name.
-func (p *planner) riskDroppedNames() {
-	if len(p.letGo) == 0 || len(p.ServedNow()) == 0 {
-		return
-	}
-	before, after := p.Before, p.After
-	for _, name := range lists.Filter(lists.Distinct(append(before.Names(), after.Names()...)), before.Serves) {
-		// That the PRIMARY entry happens to cover a name does not keep it.
-		fallsToPrimary := after.Key(name) == world.Primary && before.Key(name) != world.Primary
-		if s := cmp.Or(p.letGo[before.Key(name)], p.letGo[name]); s != nil && (!after.MayServe(name) || fallsToPrimary) {
-			s.Risk(hazard.Dropped(name))
-		}
-	}
-}
-
-// namesOfSecondaries returns the names that each secondary proxy serves, and the main one does not.
-func (p *planner) namesOfSecondaries() map[refs.Ref][]string {
-	names := map[refs.Ref][]string{}
-	for _, proxy := range p.LB.Secondary {
-		names[proxy] = slices.DeleteFunc(p.World.SourceOf(proxy).ServedNames(), p.Before.Serves)
-	}
-	return names
-}
-
-// riskNamesOfMirrors flags the loss of names that only a mirror served.
-func (p *planner) riskNamesOfMirrors(served map[refs.Ref][]string) {
-	for _, mirror := range p.mirrors {
-		for _, name := range served[mirror] {
-			if s := cmp.Or(p.letGo[name], p.LastWrite(mirror)); s != nil && !p.After.MayServe(name) {
-				s.Risk(hazard.Dropped(name))
-			}
 		}
 	}
 }

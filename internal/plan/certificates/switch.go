@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/report"
@@ -92,8 +91,7 @@ func (p *planner) switchToList(live, final []*certificate) {
 		}
 		needed = append(needed, c)
 	}
-	successors, lapsing := p.unwantedNamesIn(final)
-	needed = append(needed, successors...)
+	needed = append(needed, p.servingUnwantedNames(final)...)
 	after := lists.Map(lists.Distinct(needed), p.spread)
 	if !final[0].Works() {
 		first := []*certificate{world.Best(append(needed, final...))}
@@ -104,7 +102,6 @@ func (p *planner) switchToList(live, final []*certificate) {
 	} else {
 		p.detachMap(live, final, after)
 	}
-	p.switched.Risk(lists.Map(lapsing, hazard.Dropped)...)
 	p.noteSwitch(final)
 }
 
@@ -123,19 +120,14 @@ func (p *planner) detachMap(live, final []*certificate, waits []*schedule.Step) 
 	}
 }
 
-// unwantedNamesIn returns the certificates of a list that go on serving names which are not wanted,
-// and the names whose certificate cannot be issued before the list takes over.
-func (p *planner) unwantedNamesIn(list []*certificate) (successors []*certificate, lapsing []string) {
+// servingUnwantedNames returns the certificates of a list that take over names which the spec no longer has.
+func (p *planner) servingUnwantedNames(list []*certificate) (successors []*certificate) {
 	final := world.ListSource(list)
 	unwanted := lists.OnlyIn(lists.Distinct(append(p.Before.Names(), final.Names()...)), p.Names)
 	for _, name := range lists.Filter(unwanted, p.Before.Serves) {
-		switch successor := world.Best(final.Offers(name)); {
-		case successor == nil || successor.State == certset.Failed:
-		case p.World.AwaitsTraffic(successor):
-			lapsing = append(lapsing, name)
-		default:
+		if successor := world.Best(final.Offers(name)); successor != nil && successor.State != certset.Failed && !p.World.AwaitsTraffic(successor) {
 			successors = append(successors, successor)
 		}
 	}
-	return successors, lapsing
+	return successors
 }

@@ -21,7 +21,6 @@ import (
 	"sync"
 
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
@@ -33,9 +32,8 @@ import (
 
 // Routes is what the routing phase has decided.
 type Routes struct {
-	URLMap  refs.Ref
-	Moved   *routes.Difference // nil if the routes stay
-	Hazards []hazard.Hazard    // those of the move
+	URLMap refs.Ref
+	Moved  *routes.Difference // nil if the routes stay
 }
 
 // Front is the front of the load balancer as it will be, as far as that is decided.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -34,11 +33,8 @@ func (p *retirer) awaitHTTPS(s *schedule.Step) {
 	p.PlainHTTPEnds = true
 	wanted, addresses := lists.Set(p.names.Names), p.World.AddressesOf(p.LB, p.Rules)
 	for _, name := range p.names.Names {
-		switch {
-		case !world.IsUnderWildcard(name, wanted) && p.comesOnceServed(name, addresses):
-		case p.names.CertificateFor(name) == nil:
-			s.Risk(hazard.New(hazard.Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name))
-		default:
+		comesLater := !world.IsUnderWildcard(name, wanted) && p.comesOnceServed(name, addresses)
+		if !comesLater && p.names.CertificateFor(name) != nil {
 			s.Require(schedule.Serves{Name: name})
 		}
 	}
@@ -63,9 +59,6 @@ func (p *retirer) awaitPlainFrontends(s *schedule.Step) {
 		for _, rule := range f.Rules {
 			if p.IsDeleted(rule) {
 				s.Follow(p.LastWrite(rule))
-			} else if p.World.Rule(rule).Target() == p.HTTP {
-				s.Risk(hazard.New(hazard.Outage, rule.Name,
-					"%s would redirect to HTTPS on %s, where nothing serves it. Give that address an HTTPS rule, or delete this one.", rule.Short(), f.IP))
 			}
 		}
 	}

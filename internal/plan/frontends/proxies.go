@@ -84,7 +84,6 @@ func (p *planner) realizeProxy(d converge.Decision) {
 	// If the new map needs no write, this is the one that moves the requests.
 	if s != nil && before == p.LB.URLMap && p.routes.Moved != nil && p.LastWrite(p.routes.URLMap) == nil {
 		s.Write.Routes = p.routes.Moved
-		s.Risk(p.routes.Hazards...)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
@@ -26,8 +25,7 @@ type Names struct {
 // A retirer holds the last stage of this phase.
 type retirer struct {
 	planner
-	names       Names
-	retirements []*schedule.Step // the deletions of rules on retired addresses
+	names Names
 }
 
 // Retire changes what plain HTTP does, deletes the rules that are no longer wanted, and
@@ -60,13 +58,6 @@ func Destroy(d *converge.Draft, zones world.Zones) Front {
 	served := lb.ServedNames(before, d.Spec.Domains)
 	p.names = Names{Coverage: world.Coverage{Before: before, Names: served, ServedNow: func() []string { return served }}, Zones: zones}
 	p.retireRules()
-	if !lb.HTTPS.IsZero() {
-		// The proxy that stays may have older certificates.
-		lost := lists.Map(slices.DeleteFunc(slices.Clone(served), w.SourceOf(p.HTTPS).Serves), hazard.Dropped)
-		for _, s := range p.retirements {
-			s.Hazards = lists.Distinct(append(s.Hazards, lost...))
-		}
-	}
 	return p.Front
 }
 
@@ -83,19 +74,19 @@ func (p *planner) finalRulesOn(ip netip.Addr, reserved refs.Ref) []refs.Ref {
 func (p *retirer) retireRules() {
 	w := p.World
 	unwanted := lists.Filter(lists.OnlyIn(p.LB.Rules, p.Rules), w.Exists)
-	anyStays := len(p.Rules) > 0 || len(lists.Filter(unwanted, w.IsOurs)) < len(unwanted)
 	// HTTP goes first, so that no stopping point redirects to nothing.
 	slices.SortStableFunc(unwanted, func(a, b refs.Ref) int { return cmp.Compare(lists.Count(p.isHTTPS(a)), lists.Count(p.isHTTPS(b))) })
 	previous := map[netip.Addr]*schedule.Step{}
 	for _, r := range unwanted {
 		if !w.IsOurs(r) {
 			p.Warn("%s is left behind and still takes traffic: something else made it, so safelb does not delete it.", r.Short())
-			p.riskHalfSecure(r)
 			continue
 		}
 		rule, address := w.Rule(r), w.PlannedAddressOf(r)
 		deletion := p.Delete(r, "The spec no longer has this frontend.").Require(schedule.Answering{})
-		p.riskRetirement(deletion, r, anyStays)
+		if p.endsPlainHTTP(rule) {
+			p.awaitHTTPS(deletion)
+		}
 		if p.HTTPS.IsZero() && p.LastWrite(p.HTTP) != nil {
 			deletion.Follow(p.Settled(p.HTTP, "HTTP must have stopped redirecting before HTTPS goes."))
 		}
@@ -105,57 +96,14 @@ func (p *retirer) retireRules() {
 		ip := rule.IP()
 		previous[ip] = deletion.Follow(previous[ip])
 		if len(p.finalRulesOn(ip, address)) == 0 {
-			p.Retired, p.retirements = append(p.Retired, ip), append(p.retirements, deletion.Require(schedule.Unvisited{Address: ip}))
+			p.Retired = append(p.Retired, ip)
+			deletion.Require(schedule.Unvisited{Address: ip})
 		}
 	}
 }
 
-// riskHalfSecure flags a new address without HTTPS beside a rule that goes on serving it.
-func (p *retirer) riskHalfSecure(left refs.Ref) {
-	if !p.isHTTPS(left) || !p.HTTPS.IsZero() {
-		return
-	}
-	for _, s := range p.ruleWrites {
-		if p.World.PlannedAddressOf(s.Write.Resource) != p.World.PlannedAddressOf(left) {
-			s.Risk(hazard.New(hazard.WeakensSecurity, left.Name, "%s serves HTTPS, and clients that go to the new address will not get it.", left.Short()))
-		}
-	}
-}
-
-// riskRetirement flags the loss of a protocol, a usual port or IPv4.
-func (p *retirer) riskRetirement(deletion *schedule.Step, r refs.Ref, anyStays bool) {
-	w := p.World
-	rule := w.Before.Rule(r)
-	target, port := rule.Target(), rule.Port()
-	// DNS leads to the final rules alone, so one that is left behind stands in for nothing.
-	alike := lists.Filter(lists.Map(p.Rules, w.Rule), func(final view.Rule) bool { return final.Target().Kind == target.Kind })
-	isMainProtocol := rule.IsHTTPS() || p.LB.HTTPS.IsZero() && p.HTTPS.IsZero()
-	losesUsualPort := (port == 443 || port == 80) && !slices.Contains(lists.Map(alike, view.Rule.Port), port)
-	risk := func(kind hazard.Kind, format string, args ...any) {
-		deletion.Risk(hazard.New(kind, r.Name, format, args...))
-	}
-	switch {
-	case !anyStays || len(alike) == 0 && rule.IsHTTPS():
-		names := p.names.ServedNow()
-		if slices.Contains(p.LB.Secondary, target) {
-			names = w.SourceOf(target).ServedNames()
-		}
-		if len(names) == 0 && !anyStays {
-			risk(hazard.Outage, "%s would be deleted, and nothing would answer in its place.", r.Short())
-		}
-		if deletion.Risk(lists.Map(names, hazard.Dropped)...); anyStays {
-			risk(hazard.WeakensSecurity, "The load balancer would no longer serve HTTPS.")
-		}
-	case len(alike) == 0 && w.Before.URLMapOf(target).RedirectsToHTTPS():
-		risk(hazard.WeakensSecurity, "HTTP would no longer be redirected to HTTPS.")
-	case len(alike) == 0:
-		p.Warn("Plain HTTP is served now, and will not be once %s is deleted.", r.Short())
-		if len(p.Rules) > 0 {
-			p.awaitHTTPS(deletion)
-		}
-	case isMainProtocol && losesUsualPort:
-		risk(hazard.Outage, "Clients use port %d unless told otherwise, and nothing would answer there. Keep a frontend on it.", port)
-	case rule.IP().Is4() && len(w.AddressesOf(p.LB, p.Rules).IPv4) == 0:
-		risk(hazard.Outage, "Clients without IPv6 would have no address left. Keep an IPv4 frontend.")
-	}
+// endsPlainHTTP reports whether a retired rule serves plain HTTP, and only HTTPS rules stay.
+func (p *retirer) endsPlainHTTP(rule view.Rule) bool {
+	servesPlainHTTP := !rule.IsHTTPS() && !p.World.Before.URLMapOf(rule.Target()).RedirectsToHTTPS()
+	return servesPlainHTTP && len(p.Rules) > 0 && len(lists.Filter(p.Rules, p.isHTTPS)) == len(p.Rules)
 }

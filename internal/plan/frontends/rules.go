@@ -6,7 +6,6 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
@@ -88,9 +87,6 @@ func (p *planner) writeRule(d converge.Decision, after ...*schedule.Step) *sched
 		return nil
 	}
 	p.ruleWrites = append(p.ruleWrites, s)
-	if takesOver(p.HTTPS, p.LB.HTTPS) { // an earlier run may have made the new proxy
-		p.RiskWeakening(s, target, p.World.Before.Config(p.LB.HTTPS), p.World.Config(target))
-	}
 	return cmp.Or(p.Creation(d.Ref), s)
 }
 
@@ -127,8 +123,6 @@ func (p *planner) makeRoom(d converge.Decision, f *frontend) (deletion *schedule
 				"this needs a new rule on port %d of %s, which %s holds and safelb will not delete: use another address", port, f.Address.Name, other.Name)
 		default:
 			deletion = p.Delete(other, "Two rules cannot share an address and a port.").Follow(p.Usable(f.Address), p.Usable(want.Target()))
-			deletion.Risk(hazard.New(hazard.Outage, other.Name, "%s must be deleted before its successor can take port %d of the same address. "+
-				"Moving the frontend to a new address makes the change with no gap.", other.Short(), port))
 		}
 	}
 	return deletion

@@ -45,7 +45,9 @@ func servicesOf(d *converge.Draft) []refs.Ref {
 	if d.Spec.URLMap != nil {
 		backends = append(backends, lists.Map(d.World.Targets(d.LB.URLMap, d.Spec.URLMap.Stated), d.Physical)...)
 	}
-	return lists.Filter(lists.Distinct(backends), func(r refs.Ref) bool { return r.Kind == refs.BackendServices && d.World.Exists(r) })
+	return lists.Filter(lists.Distinct(backends), func(r refs.Ref) bool {
+		return r.Kind == refs.BackendServices && r.Project == d.World.Project && d.World.Exists(r)
+	})
 }
 
 func nextStage(stage string) string {

@@ -64,7 +64,7 @@ func (p *planner) cacheTime(path []owner) (longest time.Duration) {
 
 // noteAddressChanges indexes a step under each name at which it changes an address or an alias.
 func (p *planner) noteAddressChanges(z *world.ChangedZone, s *schedule.Step) {
-	sets := lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), decidesAddress)
+	sets := lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), world.DecidesAddress)
 	for _, name := range lists.Distinct(lists.Map(sets, func(set dnszone.RecordSet) string { return hostname.Fold(set.Name) })) {
 		p.readdressed[owner{z, name}] = append(p.readdressed[owner{z, name}], s)
 	}
@@ -73,12 +73,12 @@ func (p *planner) noteAddressChanges(z *world.ChangedZone, s *schedule.Step) {
 // tieAliasChanges lets a new alias follow its target, and an old target outlive its alias.
 func (p *planner) tieAliasChanges(z *world.ChangedZone) {
 	for i, s := range p.steps[z] {
-		for _, set := range lists.Filter(s.Records.Add, isAliasSet) {
+		for _, set := range lists.Filter(s.Records.Add, world.IsAliasSet) {
 			if z.Changes[i].Role == dnszone.Listed {
 				p.followTarget(z, hostname.Fold(set.Name), s)
 			}
 		}
-		for _, set := range lists.Filter(s.Records.Delete, isAliasSet) {
+		for _, set := range lists.Filter(s.Records.Delete, world.IsAliasSet) {
 			p.outliveAlias(z, hostname.Fold(set.Name), s)
 		}
 	}
@@ -104,7 +104,7 @@ func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.S
 	}
 	lasting := p.path(z, alias, afterPlan)
 	for _, target := range lists.OnlyIn(p.path(z, alias, beforePlan), lasting) {
-		if slices.ContainsFunc(target.zone.After().At(target.name), decidesAddress) {
+		if slices.ContainsFunc(target.zone.After().At(target.name), world.DecidesAddress) {
 			continue
 		}
 		for _, removal := range p.readdressed[target] {
@@ -114,8 +114,6 @@ func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.S
 		}
 	}
 }
-
-func isAliasSet(set dnszone.RecordSet) bool { return set.Type == "CNAME" || set.Type == "ALIAS" }
 
 // A lateOrder adds edges to a graph that has all its others, and leaves out any that would close a
 // circle: names that lead to each other have no order in which each is ready before the rest.

@@ -1,16 +1,12 @@
 package records
 
 import (
-	"slices"
-
 	"github.com/safelb/safelb/certset"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
-	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
 
@@ -20,9 +16,6 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 	here, elsewhere := now.Here, now.Elsewhere()
 	if elsewhere && !here {
 		p.takeOvers[owner{p.changed[z], name}] = s
-	}
-	if here {
-		p.riskWeakerFrontend(name, s)
 	}
 	losesPlainHTTP := p.HTTP.IsZero() && p.World.HadRules(p.LB, p.LB.HTTP)
 	if now.OnlyHere() && !elsewhere && losesPlainHTTP && !p.Before.Serves(name) {
@@ -38,10 +31,6 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 	case p.World.AwaitsTraffic(final):
 		s.Require(schedule.Attached{Certificate: final.Ref})
 		p.validating[final.Ref] = append(p.validating[final.Ref], s)
-		if elsewhere && !here {
-			s.Risk(hazard.New(hazard.Outage, name, "%s is served elsewhere, and its certificate can be issued only once it points here, "+
-				"which leaves a gap of up to 90 minutes. With certificates.mode: map and authorization: dns, it is issued first.", name))
-		}
 	case elsewhere:
 		p.awaitTakeOver(s, name, name)
 	case final != nil && p.PlainHTTPEnds:
@@ -102,31 +91,4 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)))
 	}
 	return after
-}
-
-// An offer is what some rules do, between them.
-type offer struct{ https, redirect, plain bool }
-
-func offerOf(rules []refs.Ref, views world.Views) (o offer) {
-	for _, rule := range lists.Map(rules, views.Rule) {
-		switch {
-		case rule.IsHTTPS():
-			o.https = true
-		case views.URLMapOf(rule.Target()).RedirectsToHTTPS():
-			o.redirect = true
-		default:
-			o.plain = true
-		}
-	}
-	return o
-}
-
-// riskWeakerFrontend flags a name that moves between one of the spec's frontends and one
-// that something else made, which may never have been given the same protection.
-func (p *planner) riskWeakerFrontend(name string, s *schedule.Step) {
-	had, has := offerOf(lists.OnlyIn(p.LB.Rules, p.Rules), p.World.Before), offerOf(p.Rules, p.World.Views)
-	anyIsForeign := slices.ContainsFunc(p.LB.Rules, func(rule refs.Ref) bool { return p.World.OwnerBefore(rule) == "" })
-	if anyIsForeign && (had.https && !has.https || had.redirect && has.plain) {
-		s.Risk(hazard.New(hazard.WeakensSecurity, name, "%s would move to an address without its HTTPS, or without the redirect to it.", name))
-	}
 }

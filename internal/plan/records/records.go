@@ -123,7 +123,6 @@ func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
 		p.tie(z.Zone, change, steps[i])
 	}
 	p.tieListed(z, steps)
-	p.riskDependents(z, steps)
 	return z
 }
 
@@ -152,7 +151,7 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 			}
 		}
 	}
-	for _, set := range lists.Filter(change.Delete, isAddressSet) {
+	for _, set := range lists.Filter(change.Delete, world.IsAddressSet) {
 		for _, ip := range lists.Map(set.Data, view.ParseIP) {
 			p.movedOff[ip] = append(p.movedOff[ip], s)
 		}
@@ -172,7 +171,7 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 		p.tieRemoval(change, s)
 	default:
 		// A name that loses its own address falls to any wildcard of ours above it.
-		losesAddress := slices.ContainsFunc(change.Delete, decidesAddress) && !slices.ContainsFunc(change.Add, decidesAddress)
+		losesAddress := slices.ContainsFunc(change.Delete, world.DecidesAddress) && !slices.ContainsFunc(change.Add, world.DecidesAddress)
 		if wildcard := certset.Wildcard(change.Domain); p.wanted[wildcard] && losesAddress {
 			p.awaitTakeOver(s, wildcard, change.Domain)
 		}
@@ -181,13 +180,6 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 
 func (p *planner) destination(index *dnszone.Index, name string) world.Destination {
 	return p.addresses.Destination(index.Resolve(name))
-}
-
-func isAddressSet(set dnszone.RecordSet) bool { return set.Type == "A" || set.Type == "AAAA" }
-
-// decidesAddress reports whether a set decides where its name leads.
-func decidesAddress(set dnszone.RecordSet) bool {
-	return isAddressSet(set) || isAliasSet(set)
 }
 
 func longestTTL(sets []dnszone.RecordSet) (longest time.Duration) {

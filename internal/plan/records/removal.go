@@ -7,7 +7,6 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
@@ -143,11 +142,5 @@ func (p *planner) tieRemoval(change dnszone.Change, s *schedule.Step) {
 	s.Follow(removed.after...)
 	for _, r := range removed.outlived {
 		p.expiring[r] = append(p.expiring[r], p.expired(s))
-	}
-	servesPlainOnly := p.LB.HTTPS.IsZero() && len(p.LB.Rules) > 0
-	isServed := p.Before.Serves(change.Domain) || servesPlainOnly
-	fallsToWildcard := len(p.Rules) > 0 && p.wanted[certset.Wildcard(change.Domain)]
-	if removed.Addresses && isServed && !fallsToWildcard && slices.ContainsFunc(change.Delete, isAddressSet) {
-		s.Risk(hazard.Dropped(change.Domain))
 	}
 }

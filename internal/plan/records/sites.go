@@ -63,7 +63,7 @@ func (p *planner) namesAtOurAddresses(z *world.Zone) []string {
 
 // namesLeading returns the names that have an address set whose destination passes a test.
 func (p *planner) namesLeading(z *world.Zone, test func(world.Destination) bool) (names []string) {
-	for _, set := range lists.Filter(z.Sets, isAddressSet) {
+	for _, set := range lists.Filter(z.Sets, world.IsAddressSet) {
 		if test(p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Data, view.ParseIP)})) {
 			names = append(names, hostname.Fold(set.Name))
 		}

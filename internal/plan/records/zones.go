@@ -6,7 +6,6 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
@@ -53,11 +52,7 @@ func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []s
 	case live == nil:
 		createZone(d, r, change.Body, spec)
 	case change.Body != nil:
-		s := d.Write(r, schedule.Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), converge.AsSpecSays)
-		if change.Unsigns {
-			s.Risk(hazard.New(hazard.DNSSECOff, r.Name, "The zone %s would be unsigned. Remove its DS record at the parent first, "+
-				"and wait out that record's TTL, or validating resolvers will fail every name in it.", r.Name))
-		}
+		d.Write(r, schedule.Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), converge.AsSpecSays)
 	}
 	if change.Signs {
 		d.Note("Once the zone %s is signed, a plan shows the DS record for its parent to publish.", r.Name)
@@ -80,31 +75,16 @@ func reportProblems(d *converge.Draft, zonePath string, err error) {
 }
 
 // DeleteZone empties a zone, as the API demands, and deletes it. That waits until any of the
-// other zones that takes its place is filled. served are the names that the load balancer serves.
-func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones, served []string) {
-	zone, sets := view.Zone(d.World.Raw(r)), d.World.Live.RecordSets(r)
-	origin := zone.Origin()
-	filled := awaitFilled(d, r, origin, others.At(origin))
+// other zones that takes its place is filled.
+func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
+	z := d.World.ReadZone(r)
+	filled := awaitFilled(d, r, z.Origin, others.At(z.Origin))
 	var emptied []*schedule.Step
-	for _, set := range sets {
-		name := hostname.Fold(set.Name)
-		if comesWithZone := name == origin && (set.Type == "NS" || set.Type == "SOA"); !comesWithZone {
-			change := dnszone.Change{Domain: name, Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
-			emptied = append(emptied, addChange(d, r, "delete records", change).Follow(filled))
-		}
+	for _, set := range z.OwnSets() {
+		change := dnszone.Change{Domain: hostname.Fold(set.Name), Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
+		emptied = append(emptied, addChange(d, r, "delete records", change).Follow(filled))
 	}
-	advice := "Made again, it may get other name servers."
-	if dnszone.Signed(zone) {
-		advice += " It is signed: remove its DS record at the parent first."
-	}
-	s := d.Delete(r, "The spec no longer has it.").Follow(emptied...)
-	s.Risk(hazard.New(hazard.DeletesZone, r.Name, "The zone %s (%s) would be deleted with its %d record sets. %s", r.Name, origin, len(emptied), advice))
-	index := dnszone.NewIndex(origin, sets)
-	for _, name := range served {
-		if len(d.LB.Rules) > 0 && len(index.Resolve(name).Addresses) > 0 {
-			s.Risk(hazard.Dropped(name))
-		}
-	}
+	d.Delete(r, "The spec no longer has it.").Follow(emptied...)
 }
 
 // awaitFilled returns a wait for the record changes of a zone's successors, or nil if there are none.
@@ -122,12 +102,8 @@ func awaitFilled(d *converge.Draft, old refs.Ref, origin string, successors []*w
 }
 
 func addChange(d *converge.Draft, zone refs.Ref, action string, change dnszone.Change) *schedule.Step {
-	s := d.Steps.AddRecordChange(
+	return d.Steps.AddRecordChange(
 		schedule.Label{ID: d.Steps.RecordID(action, zone, change.Domain), Action: action, Subject: change.Domain, Reason: change.Reason},
 		&schedule.RecordChange{Zone: zone, Delete: change.Delete, Add: change.Add},
-	)
-	for _, lost := range change.Lost {
-		s.Risk(hazard.New(hazard.OverwritesRecord, hostname.Fold(lost.Name), "The zone %s would lose %s", zone.Name, lost))
-	}
-	return s.Follow(d.Usable(zone))
+	).Follow(d.Usable(zone))
 }

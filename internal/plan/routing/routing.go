@@ -19,7 +19,6 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
@@ -35,8 +34,6 @@ type Input struct {
 	Zones world.Zones
 	// Trials are the copies of services that need a route, so that they are probed.
 	Trials []refs.Ref
-	// Weakened are the backends that lose protection later, with their final content.
-	Weakened []converge.Decision
 }
 
 // Result is what this phase has decided.
@@ -49,8 +46,6 @@ type Result struct {
 	Moved *routes.Difference
 	// Redirects are those that start.
 	Redirects Redirects
-	// Hazards are those of the move. They belong on whichever write makes it.
-	Hazards []hazard.Hazard
 }
 
 // A planner holds one run of this phase.
@@ -231,9 +226,7 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 		s.Write.Changes = []schedule.FieldChange{{Path: "backends", To: body.Text(names)}}
 		return s
 	case changes:
-		s := p.Write(r, schedule.Update, want, want, "The routes differ from the spec's, or lead to a backend that is replaced.")
-		converge.RiskUnknownFields(s, before, want)
-		return p.UsableAfter(r, s)
+		return p.UsableAfter(r, p.Write(r, schedule.Update, want, want, "The routes differ from the spec's, or lead to a backend that is replaced."))
 	case before.HasWarmUp():
 		return p.Write(r, schedule.Update, want, want, "The warm-up is over.").ShowAction("remove the warm-up route")
 	}
@@ -242,22 +235,13 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 
 // compare says which requests move from one map to another. It names the rules of after as they stand in stated.
 func (p *planner) compare(before, after view.URLMap, stated *computepb.UrlMap) *routes.Difference {
-	difference, err := routes.Diff(p.URLMapMessage(before), stated, p.LB.Type)
-	if err != nil {
-		difference.Undecided = []routes.Undecided{{
-			Class: "every request", Reason: err.Error(),
-			Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
-			After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
-		}}
-	}
-	return &difference
+	return new(world.DiffRoutes(before, after, stated, p.LB.Type))
 }
 
-// explain shows which requests move, and flags those that lose by it. s is nil if no write to the map moves them.
+// explain shows which requests move. s is nil if no write to the map moves them.
 func (p *planner) explain(s *schedule.Step, difference routes.Difference) {
-	p.Moved, p.Hazards = &difference, p.hazardsOf(difference)
+	p.Moved = &difference
 	if s != nil {
 		s.Write.Routes = p.Moved
-		s.Risk(p.Hazards...)
 	}
 }

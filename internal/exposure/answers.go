@@ -1,0 +1,208 @@
+package exposure
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// A move is a name whose answer changes, as seen from one viewpoint.
+type move struct {
+	name      string
+	viewpoint string
+	was, now  answer
+}
+
+// compareAnswers follows each name whose answer changes, from the internet and from each network.
+func (c *comparison) compareAnswers() {
+	hasChanges := func(z *world.ChangedZone) bool { return len(z.Changes) > 0 }
+	if !c.wrote(refs.ManagedZones) && !slices.ContainsFunc(c.Records, hasChanges) {
+		return
+	}
+	names := slices.Concat(c.before.dns.hosts(), c.Domains)
+	for _, e := range c.before.entrances {
+		if e.https {
+			names = append(names, c.before.source(e).Names()...)
+		}
+	}
+	names = lists.Distinct(names)
+	slices.SortStableFunc(names, func(a, b string) int { return lists.Count(certset.IsWildcard(b)) - lists.Count(certset.IsWildcard(a)) })
+	for _, viewpoint := range lists.Distinct(append(c.before.dns.viewpoints(), c.after.dns.viewpoints()...)) {
+		for _, name := range names {
+			m := move{name, viewpoint, c.before.dns.resolve(viewpoint, name), c.after.dns.resolve(viewpoint, name)}
+			if c.losesPublicZone(m) {
+				m.now = answer{} // whatever takes its place has other name servers
+			}
+			// A new public zone answers nobody until it is delegated.
+			isUndelegated := m.now.zone != nil && !m.now.zone.Private && !c.After.IsLive(m.now.zone.Ref) && m.was.zone == nil
+			if !m.was.sameAs(m.now) && !m.was.isDark() && !isUndelegated {
+				c.Wanted.DNS = true
+				c.compareMove(m)
+			}
+		}
+	}
+	if slices.ContainsFunc(c.Written, func(r refs.Ref) bool { return r.Kind == refs.ManagedZones && view.Zone(c.After.Raw(r)).IsPrivate() }) {
+		c.Wanted.DNS = true // it may hide the names of any other zone
+	}
+}
+
+func (c *comparison) losesPublicZone(m move) bool {
+	return m.was.zone != nil && !m.was.zone.Private && !c.After.Exists(m.was.zone.Ref)
+}
+
+// flagMove adds a hazard that the change of a name's answer brings about.
+func (c *comparison) flagMove(m move, h hazard.Hazard) {
+	f := Finding{Hazard: h, Names: slices.Concat(m.was.path, m.now.path, slices.Collect(hostname.Suffixes(m.name))), ByDNS: true}
+	for _, z := range []*zone{m.now.zone, m.was.zone} {
+		if z != nil {
+			f.Causes = append(f.Causes, z.Ref)
+		}
+	}
+	c.add(f)
+}
+
+func (c *comparison) dropMove(m move) {
+	if wildcard := certset.Wildcard(m.name); wildcard != m.name && c.isDropped(wildcard) && slices.Contains(m.was.path, wildcard) {
+		return // it is one of the names that the wildcard stands for
+	}
+	h := hazard.Dropped(m.name)
+	if z := m.now.zone; z != nil && z.Private && (m.was.zone == nil || m.was.zone.Ref != z.Ref) {
+		h.Message = fmt.Sprintf("The private zone %s would hide %s from the networks that see it. Give that zone the name's records too.", z.Ref.Name, m.name)
+	} else if len(m.was.path) > 1 && m.was.path[1] != certset.Wildcard(m.name) {
+		h.Message = fmt.Sprintf("%s is served now, through %s, and will not be.", m.name, m.was.path[len(m.was.path)-1])
+	}
+	c.flagMove(m, h)
+}
+
+func (c *comparison) compareMove(m move) {
+	var reached, serving []*entrance
+	for _, ip := range m.was.addresses {
+		reached = append(reached, c.before.byIP[ip]...)
+	}
+	if m.was.zone == nil { // its DNS was not read, so it may lead to wherever it has a certificate
+		reached = lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), m.name) })
+	}
+	serving = lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
+	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
+	staysHere := slices.ContainsFunc(m.now.addresses, func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
+	switch {
+	case len(serving) > 0 && !staysHere:
+		c.dropMove(m)
+	case len(serving) > 0:
+		c.compareNewAddresses(m, serving, arrivals)
+	case len(reached) == 0 && m.was.zone != nil:
+		c.compareOutsider(m, arrivals)
+	}
+}
+
+// compareNewAddresses is for a name that is served in the project, and stays so.
+func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals []netip.Addr) {
+	for _, e := range serving {
+		ofFamily := lists.Filter(m.now.addresses, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() })
+		// The loss of a rule that is deleted has been weighed already.
+		isWeighed := !c.stays(e)
+		if len(ofFamily) == 0 && !isWeighed && m.was.zone != nil {
+			if e.ip.Is4() {
+				c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would have no IPv4 address, so most clients could not reach it.", m.name))
+			} else {
+				c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would have no IPv6 address. Check that no client has only IPv6.", m.name))
+			}
+		}
+		for _, ip := range lists.Filter(arrivals, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() }) {
+			if next := c.after.at(ip, e.port); next != nil && next.isLike(e) {
+				c.handOver(e, next, m.name)
+			} else if !isWeighed {
+				c.flagMove(m, c.lostEntrance(m.name, e))
+			}
+		}
+	}
+	secure := cmp.Or(lists.Filter(serving, func(e *entrance) bool { return e.https })...)
+	for _, ip := range arrivals {
+		if next := c.after.at(ip, httpsPort); secure != nil && next != nil && next.https && next.proxy != secure.proxy {
+			c.compareArrival(m, secure, next)
+		}
+	}
+}
+
+func (c *comparison) lostEntrance(name string, e *entrance) hazard.Hazard {
+	switch {
+	case e.https && e.port == httpsPort:
+		return lost(name, httpsLoss, "%s would move to an address without its HTTPS.", name)
+	case !e.https && c.before.URLMap(e.urlMap).RedirectsToHTTPS():
+		return lost(name, redirectLoss, "%s would move to an address without the redirect to HTTPS.", name)
+	case !e.https && e.port == httpPort:
+		return hazard.New(hazard.Unproven, name, "%s would move to an address without plain HTTP. Check in the logs that no client uses that.", name)
+	}
+	return hazard.New(hazard.Outage, name, "%s would move to an address where nothing answers on port %d.", name, e.port)
+}
+
+// compareOutsider is for a name that something outside the project's load balancers serves, as far as is known.
+func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
+	for _, ip := range arrivals {
+		if next := c.after.at(ip, httpsPort); next != nil && next.https {
+			c.compareArrival(m, nil, next)
+		}
+	}
+	// A change to its own records is meant, and is an overwritten record if anything. So is the deletion of its zone.
+	isMeant := c.changesRecordsOf(m.name, m.was.zone) && m.now.zone != nil && m.now.zone.Ref == m.was.zone.Ref || !c.After.Exists(m.was.zone.Ref)
+	switch {
+	case m.now.isDark() && !isMeant:
+		c.dropMove(m)
+	case len(arrivals) == 0 && c.mayHaveUnreadEntrances():
+		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would no longer lead where it does, and the project's load balancers could not be read to see "+
+			"whether one of them serves it. Check that, or grant roles/compute.viewer.", m.name))
+	}
+}
+
+func (c *comparison) changesRecordsOf(name string, z *zone) bool {
+	if c.ownChanges == nil {
+		c.ownChanges = map[ownerInZone]bool{}
+		for _, changed := range c.Records {
+			for _, change := range changed.Changes {
+				for _, set := range change.Delete {
+					c.ownChanges[ownerInZone{changed.Ref, hostname.Fold(set.Name)}] = true
+				}
+			}
+		}
+	}
+	return c.ownChanges[ownerInZone{z.Ref, name}]
+}
+
+type ownerInZone struct {
+	zone refs.Ref
+	name string
+}
+
+func (c *comparison) mayHaveUnreadEntrances() bool {
+	return slices.ContainsFunc(c.Before.Live.Denied, func(read refs.Ref) bool { return read.Kind == refs.ForwardingRules })
+}
+
+// compareArrival needs a name that comes to a proxy to find a certificate there. from is nil for an outsider.
+func (c *comparison) compareArrival(m move, from, to *entrance) {
+	name, source := m.name, c.after.source(to)
+	// Only the spec's own certificates are waited for.
+	willServe := source.Serves(name) || source.MayServe(name) && slices.Contains(c.Rules, to.rule)
+	switch {
+	case c.isDropped(name):
+	case c.after.hasUnreadCertificates(to):
+		c.flagMove(m, hazard.New(hazard.Unproven, name, "%s would move to %s, whose certificates could not be read. Check that one of them covers it.", name, to.proxy.Short()))
+	case !willServe && len(m.now.path) > 1 && !slices.Contains(c.Domains, name):
+		c.flagMove(m, hazard.New(hazard.DropsDomain, name, "%s is an alias of %s, so it moves here too, where it has no certificate. Add it to the domains.", name, m.now.path[len(m.now.path)-1]))
+	case !willServe:
+		c.flagMove(m, hazard.New(hazard.DropsDomain, name, "%s would move to %s, which has no certificate that serves it. Give it one first.", name, to.proxy.Short()))
+	case c.After.AwaitsTraffic(world.Best(source.Offers(name))) && (from == nil || !slices.Contains(c.LB.Rules, from.rule)):
+		c.flagMove(m, hazard.New(hazard.Outage, name, "%s is served elsewhere, and its certificate can be issued only once it points here, "+
+			"which leaves a gap of up to 90 minutes. With certificates.mode: map and authorization: dns, it is issued first.", name))
+	case from != nil || !to.private:
+		c.compareHandshake(name, from, to)
+	}
+}

@@ -1,0 +1,155 @@
+package exposure
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+)
+
+// want asks for a backend or a group of another project to be read, and then for what that refers to.
+func (c *comparison) want(r refs.Ref) {
+	if r.IsZero() || r.Project == c.Before.Project {
+		return
+	}
+	c.Wanted.Resources = append(c.Wanted.Resources, r)
+	c.Wanted.Resources = append(c.Wanted.Resources, c.after.Service(r).Groups()...)
+}
+
+func (c *comparison) servingBefore() map[refs.Ref]bool {
+	if c.wasServing == nil {
+		c.wasServing = c.before.serving()
+	}
+	return c.wasServing
+}
+
+// whyDown says why a backend has nowhere to send a request, as far as the state shows, or returns "".
+func (s *side) whyDown(r refs.Ref) string {
+	if slices.Contains(s.Live.Absent, r) {
+		return "does not exist."
+	}
+	if !s.CanServe(r, s.Service(r)) {
+		return "has no group with endpoints and capacity. Give it one first."
+	}
+	return ""
+}
+
+// compareBackends compares each backend with itself, and each group's protection over all the backends that use it.
+func (c *comparison) compareBackends() {
+	if !c.wrote(refs.BackendServices, refs.BackendBuckets, refs.HealthChecks, refs.NetworkEndpointGroups, refs.URLMaps, refs.TargetHTTPSProxies, refs.TargetHTTPProxies, refs.ForwardingRules) {
+		return
+	}
+	was, now := c.servingBefore(), c.after.serving()
+	for _, r := range slices.Concat(c.Before.OfKind(refs.BackendServices), c.Before.OfKind(refs.BackendBuckets)) {
+		if c.After.Exists(r) {
+			c.compareBackend(r, was[r] && now[r])
+		}
+	}
+	c.compareEndpoints(was, now)
+	for _, check := range lists.Filter(c.Written, func(r refs.Ref) bool { return r.Kind == refs.HealthChecks && c.probeChanges(r) }) {
+		if places := c.Before.UnseenUsersOf(c.LB, check); places != "" && !c.Before.IsOurs(check) {
+			c.flag(hazard.New(hazard.Unproven, check.Name,
+				"A service in %s, which Google could not reach, may use %s, and the change cannot be tried on it.", places, check.Short()), check)
+		}
+	}
+}
+
+func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
+	for _, p := range c.before.protectionsOf(r) {
+		// One that is idle keeps its guards too, since routing to it again would not show that they had gone.
+		movesToRoutes := p.loss == hstsLoss && slices.ContainsFunc(c.After.UsersOf(r, refs.URLMaps), func(m refs.Ref) bool { return c.after.URLMap(m).MentionsHSTS() })
+		if c.written[r] && !c.after.keeps(r, p) && (isServing || p.guardsAccess()) && !movesToRoutes {
+			c.flag(lost(r.Name, p.loss, "%s would lose its %s.", r.Short(), p), r)
+		}
+	}
+	if !isServing {
+		return
+	}
+	was, now := c.before.Service(r), c.after.Service(r)
+	if c.after.whyDown(r) != "" && c.before.whyDown(r) == "" {
+		c.flag(hazard.New(hazard.Outage, r.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", r.Short()),
+			append([]refs.Ref{r}, now.Groups()...)...)
+	}
+	isProbed := c.before.TypeOfGroups(was).IsProbed() && c.after.TypeOfGroups(now).IsProbed()
+	probeChanges := c.written[r] && was.ProbedDifferently(now) || slices.ContainsFunc(now.HealthChecks(), c.probeChanges)
+	if isProbed && probeChanges && !slices.Contains(c.Proofs.Tried, r) {
+		c.flag(hazard.New(hazard.Unproven, r.Name, "%s takes traffic outside this load balancer's routes, so the change to its health check, port or protocol "+
+			"cannot be tried first. Give it a check of its own, or name its URL map in the spec.", r.Short()), append(now.HealthChecks(), r)...)
+	}
+	// Where no port and protocol are probed, no trial can show that the origin speaks the new one.
+	if !isProbed && c.after.hasOrigin(r) && was.Protocol() != now.Protocol() && slices.Equal(was.Groups(), now.Groups()) && !slices.ContainsFunc(now.Groups(), c.isWritten) {
+		c.flag(hazard.New(hazard.Unproven, r.Name, "%s would speak %s to its origin, which has no health check that could try that first. Check that the origin answers it, on the same port.",
+			r.Short(), now.Protocol()), r)
+	}
+}
+
+func (c *comparison) isWritten(r refs.Ref) bool { return c.written[r] }
+
+func (c *comparison) probeChanges(check refs.Ref) bool {
+	return c.written[check] && c.Before.Exists(check) && c.After.Exists(check) && view.HealthCheck(c.Before.Config(check)).MayFailUnder(c.After.Config(check))
+}
+
+// endpointsOf returns what stands behind a backend. Two groups that lead to one Cloud Run service are the same endpoints.
+func (s *side) endpointsOf(backend refs.Ref) []refs.Ref {
+	if bucket := s.Service(backend).BucketName(); bucket != "" {
+		return []refs.Ref{{Kind: "buckets", Name: bucket}}
+	}
+	return lists.Map(s.UndrainedGroups(s.Service(backend)), func(group refs.Ref) refs.Ref { return cmp.Or(s.CloudRunServiceOf(group), group) })
+}
+
+// compareEndpoints flags endpoints that every request reached only through some guard, and that a backend without it would lead to.
+func (c *comparison) compareEndpoints(was, now map[refs.Ref]bool) {
+	users := map[refs.Ref][]refs.Ref{}
+	for _, backend := range slices.SortedFunc(maps.Keys(was), refs.Compare) {
+		for _, endpoints := range c.before.endpointsOf(backend) {
+			users[endpoints] = append(users[endpoints], backend)
+		}
+	}
+	for _, backend := range slices.SortedFunc(maps.Keys(now), refs.Compare) {
+		for _, endpoints := range c.after.endpointsOf(backend) {
+			if slices.Contains(users[endpoints], backend) {
+				continue
+			}
+			if endpoints.Kind == refs.CloudRunServices && len(users[endpoints]) == 0 {
+				c.compareCloudRun(backend, endpoints)
+			}
+			for _, p := range c.guardsOfAll(users[endpoints]) {
+				if !c.after.keeps(backend, p) {
+					c.flag(lost(backend.Name, p.loss, "%s can be reached only behind %s now, and %s, which has not, would lead there too.", endpoints.Short(), p, backend.Short()),
+						backend, c.FinalURLMap)
+				}
+			}
+		}
+	}
+}
+
+// guardsOfAll returns the guards that each of the backends had.
+func (c *comparison) guardsOfAll(backends []refs.Ref) []protection {
+	if len(backends) == 0 {
+		return nil
+	}
+	return lists.Filter(c.before.protectionsOf(backends[0]), func(p protection) bool {
+		return p.guardsAccess() && !slices.ContainsFunc(backends, func(backend refs.Ref) bool { return !c.before.keeps(backend, p) })
+	})
+}
+
+// compareCloudRun is for a Cloud Run service that starts to get requests. A wait shows that it is ready, if it can be read.
+func (c *comparison) compareCloudRun(backend, service refs.Ref) {
+	c.Wanted.Resources = append(c.Wanted.Resources, service)
+	live, hasTraffic := c.Before.Live, c.servingBefore()[backend] || c.LB.TakesTraffic()
+	missing := fmt.Sprintf("%s would send requests to the Cloud Run service %s, and %s has none of that name.", backend.Short(), service.Name, service.Region)
+	switch {
+	case slices.Contains(live.Absent, service) && hasTraffic:
+		c.flag(hazard.New(hazard.Outage, backend.Name, "%s Correct the name, or deploy it first.", missing), backend, c.FinalURLMap)
+	case slices.Contains(live.Absent, service):
+		c.Warnings = append(c.Warnings, missing)
+	case slices.Contains(live.Denied, service) && hasTraffic:
+		c.flag(hazard.New(hazard.Unproven, backend.Name, "%s would send requests to the Cloud Run service %s in %s, which could not be read. "+
+			"Check that it is ready, or grant roles/run.viewer.", backend.Short(), service.Name, service.Region), backend, c.FinalURLMap)
+	}
+}

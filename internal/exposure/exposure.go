@@ -1,0 +1,145 @@
+// Package exposure says who is served, how, and behind what protection, and so what a change takes away.
+//
+// Two worlds go in, one before a change and one after. Each is described from outside, as a client
+// meets it: a name resolves to an address, a forwarding rule there leads to a proxy, the proxy presents a
+// certificate, and its URL map sends each class of request to a backend. Every load balancer and every
+// zone that was read counts, not only the spec's. Out comes every hazard. No other package raises one.
+//
+// A fact is yes, no or unknown, and unknown is not safe. Where a loss can be neither shown nor ruled
+// out, the hazard is unproven, and [Result.Wanted] lists what could be read to settle it. But a false
+// alarm is a fault too: a name that was never served can lose nothing.
+//
+// Only the two ends are compared. That the states between them are safe is the work of the phases,
+// and [Proofs] says what their waits establish.
+package exposure
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// Change is what is to be judged.
+type Change struct {
+	Before, After *world.World
+	// Written are the resources that differ between the two.
+	Written []refs.Ref
+	// Records are the changes to the records of each zone.
+	Records []*world.ChangedZone
+	// Chains holds the PEM of the certificates that are uploaded or renewed.
+	Chains map[refs.Ref]string
+
+	// LB is the load balancer that the change is about, as it was, and Rules are its final rules.
+	LB    *world.LoadBalancer
+	Rules []refs.Ref
+	// Domains are the names that its owner says it has.
+	Domains []string
+	// Rerouted is the difference between its URL map and FinalURLMap, if that is known already.
+	Rerouted    *routes.Difference
+	FinalURLMap refs.Ref
+
+	Proofs Proofs
+}
+
+// Proofs are what the steps of a change establish as it runs.
+type Proofs struct {
+	// Tried are the services whose new way of being probed is first tried on a copy.
+	Tried []refs.Ref
+	// Moved gives, for a retired address, the names that must be seen to have left it before it goes.
+	Moved map[netip.Addr][]string
+}
+
+// Finding is a hazard, with what brings it about.
+type Finding struct {
+	hazard.Hazard
+	// Causes are resources, the likeliest first, whose change is to blame.
+	Causes []refs.Ref
+	// Names are those whose records or certificate are to blame. They count before Causes.
+	Names []string
+	// ByDNS says that it is their records.
+	ByDNS bool
+}
+
+// Result is what a comparison found.
+type Result struct {
+	Findings []Finding
+	// Warnings are about what will not work, but was not working before either.
+	Warnings []string
+	Wanted   Evidence
+}
+
+// Evidence is what a comparison would like to have been read, whether or not it was.
+type Evidence struct {
+	// DNS asks for all the project's zones, and for its load balancers if those were not read.
+	DNS bool
+	// Resources are single ones: Cloud Run services, and other projects' backends and groups.
+	Resources []refs.Ref
+}
+
+// A comparison holds the two sides, and gathers what is lost between them.
+type comparison struct {
+	Change
+	Result
+	before, after *side
+
+	written   map[refs.Ref]bool
+	handOvers map[handOver][]string // the names that DNS moves along each
+	order     []handOver
+	found     map[hazard.Hazard]bool // without their messages
+
+	// These are worked out when first needed.
+	doubts     map[[2]*certset.Certificate]doubt // by the new certificate and the old
+	ownChanges map[ownerInZone]bool
+	wasServing map[refs.Ref]bool
+}
+
+// Compare returns all that a change takes away, or may.
+func Compare(change Change) Result {
+	c := &comparison{
+		Change: change, written: lists.Set(change.Written),
+		handOvers: map[handOver][]string{}, found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
+	}
+	c.before, c.after = describeBefore(change), describeAfter(change)
+	c.compareEntrances()
+	c.compareCertificates()
+	c.compareAnswers()
+	for _, h := range c.order {
+		c.compareFront(h)
+	}
+	c.compareRequests()
+	c.compareBackends()
+	c.compareResources()
+	c.Wanted.Resources = lists.Distinct(c.Wanted.Resources)
+	return c.Result
+}
+
+// add keeps the first finding of each loss.
+func (c *comparison) add(f Finding) {
+	key := hazard.Hazard{Kind: f.Kind, Subject: f.Subject, Loss: f.Loss}
+	if f.Kind == hazard.OverwritesRecord { // each lost value is shown
+		key.Message = f.Message
+	}
+	if !c.found[key] {
+		c.found[key], c.Findings = true, append(c.Findings, f)
+	}
+}
+
+// flag adds a hazard that a change to some resources brings about.
+func (c *comparison) flag(h hazard.Hazard, causes ...refs.Ref) {
+	c.add(Finding{Hazard: h, Causes: causes})
+}
+
+func (c *comparison) isDropped(name string) bool {
+	return c.found[hazard.Hazard{Kind: hazard.DropsDomain, Subject: name}]
+}
+
+// wrote reports whether the change writes a resource of any of the kinds.
+func (c *comparison) wrote(kinds ...refs.Kind) bool {
+	return slices.ContainsFunc(c.Written, func(r refs.Ref) bool { return slices.Contains(kinds, r.Kind) })
+}

@@ -1,0 +1,128 @@
+package exposure
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/routes"
+)
+
+// maxRedirects is about as many as a browser follows.
+const maxRedirects = 20
+
+// compareRedirectGone flags plain HTTP requests that were sent to HTTPS, and would be served.
+func (c *comparison) compareRedirectGone(r rerouting, class class, flag func(hazard.Hazard)) {
+	router, request := c.before.router(r.from.routing), class.example
+	request.Scheme = "http"
+	// A redirect to another host, such as that of a maintenance page, was not there for security.
+	if r.from.https || router != nil && !strings.HasPrefix(router.Match(request).URL, "https://"+request.Host+"/") {
+		return
+	}
+	if r.from.urlMap == r.to.urlMap || r.from.urlMap == c.LB.URLMap {
+		flag(lost(r.from.urlMap.Name, redirectLoss, "Some plain HTTP requests would be served, and no longer redirected to HTTPS."))
+	} else {
+		flag(lost(r.to.proxy.Name, redirectLoss, "%s would serve plain HTTP, and no longer redirect to HTTPS.", r.to.proxy.Short()))
+	}
+}
+
+// followRedirects flags a class whose new redirect leads nowhere, for any name that had its requests served.
+func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.Hazard)) {
+	request := class.example
+	request.Scheme = r.to.scheme()
+	// With the example's host, which may be made up, only a fault that is the same for every name shows.
+	if why := c.after.whyLost(r.to, request, false); why != "" && c.before.whyLost(r.from, request, false) == "" {
+		flag(hazard.New(hazard.Outage, r.from.rule.Name, "%s would redirect %s, and %s", r.to.rule.Short(), request, why))
+		return
+	}
+	for _, pattern := range class.hosts {
+		for _, name := range r.names[pattern] {
+			request.Host = world.ProbeName(name)
+			if c.isDropped(name) || !c.before.serves(r.from, request.Host) || !c.staysAt(r.to, name) {
+				continue
+			}
+			if why := c.after.whyLost(r.to, request, true); why != "" && c.before.whyLost(r.from, request, true) == "" {
+				flag(hazard.New(hazard.Outage, name, "%s would be redirected, and %s", name, why))
+			}
+		}
+	}
+}
+
+// staysAt is false if the zones show that a name will not lead to an entrance.
+func (c *comparison) staysAt(e *entrance, name string) bool {
+	return slices.ContainsFunc(c.after.dns.viewpoints(), func(viewpoint string) bool {
+		now := c.after.dns.resolve(viewpoint, name)
+		return now.outside != "" || slices.Contains(now.addresses, e.ip)
+	})
+}
+
+// whyLost follows a request through its redirects, for as long as they stay among the project's names.
+// It says why it ends nowhere, or returns "". isReal says that the request's own host needs a certificate.
+func (s *side) whyLost(e *entrance, request routes.Request, isReal bool) string {
+	first, visited := request.Host, map[string]bool{}
+	for range maxRedirects {
+		router := s.router(e.routing)
+		if router == nil {
+			return ""
+		}
+		result := router.Match(request)
+		target, err := url.Parse(result.URL)
+		if result.RedirectCode == 0 || err != nil {
+			return ""
+		}
+		if visited[result.URL] {
+			break
+		}
+		visited[result.URL] = true
+		host := hostname.Fold(target.Hostname())
+		next, why := s.entranceFor(e, hostname.Fold(request.Host), target)
+		switch {
+		case next == nil:
+			return why
+		case next.https && (isReal || host != first) && !s.source(next).MayServe(host) && !s.hasUnreadCertificates(next):
+			return fmt.Sprintf("%s has no certificate that can serve. Give it one first.", host)
+		}
+		e, request = next, routes.Request{Scheme: target.Scheme, Host: target.Host, Path: target.RequestURI(), Header: request.Header}
+	}
+	return "the redirects would go round in a loop."
+}
+
+// entranceFor returns where a client that is at one entrance, under one host, is redirected to.
+// With no entrance and no reason, it leaves the project.
+func (s *side) entranceFor(from *entrance, fromHost string, target *url.URL) (_ *entrance, why string) {
+	host, ip := hostname.Fold(target.Hostname()), from.ip
+	port, err := strconv.Atoi(target.Port())
+	if err != nil {
+		port = map[string]int{"http": httpPort, "https": httpsPort}[target.Scheme]
+	}
+	if host != fromHost {
+		viewpoints := s.dns.viewpoints()
+		if !from.private {
+			viewpoints = viewpoints[:1]
+		}
+		answers := lists.Map(viewpoints, func(viewpoint string) answer { return s.dns.resolve(viewpoint, host) })
+		addresses := slices.Concat(lists.Map(answers, func(a answer) []netip.Addr { return a.addresses })...)
+		ours := lists.Filter(addresses, func(ip netip.Addr) bool { return len(s.byIP[ip]) > 0 })
+		secure := s.at(from.ip, httpsPort)
+		switch {
+		case len(ours) > 0:
+			ip = ours[0]
+		case len(lists.Filter(answers, answer.isDark)) == len(answers):
+			return nil, host + " has no address. Add it to the domains."
+		case len(addresses) > 0 || secure == nil || !secure.https || len(s.source(secure).Offers(host)) == 0:
+			return nil, ""
+		}
+	}
+	next := s.at(ip, port)
+	if next == nil || next.scheme() != target.Scheme {
+		return nil, fmt.Sprintf("nothing serves %s on port %d of that address. Give it such a rule, or delete the one that redirects.", strings.ToUpper(target.Scheme), port)
+	}
+	return next, ""
+}

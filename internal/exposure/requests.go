@@ -1,0 +1,289 @@
+package exposure
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// A rerouting is a hand-over in which the routes differ, with the hosts that had requests.
+type rerouting struct {
+	handOver
+	names    map[string][]string // the served names, by the host pattern that they fall under
+	isListed map[string]bool     // the patterns of the old URL map
+}
+
+// anyHost is the pattern of the hosts that no rule lists.
+const anyHost = "*"
+
+// A class is requests that are treated alike before, and alike after.
+type class struct {
+	hosts         []string // patterns
+	example       routes.Request
+	before, after routes.Result
+	isExact       bool // if not, the targets are only those that the requests may go to
+}
+
+// compareRequests finds the classes of request that lose by being routed differently.
+func (c *comparison) compareRequests() {
+	differences := map[[2]routing][]class{}
+	for _, h := range c.order {
+		routings := [2]routing{h.from.routing, h.to.routing}
+		if h.from.routing == h.to.routing && !c.written[h.to.urlMap] {
+			continue
+		}
+		if _, known := differences[routings]; !known {
+			differences[routings] = c.classesOf(h)
+		}
+		r := c.reroutingOf(h)
+		for _, class := range append(differences[routings], c.portClasses(h)...) {
+			if slices.ContainsFunc(class.hosts, r.hadRequests) {
+				c.compareClass(r, class)
+			}
+		}
+	}
+}
+
+// hadRequests is false for a host that is new to the URL map, and has not been served without it.
+func (r rerouting) hadRequests(pattern string) bool {
+	return pattern == anyHost || r.isListed[pattern] || len(r.names[pattern]) > 0
+}
+
+func (c *comparison) reroutingOf(h handOver) rerouting {
+	old := c.before.URLMap(h.from.urlMap).Hosts()
+	r := rerouting{handOver: h, names: map[string][]string{}, isListed: lists.Set(old)}
+	patterns := lists.Set(append(old, c.after.URLMap(h.to.urlMap).Hosts()...))
+	names := slices.Concat(c.namesAt(h.from), c.handOvers[h])
+	// A wildcard certificate, or plain HTTP, serves names that only the zones or the new routes spell.
+	for _, name := range slices.Concat(c.before.dns.hosts(), slices.Collect(maps.Keys(patterns))) {
+		if c.mayHaveServed(h.from, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		pattern := patternOf(world.ProbeName(name), patterns)
+		r.names[pattern] = append(r.names[pattern], name)
+	}
+	return r
+}
+
+// mayHaveServed reports whether an entrance answers for a name, and nothing shows that the name leads elsewhere.
+func (c *comparison) mayHaveServed(e *entrance, name string) bool {
+	if name == anyHost || !c.before.serves(e, world.ProbeName(name)) {
+		return false
+	}
+	hasCertificates := slices.ContainsFunc(c.before.byIP[e.ip], func(other *entrance) bool { return other.https })
+	return slices.ContainsFunc(c.before.dns.viewpoints(), func(viewpoint string) bool {
+		was := c.before.dns.resolve(viewpoint, name)
+		return slices.Contains(was.addresses, e.ip) || was.outside != "" && (e.https || !hasCertificates)
+	})
+}
+
+// patternOf returns the most specific host pattern that a name fits.
+func patternOf(name string, patterns map[string]bool) string {
+	if patterns[name] {
+		return name
+	}
+	for i := range name {
+		if pattern := "*" + name[i:]; (name[i] == '.' || name[i] == '-') && patterns[pattern] {
+			return pattern
+		}
+	}
+	return anyHost
+}
+
+func evenly(backends []string) routes.Result {
+	return routes.Result{Targets: lists.Map(backends, func(backend string) routes.Target { return routes.Target{Backend: backend, Weight: 1} })}
+}
+
+func (c *comparison) classesOf(h handOver) (classes []class) {
+	was, now := c.before.URLMap(h.from.urlMap).WithoutWarmUp(), c.after.URLMap(h.to.urlMap).WithoutWarmUp()
+	difference := c.Rerouted
+	if difference == nil || h.from.urlMap != c.LB.URLMap || h.to.urlMap != c.FinalURLMap {
+		stated, _ := now.Message() // one that cannot be read leaves every request undecided
+		difference = new(world.DiffRoutes(was, now, stated, h.to.typ))
+	}
+	for _, change := range difference.Changes {
+		classes = append(classes, class{change.Hosts, change.Example, change.Before, change.After, true})
+	}
+	for _, undecided := range difference.Undecided {
+		hosts := undecided.Hosts
+		if len(hosts) == 0 {
+			hosts = []string{anyHost}
+		}
+		classes = append(classes, class{hosts: hosts, before: evenly(undecided.Before), after: evenly(undecided.After)})
+	}
+	return classes
+}
+
+// portClasses returns the requests that a migration reroutes. Classic ignores a port in the
+// Host header. The other types match it, so such a request misses its host's rule.
+func (c *comparison) portClasses(h handOver) (classes []class) {
+	was, now := c.before.router(h.from.routing), c.after.router(h.to.routing)
+	if h.from.typ != routes.Classic || h.to.typ == routes.Classic || was == nil || now == nil {
+		return nil
+	}
+	for _, pattern := range c.before.URLMap(h.from.urlMap).Hosts() {
+		host := strings.Replace(pattern, "*", "any", 1) + ":" + strconv.Itoa(h.from.port)
+		if before, after := was.Backends(host), now.Backends(host); pattern != anyHost && !slices.Equal(before, after) {
+			classes = append(classes, class{hosts: []string{pattern}, example: routes.Request{Host: host}, before: evenly(before), after: evenly(lists.OnlyIn(after, before))})
+		}
+	}
+	return classes
+}
+
+func backendsOf(result routes.Result) []refs.Ref {
+	return lists.Map(result.Targets, func(t routes.Target) refs.Ref { return view.ParseLink(t.Backend) })
+}
+
+func (c *comparison) compareClass(r rerouting, class class) {
+	causes := []refs.Ref{r.to.urlMap, r.to.proxy, r.to.rule}
+	if r.from.urlMap != r.to.urlMap {
+		causes = []refs.Ref{r.to.proxy, r.to.rule, r.to.urlMap}
+	}
+	flag := func(h hazard.Hazard) { c.flag(h, causes...) }
+	before, after := backendsOf(class.before), backendsOf(class.after)
+	for _, backend := range slices.Concat(before, after) {
+		c.want(backend)
+	}
+	c.compareOwners(r, class, flag)
+	if class.after.RedirectCode != 0 {
+		c.followRedirects(r, class, flag)
+		return
+	}
+	if class.before.RedirectCode != 0 {
+		c.compareRedirectGone(r, class, flag)
+	}
+	c.compareProtections(r, class, flag)
+	wasUp := class.before.RedirectCode != 0 || slices.ContainsFunc(before, func(backend refs.Ref) bool { return c.before.whyDown(backend) == "" })
+	for _, backend := range after {
+		if why := c.after.whyDown(backend); why != "" && wasUp && shareOf(class.after, backend) > shareOf(class.before, backend) {
+			flag(hazard.New(hazard.Outage, backend.Name, "%s would take traffic, and %s", backend.Short(), why))
+		}
+	}
+}
+
+// shareOf returns the part of a class that goes to some backends.
+func shareOf(result routes.Result, backends ...refs.Ref) float64 {
+	var theirs, all float64
+	for _, target := range result.Targets {
+		weight := float64(max(target.Weight, 1))
+		if all += weight; slices.Contains(backends, view.ParseLink(target.Backend)) {
+			theirs += weight
+		}
+	}
+	return theirs / max(all, 1)
+}
+
+// compareOwners flags a host that no longer leads to another spec's backend.
+func (c *comparison) compareOwners(r rerouting, class class, flag func(hazard.Hazard)) {
+	router := c.after.router(r.to.routing)
+	for _, backend := range backendsOf(class.before) {
+		owner := c.Before.OwnerOf(backend)
+		if owner == "" || owner == c.Before.Owner || router == nil || r.from.typ != r.to.typ {
+			continue
+		}
+		for _, host := range lists.Filter(class.hosts, func(host string) bool { return r.isListed[host] && host != anyHost }) {
+			if !slices.Contains(lists.Map(router.Backends(world.ProbeName(host)), view.ParseLink), backend) && r.from.https == r.to.https && class.after.RedirectCode == 0 {
+				flag(hazard.New(hazard.DropsDomain, host, "%s leads to %s, which belongs to the spec %q, and would no longer. Keep its host rule in the URL map.", host, backend.Short(), owner))
+			}
+		}
+	}
+}
+
+// compareProtections flags a class of which a larger share would go without some protection.
+func (c *comparison) compareProtections(r rerouting, class class, flag func(hazard.Hazard)) {
+	// A bucket's policy guards its own objects, which requests that leave it no longer get.
+	before := lists.Filter(backendsOf(class.before), func(backend refs.Ref) bool { return backend.Kind == refs.BackendServices })
+	after := backendsOf(class.after)
+	var had []protection
+	for _, backend := range before {
+		if c.Before.Exists(backend) {
+			had = append(had, c.before.protectionsOf(backend)...)
+		} else if !slices.Contains(after, backend) {
+			flag(hazard.New(hazard.Unproven, backend.Name, "Requests would leave %s, which could not be read to see what protects them. "+
+				"Check that their new backend has the same, or grant roles/compute.viewer on the project %s.", backend, backend.Project))
+		}
+	}
+	for _, p := range lists.Distinct(had) {
+		keeping := lists.Filter(after, func(backend refs.Ref) bool { return c.After.Exists(backend) && c.after.keeps(backend, p) })
+		shareHad := shareOf(class.before, lists.Filter(before, func(backend refs.Ref) bool { return c.before.keeps(backend, p) })...)
+		if class.isExact && shareOf(class.after, keeping...) >= shareHad || p.loss == hstsLoss && c.keepsHSTS(r, class) {
+			continue
+		}
+		for _, backend := range lists.OnlyIn(after, keeping) {
+			c.flagUnprotected(class, backend, p, flag)
+		}
+	}
+	if hasHSTS(class.before) && !c.keepsHSTS(r, class) && r.from.https {
+		flag(lost(r.to.urlMap.Name, hstsLoss, "Answers such as that to %s would lose their HSTS header.", class.example))
+	}
+	if len(before) > 0 && !forcesCaching(class.before) && forcesCaching(class.after) && slices.ContainsFunc(after, isService) {
+		flag(lost(r.to.urlMap.Name, cachingLoss, "Answers such as that to %s would be cached for everyone, private ones too, by FORCE_CACHE_ALL.", class.example))
+	}
+	c.compareAccess(before, after, flag)
+}
+
+func isService(r refs.Ref) bool { return r.Kind == refs.BackendServices }
+
+func (c *comparison) flagUnprotected(class class, backend refs.Ref, p protection, flag func(hazard.Hazard)) {
+	switch {
+	case c.After.Exists(backend) && class.example.Host != "" && !class.isExact:
+		flag(lost(backend.Name, p.loss, "Requests with the header Host: %s have %s now, and would go to %s, which has not, since only classic ignores the port. "+
+			"Add that host to its host rule.", class.example.Host, p, backend.Short()))
+	case c.After.Exists(backend):
+		flag(lost(backend.Name, p.loss, "Requests that have %s now would go to %s, which has not.", p, backend.Short()))
+	case p.guardsAccess():
+		h := hazard.New(hazard.Unproven, backend.Name, "Requests that have %s now would go to %s, which could not be read. "+
+			"Check that it protects them too, or grant roles/compute.viewer on the project %s.", p, backend, backend.Project)
+		h.Loss = string(p.loss)
+		flag(h)
+	}
+}
+
+// compareAccess flags requests that come to another service behind IAP, where nobody may have been granted access.
+func (c *comparison) compareAccess(before, after []refs.Ref, flag func(hazard.Hazard)) {
+	old := cmp.Or(lists.Filter(before, func(backend refs.Ref) bool { return c.before.Service(backend).HasIAP() })...)
+	for _, backend := range after {
+		if !old.IsZero() && c.after.Service(backend).HasIAP() && !c.servingBefore()[backend] {
+			h := hazard.New(hazard.Unproven, backend.Name, "IAP's access bindings and audience belong to %s, and do not pass to %s, which would take its requests. "+
+				"Unless access is granted on the whole project, first create the new service under a name of its own, and grant it there.", old.Short(), backend.Name)
+			h.Loss = string(iapAccessLoss)
+			flag(h)
+		}
+	}
+}
+
+func hasHSTS(result routes.Result) bool {
+	return slices.ContainsFunc(result.Policies, func(p routes.Policy) bool {
+		return p.Name == "response header "+view.HSTSHeader && !strings.HasPrefix(p.Value, "removed") && view.IsHSTSOn(p.Value)
+	})
+}
+
+// keepsHSTS reports whether the class's host goes on sending the header, which holds for the whole host.
+func (c *comparison) keepsHSTS(r rerouting, class class) bool {
+	setsIt := func(backend refs.Ref) bool { return c.after.Service(backend).SetsHSTS() }
+	if hasHSTS(class.after) || slices.ContainsFunc(backendsOf(class.after), setsIt) {
+		return true
+	}
+	router := c.after.router(r.to.routing)
+	if router == nil || !class.isExact {
+		return false
+	}
+	home := router.Match(routes.Request{Scheme: "https", Host: class.example.Host, Path: "/"})
+	return hasHSTS(home) || slices.ContainsFunc(backendsOf(home), setsIt)
+}
+
+func forcesCaching(result routes.Result) bool {
+	return slices.ContainsFunc(result.Policies, func(p routes.Policy) bool { return p.Name == "cachePolicy" && strings.Contains(p.Value, view.CacheAll) })
+}

@@ -1,0 +1,173 @@
+package exposure
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// maxHops is more zones than a chain of aliases passes through.
+const maxHops = 16
+
+// internet is the viewpoint from which no private zone is seen. Every other is a network's path.
+const internet = ""
+
+// A zone is one whose records are known.
+type zone struct {
+	*world.ChangedZone
+	index    *dnszone.Index
+	networks []string // the viewpoints that see a private one
+}
+
+// A resolver looks names up over all the zones that were read.
+type resolver struct {
+	zones    []*zone
+	byOrigin map[string][]*zone
+}
+
+// An answer is what a client is told of a name.
+type answer struct {
+	addresses []netip.Addr
+	// outside is where the trail ends in DNS that was not read. It is the name itself if no zone has that.
+	outside string
+	zone    *zone    // the one that answers for the name itself, or nil
+	path    []string // the names whose records decide it
+	routed  bool     // a routing policy picks among the addresses
+}
+
+func (a answer) isDark() bool { return len(a.addresses) == 0 && a.outside == "" }
+
+func (a answer) sameAs(other answer) bool {
+	return a.outside == other.outside && slices.Equal(a.addresses, other.addresses)
+}
+
+// newResolver reads a world's zones: as they were if unreserved is nil, and else once their records have changed.
+func newResolver(w *world.World, changed []*world.ChangedZone, unreserved madeUpAddresses) *resolver {
+	r := &resolver{byOrigin: map[string][]*zone{}}
+	listed := lists.Set(lists.Map(changed, func(z *world.ChangedZone) refs.Ref { return z.Ref }))
+	all := slices.Clone(changed)
+	for _, ref := range w.OfKind(refs.ManagedZones) {
+		// Every zone has an SOA, so one with no records was not read.
+		if !listed[ref] && w.Exists(ref) && len(w.Live.Collections[ref.Children(refs.RecordSets)]) > 0 {
+			all = append(all, &world.ChangedZone{Zone: w.ReadZone(ref)})
+		}
+	}
+	// Of two zones with one name, a registrar can know only the one that exists already.
+	slices.SortStableFunc(all, func(a, b *world.ChangedZone) int { return lists.Count(w.IsLive(b.Ref)) - lists.Count(w.IsLive(a.Ref)) })
+	for _, changedZone := range all {
+		if !w.Exists(changedZone.Ref) {
+			continue
+		}
+		z := &zone{ChangedZone: changedZone, index: changedZone.Index, networks: lists.Map(view.Zone(w.Raw(changedZone.Ref)).Networks(), refs.Ref.String)}
+		if unreserved != nil {
+			z.index = withAddresses(changedZone, unreserved).After()
+		}
+		if z.Private && len(z.networks) == 0 && len(view.Zone(w.Live.Resources[z.Ref]).Networks()) == 0 && w.IsLive(z.Ref) {
+			z.networks = []string{z.Ref.String()} // something else sees it, such as a GKE cluster
+		}
+		r.zones, r.byOrigin[z.Origin] = append(r.zones, z), append(r.byOrigin[z.Origin], z)
+	}
+	return r
+}
+
+// withAddresses returns a zone whose changes hold made-up addresses in place of placeholders.
+func withAddresses(z *world.ChangedZone, unreserved madeUpAddresses) *world.ChangedZone {
+	if len(unreserved) == 0 {
+		return z
+	}
+	fill := func(set dnszone.RecordSet) dnszone.RecordSet {
+		set.Data = lists.Map(set.Data, func(value string) string {
+			if ip, ok := unreserved[value]; ok {
+				return ip.String()
+			}
+			return value
+		})
+		return set
+	}
+	return &world.ChangedZone{Zone: z.Zone, Changes: lists.Map(z.Changes, func(change dnszone.Change) dnszone.Change {
+		change.Add = lists.Map(change.Add, fill)
+		return change
+	})}
+}
+
+// viewpoints returns the internet, and each network that sees a private zone.
+func (r *resolver) viewpoints() []string {
+	all := []string{internet}
+	for _, z := range r.zones {
+		if z.Private {
+			all = append(all, z.networks...)
+		}
+	}
+	return lists.Distinct(all)
+}
+
+// hosts returns the names that have, or get, records which say where they lead.
+func (r *resolver) hosts() (names []string) {
+	add := func(sets []dnszone.RecordSet) {
+		for _, set := range sets {
+			name := hostname.Fold(set.Name)
+			if world.DecidesAddress(set) && world.IsHost(name) && !dnszone.IsPlaceholder(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, z := range r.zones {
+		add(z.Sets)
+		for _, change := range z.Changes {
+			add(change.Add)
+		}
+	}
+	return names
+}
+
+// zoneFor returns the zone that answers for a name, or nil. A private zone hides all public
+// names beneath it. A public one answers unless it delegates the name.
+func (r *resolver) zoneFor(viewpoint, name string) *zone {
+	var public []*zone // from the closest up
+	for suffix := range hostname.Suffixes(name) {
+		var closest *zone
+		for _, z := range r.byOrigin[suffix] {
+			if z.Private && viewpoint != internet && slices.Contains(z.networks, viewpoint) {
+				return z
+			} else if !z.Private && closest == nil {
+				closest = z
+			}
+		}
+		if closest != nil {
+			public = append(public, closest)
+		}
+	}
+	for _, z := range slices.Backward(public) {
+		if z == public[0] || !z.index.Delegated(name) {
+			return z
+		}
+	}
+	return nil
+}
+
+// resolve follows a name, which may be a wildcard, through every zone on its way.
+func (r *resolver) resolve(viewpoint, name string) answer {
+	a := answer{outside: world.ProbeName(name)}
+	for hop := range maxHops {
+		name, z := a.outside, r.zoneFor(viewpoint, a.outside)
+		if hop == 0 {
+			a.zone = z
+		}
+		if z == nil || z.AnsweredBy != "" {
+			return a
+		}
+		found, path := z.index.Resolve(name), z.index.Path(name)
+		a.addresses, a.outside, a.path = append(a.addresses, found.Addresses...), found.Outside, append(a.path, path...)
+		a.routed = a.routed || found.Routed
+		if a.outside == "" || a.outside == name {
+			break
+		}
+	}
+	return a
+}

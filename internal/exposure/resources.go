@@ -1,0 +1,102 @@
+package exposure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
+)
+
+// compareResources finds what cannot be undone, whoever is served.
+func (c *comparison) compareResources() {
+	for _, r := range c.Written {
+		switch isDeleted := !c.After.Exists(r); {
+		case !c.Before.Exists(r):
+		case r.Kind == refs.Addresses && isDeleted:
+			c.compareReleased(r)
+		case r.Kind == refs.ManagedZones && isDeleted:
+			c.compareDeletedZone(r)
+		case r.Kind == refs.ManagedZones && dnszone.Signed(c.Before.Raw(r)) && !dnszone.Signed(c.After.Raw(r)):
+			c.flag(hazard.New(hazard.DNSSECOff, r.Name, "The zone %s would be unsigned. Remove its DS record at the parent first, "+
+				"and wait out that record's TTL, or validating resolvers will fail every name in it.", r.Name), r)
+		case !isDeleted && r.Kind.Service() == refs.Compute:
+			c.compareUnknownFields(r)
+		}
+	}
+	for _, z := range c.Records {
+		for _, change := range z.Changes {
+			for _, set := range change.Lost {
+				h := hazard.New(hazard.OverwritesRecord, hostname.Fold(set.Name), "The zone %s would lose %s", z.Ref.Name, set)
+				c.add(Finding{Hazard: h, Names: []string{change.Domain}, ByDNS: true, Causes: []refs.Ref{z.Ref}})
+			}
+		}
+	}
+}
+
+// compareReleased names the records that go on pointing to an address, since whoever gets it next gets their traffic.
+func (c *comparison) compareReleased(address refs.Ref) {
+	c.Wanted.DNS = true
+	ip := c.before.Address(address).IP()
+	var pointing []string
+	for _, z := range c.after.dns.zones {
+		for _, name := range lists.Distinct(lists.Map(z.Sets, func(set dnszone.RecordSet) string { return hostname.Fold(set.Name) })) {
+			if found := z.index.Resolve(name); slices.Contains(found.Addresses, ip) && len(z.index.Path(name)) == 1 {
+				pointing = append(pointing, name)
+			}
+		}
+	}
+	h := hazard.New(hazard.ReleasesAddress, address.Name, "%s (%s) would be released, and cannot be had back.", address.Short(), ip)
+	if pointing = lists.Distinct(pointing); len(pointing) > 0 {
+		h.Loss = "records"
+		h.Message += " Whoever gets it next would get the requests for " + strings.Join(pointing, ", ") + ". Change those records first."
+	}
+	c.flag(h, address)
+}
+
+func (c *comparison) compareDeletedZone(r refs.Ref) {
+	c.Wanted.DNS = true
+	z := c.Before.ReadZone(r)
+	advice := "Made again, it may get other name servers."
+	if dnszone.Signed(c.Before.Raw(r)) {
+		advice += " It is signed: remove its DS record at the parent first."
+	}
+	for _, parent := range c.after.dns.zones {
+		// Whoever makes a zone of that name on the same servers then answers for it.
+		if !z.Private && !parent.Private && parent.Origin != z.Origin && world.NameServersAt(parent.index, z.Origin) != nil {
+			advice += " The zone " + parent.Ref.Name + " still delegates " + z.Origin + ", which lets others take it over: remove that NS set first."
+		}
+	}
+	c.flag(hazard.New(hazard.DeletesZone, r.Name, "The zone %s (%s) would be deleted with its %d record sets. %s", r.Name, z.Origin, len(z.OwnSets()), advice), r)
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// compareUnknownFields flags a replaced list or URL map that loses fields newer than the client.
+func (c *comparison) compareUnknownFields(r refs.Ref) {
+	k := kinds.Of(r.Kind)
+	message := k.Message.ProtoReflect().Descriptor()
+	kept := map[string]int{}
+	for _, path := range body.Unknown(c.After.Config(r), message) {
+		kept[listIndex.ReplaceAllString(path, "")]++
+	}
+	var gone []string
+	for _, path := range body.Unknown(c.Before.Config(r), message) {
+		list, _, inList := strings.Cut(path, "[")
+		isReplacedWhole := inList && k.ListKeys[list] == "" || r.Kind == refs.URLMaps
+		shape := listIndex.ReplaceAllString(path, "")
+		if kept[shape]--; kept[shape] < 0 && isReplacedWhole {
+			gone = append(gone, shape)
+		}
+	}
+	if slices.Sort(gone); len(gone) > 0 {
+		c.flag(hazard.New(hazard.UnknownFields, r.Name, "%s would lose %s, which this release of safelb cannot read or state.", r.Short(), strings.Join(slices.Compact(gone), ", ")), r)
+	}
+}

@@ -1,0 +1,24 @@
+package plan
+
+import (
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/reads"
+	"github.com/safelb/safelb/internal/world"
+)
+
+// Reads returns what planning a spec needs, given what has been read so far.
+//
+// Most of it follows from the spec. The rest is evidence that only some changes need, such as
+// the project's other zones. A trial plan shows which, so that a plan with nothing to do reads none.
+func Reads(spec *intent.Spec, live *world.Live) []reads.Read {
+	needed := reads.ToPlan(spec, live)
+	if areListsIn := live.Collections != nil; !areListsIn || spec.Name == "" {
+		return needed
+	}
+	trial, err := New(spec, live)
+	if err != nil {
+		return needed // the real plan will say why
+	}
+	return lists.Distinct(append(needed, trial.Reads...))
+}

@@ -1,0 +1,27 @@
+package world
+
+import (
+	"cloud.google.com/go/compute/apiv1/computepb"
+
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// DiffRoutes says which requests move from one URL map to another. stated is after as a message,
+// by whose order the rules are named. If the maps cannot be compared, every request is undecided.
+func DiffRoutes(before, after view.URLMap, stated *computepb.UrlMap, t routes.Type) (difference routes.Difference) {
+	live, err := before.Message()
+	if err == nil {
+		difference, err = routes.Diff(live, stated, t)
+	}
+	if err != nil {
+		difference.Undecided = []routes.Undecided{{
+			Class: "every request", Reason: err.Error(),
+			Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
+			After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
+		}}
+	}
+	return difference
+}
