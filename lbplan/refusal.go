@@ -7,21 +7,12 @@ import (
 	"strings"
 )
 
-// harms says what it means to an operator that a guarantee fails for a name.
-var harms = map[Guarantee]string{
-	NameServed:          "%s could stop being served",
-	RequestRouted:       "requests for %s could fail or go to the wrong backend",
-	ProtectionKept:      "%s could lose some of its protection",
-	ResourcesConsistent: "Google could refuse a change to %s, or leave it broken",
-}
-
-// Error says what could go wrong, after which step, and why.
+// Error says what could go wrong, why, and after which step.
 func (v *Violation) Error() string {
-	text := fmt.Sprintf(cmp.Or(harms[v.Guarantee], "%s could be harmed"), cmp.Or(v.Name, "the load balancer"))
-	if v.lastWrite != "" {
-		text += fmt.Sprintf(" after the step %q", v.lastWrite)
+	if v.lastWrite == "" {
+		return v.Detail
 	}
-	return text + ": " + v.Detail
+	return fmt.Sprintf("%s That can happen after the step %q", v.Detail, v.lastWrite)
 }
 
 // lastWriteOf names the last of some steps that changes anything, as the plan's text does.
@@ -45,7 +36,7 @@ var waysOut = map[Guarantee]string{
 // refusePlan adds the way out to what [Verify] found in a plan that was just made.
 func refusePlan(err error) error {
 	if v, ok := errors.AsType[*Violation](err); ok {
-		return fmt.Errorf("safelb found no safe way to make this change in one run, because %w.\nCheck that the spec says what you mean. If it does, make the change in parts: %s", err, waysOut[v.Guarantee])
+		return fmt.Errorf("safelb found no safe way to make this change in one run. %w.\nCheck that the spec says what you mean. If it does, make the change in parts: %s", err, waysOut[v.Guarantee])
 	}
 	if errors.Is(err, ErrUndecided) {
 		return fmt.Errorf("safelb cannot show that this change is safe, because %w.\nMake it in smaller parts, such as routes, certificates and frontends one at a time, and apply each", err)

@@ -33,7 +33,7 @@ type Violation struct {
 	Guarantee Guarantee
 	Name      string   // the domain, or the resource as kind/name
 	Done      []StepID // with just these steps done, in this order, the guarantee can fail
-	Detail    string
+	Detail    string   // a sentence for an operator, which names the host or resource and what would fail
 
 	lastWrite string // of Done, as the plan's text names it
 }
@@ -95,6 +95,9 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 			if named := subjects[hazard.Kind]; named != nil {
 				named[hazard.Subject] = true
 			}
+			if hazard.Kind == Unproven { // it may stand for either loss
+				in.Outages[hazard.Subject], in.Weakenings[hazard.Subject] = true, true
+			}
 		}
 	}
 	return in, nil
@@ -104,7 +107,7 @@ var (
 	waitOps = map[Condition]promise.Op{
 		Elapsed: promise.Elapse, Issued: promise.AwaitIssued, Active: promise.AwaitActive,
 		Healthy: promise.AwaitHealthy, Moved: promise.AwaitMoved, Enough: promise.AwaitEnough,
-		Ready: promise.Elapse,
+		Ready: promise.AwaitReady,
 	}
 	writeOps = map[Method]promise.Op{
 		Insert: promise.Create, Update: promise.Replace, Patch: promise.Merge, Delete: promise.Remove,

@@ -33,7 +33,10 @@ var spareMutations = []struct {
 		})
 	}},
 	{"the wait cannot end before its cause, and the edge only saves polling", func(m mutation) bool {
-		return awaits(m.late, lbplan.Issued) || awaits(m.late, lbplan.Active)
+		return awaits(m.late, lbplan.Issued) || awaits(m.late, lbplan.Active) || awaits(m.late, lbplan.Ready)
+	}},
+	{"saved plans of earlier releases have no wait for a Cloud Run or PSC group", func(m mutation) bool {
+		return m.late == nil && awaits(m.early, lbplan.Ready)
 	}},
 	{"no write follows the wait, which tells when the change is complete", func(m mutation) bool {
 		return m.late == nil && !slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return s.Wait == nil && m.ancestors(&s)[m.early.ID] })

@@ -47,7 +47,7 @@ func ExampleVerify() {
 	plan.Steps[1].Wait.Duration = 15 * time.Minute
 	fmt.Println(lbplan.Verify(plan, live))
 	// Output:
-	// www.example.com could stop being served after the step "delete": it may resolve to 203.0.113.10, where targetHttpsProxies/proxy may have no certificate that serves it
+	// www.example.com could go down: it may resolve to 203.0.113.10, where targetHttpsProxies/proxy may have no certificate that serves it. That can happen after the step "delete"
 	// <nil>
 }
 
@@ -71,6 +71,10 @@ func TestVerifyReadsEachKindOfStep(t *testing.T) {
 		"a setter that sets":          {step: lbplan.Step{Write: verifiedWrite(lbplan.SetEdgeSecurityPolicy, refs.BackendServices, "web", map[string]any{"securityPolicy": "other"})}},
 		"a declared weakening":        {step: lbplan.Step{Write: clearEdge, Hazards: []lbplan.Hazard{{Kind: lbplan.WeakensSecurity, Subject: "web"}}}},
 		"a hazard of another kind":    {step: lbplan.Step{Write: clearEdge, Hazards: []lbplan.Hazard{{Kind: lbplan.Outage, Subject: "web"}}}, want: lbplan.ProtectionKept},
+		"an unproven weakening":       {step: lbplan.Step{Write: clearEdge, Hazards: []lbplan.Hazard{{Kind: "unproven", Subject: "web"}}}},
+		"an unproven outage":          {step: lbplan.Step{Write: removeRule, Hazards: []lbplan.Hazard{{Kind: "unproven", Subject: "https"}}}},
+		"something else unproven":     {step: lbplan.Step{Write: removeRule, Hazards: []lbplan.Hazard{{Kind: "unproven", Subject: "other"}}}, want: lbplan.NameServed},
+		"a wait for a group":          {step: lbplan.Step{Wait: &lbplan.Wait{Until: lbplan.Ready, Resource: refs.Ref{Project: "acme", Kind: refs.NetworkEndpointGroups, Name: "run"}}}},
 		"a silent drop":               {step: lbplan.Step{Write: removeRule}, want: lbplan.NameServed},
 		"a declared drop":             {step: lbplan.Step{Write: removeRule, Hazards: []lbplan.Hazard{{Kind: lbplan.DropsDomain, Subject: "www.example.com"}}}},
 		"a cold backend":              {step: lbplan.Step{Write: verifiedWrite(lbplan.Update, refs.URLMaps, "shop", map[string]any{"defaultService": "cold"})}, want: lbplan.RequestRouted},

@@ -48,7 +48,7 @@ func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 	s, ways := t.state, t.linkPathsOf(backend)
 	hasSpread := func(step int) bool { return s.holds(fact{step, configDelay}) }
 	if !slices.ContainsFunc(ways, func(way []int) bool { return every(way, hasSpread) }) {
-		err := t.misrouted(r, []*history{backend}, "%s may get requests less than %s after a URL map first refers to it", backend.ref.Short(), configDelay)
+		err := t.misrouted(r, []*history{backend}, "%s may get them less than %.0f minutes after a URL map first refers to it", backend.ref.Short(), configDelay.Minutes())
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 	}
 	return s.eachVersion(backend, propagating, func(version int) error {
 		return s.ifAllFail(t.groupsOf(s, backend, version), func() error {
-			return t.misrouted(r, []*history{backend}, "%s may get requests while none of its groups is ready", backend.ref.Short())
+			return t.misrouted(r, t.withGroups(backend), "%s may get them while none of its groups is ready", backend.ref.Short())
 		})
 	})
 }
@@ -81,7 +81,9 @@ func (v *verifier) groupsOf(s *partialState, service *history, version int) []al
 		case body.Equal(backend["capacityScaler"], 0.0) && !ignoresScaler:
 		case strings.HasPrefix(kind, "INTERNET_"):
 			alternatives = append(alternatives, alternative{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
-		case hasNoEndpoints || len(body.As[[]any](o, "healthChecks")) == 0:
+		case hasNoEndpoints:
+			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return v.isReady(s, service, version, group) }, noStep})
+		case len(body.As[[]any](o, "healthChecks")) == 0:
 			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return true }, noStep})
 		default:
 			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return v.isHealthy(s, service, version, group) }, noStep})
@@ -90,15 +92,24 @@ func (v *verifier) groupsOf(s *partialState, service *history, version int) []al
 	return alternatives
 }
 
+// addedIn returns the version since which a service has had a group.
+func (w *world) addedIn(service *history, version int, group *history) int {
+	return since(version, func(i int) bool { return w.uses(service, i, group) })
+}
+
+// servesFromStart reports whether a group has been in a service, and that behind a forwarding rule, since before the plan.
+func (v *verifier) servesFromStart(service *history, version int, group *history) bool {
+	ways := v.linkPathsOf(service)
+	return len(ways) == 1 && len(ways[0]) == 0 && v.addedIn(service, version, group) == 0
+}
+
 // isHealthy reports whether a group is known to pass the service's health check. Only a
 // wait that began once the group was in the service, and the service in use, can tell.
 func (v *verifier) isHealthy(s *partialState, service *history, version int, group *history) bool {
-	added := since(version, func(i int) bool { return v.uses(service, i, group) })
-	ways := v.linkPathsOf(service)
-	servesFromStart := added == 0 && len(ways) == 1 && len(ways[0]) == 0
-	if s.moment != anyTime || servesFromStart {
+	if s.moment != anyTime || v.servesFromStart(service, version, group) {
 		return true
 	}
+	added, ways := v.addedIn(service, version, group), v.linkPathsOf(service)
 	return slices.ContainsFunc(service.waits, func(wait int) bool {
 		precedes := func(step int) bool { return step == noStep || v.order.follows(wait, step) }
 		if !slices.Contains(v.Steps[wait].Groups, group.ref) || !precedes(service.timeline[added].step) {

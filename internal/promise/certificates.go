@@ -3,7 +3,6 @@ package promise
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/safelb/safelb/certset"
@@ -32,10 +31,9 @@ func readCertificate(o body.Object, now time.Time) *certificate {
 	expiry, _ := time.Parse(time.RFC3339, body.String(o, "expireTime"))
 	if len(c.names) > 0 {
 		status := cmp.Or(body.String(o, "managed.status"), body.String(o, "managed.state"))
-		// A certificate that is being renewed reads as provisioning.
-		isRenewing := strings.HasPrefix(status, "PROVISIONING") && !expiry.IsZero()
+		// One with an expiry date serves until then, whether its renewal is under way or has failed.
 		isLoadBalancerAuthorized := body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
-		c.isIssued = status == "ACTIVE" || status == "RENEWAL_FAILED" || isRenewing
+		c.isIssued = status == "ACTIVE" || status == "RENEWAL_FAILED" || !expiry.IsZero()
 		c.needsProxy = !c.isIssued && isLoadBalancerAuthorized
 	} else {
 		c.isIssued = o != nil

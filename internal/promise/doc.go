@@ -45,7 +45,9 @@
 //
 //   - references.go, limits.go, modes.go and listedits.go check what the API would refuse.
 //   - names.go finds the names that a plan may affect, and servedname.go checks each one.
-//   - A request is followed through DNS (resolve.go, zones.go), the forwarding rule and proxy
-//     (frontends.go), the handshake (certificates.go), the URL map (traffic.go, routetables.go)
-//     and the backend (backends.go). protection.go compares what protects it on the way.
+//     records.go does the same for names that only a change of DNS can take down.
+//   - A request is followed through DNS (resolve.go, authority.go, zones.go), the forwarding rule
+//     and proxy (frontends.go), the handshake (certificates.go), the URL map (traffic.go,
+//     routetables.go, redirects.go) and the backend (backends.go, health.go).
+//     protection.go compares what protects it on the way.
 package promise

@@ -17,7 +17,9 @@ type socket struct{ address, port, protocol, network string }
 // A listener is a socket, with the rules that hold it at one time or another.
 type listener struct {
 	socket
-	rules slot
+	family   family
+	reserved *history // the address resource, or nil
+	rules    slot
 }
 
 // reservation returns the address resource that a rule uses, or the zero Ref.
@@ -74,6 +76,15 @@ func (w *world) socket(rule *history, version int) socket {
 	return s
 }
 
+// familyOf returns the IP family of a rule, whose address may not be assigned yet.
+func (w *world) familyOf(rule *history, version int, address string) family {
+	holder := cmp.Or(w.target(rule, version, "IPAddress"), rule)
+	if strings.Contains(address, ":") || body.String(holder.versions[holder.lastMade()].object, "ipVersion") == "IPV6" {
+		return ipv6
+	}
+	return ipv4
+}
+
 // proxyOf returns the HTTP or HTTPS proxy of a version of a rule, or nil.
 func (w *world) proxyOf(rule *history, version int) *history {
 	proxy := w.target(rule, version, "target")
@@ -127,6 +138,15 @@ func (w *world) touchedListeners() map[string][]*listener {
 	return listeners
 }
 
+// allListeners returns the listeners of every load balancer in the state, by address.
+func (w *world) allListeners() map[string][]*listener {
+	listeners := map[string][]*listener{}
+	for _, rule := range w.all(refs.ForwardingRules) {
+		w.addListeners(listeners, rule)
+	}
+	return listeners
+}
+
 // partsOf returns the addresses, proxies and URL maps that a rule ever uses.
 func (w *world) partsOf(rule *history) []any {
 	var parts []any
@@ -154,6 +174,7 @@ func (w *world) addListeners(listeners map[string][]*listener, rule *history) {
 		l := listenerOn(listeners[at.address], at.port)
 		if l == nil {
 			l = w.newListener(at)
+			l.family, l.reserved = w.familyOf(rule, version, at.address), w.target(rule, version, "IPAddress")
 			listeners[at.address] = append(listeners[at.address], l)
 		}
 		if !slices.Contains(l.rules.candidates, rule) {
@@ -177,7 +198,7 @@ func (w *world) newListener(at socket) *listener {
 		}
 		return held
 	}
-	return &listener{at, slot{staleFor: func(*history) lag { return propagating }, holds: holds}}
+	return &listener{socket: at, rules: slot{staleFor: func(*history) lag { return propagating }, holds: holds}}
 }
 
 func listenerOn(listeners []*listener, port string) *listener {
@@ -229,5 +250,5 @@ func (s *partialState) eachVersion(h *history, staleFor lag, then func(version i
 
 // isIn reports whether any resource on the route is named in subjects.
 func (r route) isIn(subjects map[string]bool) bool {
-	return slices.ContainsFunc([]*history{r.rule, r.proxy, r.urlMap}, func(h *history) bool { return h != nil && subjects[h.ref.Name] })
+	return slices.ContainsFunc([]*history{r.reserved, r.rule, r.proxy, r.urlMap}, func(h *history) bool { return h != nil && subjects[h.ref.Name] })
 }

@@ -23,7 +23,7 @@ func (w *world) checkLimits() error {
 		written[h.ref.Kind] = written[h.ref.Kind] || h.isWritten()
 		for version := 1; version < len(h.versions); version++ {
 			if excess := w.excess(h, version); excess != "" && excess != w.excess(h, 0) {
-				return &Violation{Consistent, h.ref.Short(), []int{h.timeline[version].step}, excess}
+				return inconsistent(h, []int{h.timeline[version].step}, "%s", excess)
 			}
 		}
 		if len(h.edits) > 0 {
@@ -50,7 +50,7 @@ func (w *world) checkLimits() error {
 func (w *world) excess(h *history, version int) string {
 	over := func(field string, limit int) string {
 		if n := len(body.As[[]any](h.versions[version].object, field)); n > limit {
-			return fmt.Sprintf("it has %d %s, and the limit is %d", n, field, limit)
+			return fmt.Sprintf("would have %d %s, and the limit is %d", n, field, limit)
 		}
 		return ""
 	}
@@ -65,9 +65,9 @@ func (w *world) excess(h *history, version int) string {
 	list := w.certificatesOf(h, version)
 	switch {
 	case isSecure(h) && len(list) == 0 && w.target(h, version, "certificateMap") == nil:
-		return "it has neither a certificate nor a certificate map"
+		return "would have neither a certificate nor a certificate map"
 	case len(lists.Distinct(list)) < len(list):
-		return "it lists a certificate twice"
+		return "would list a certificate twice"
 	case isMixed(list):
 		return mixedKinds
 	default:
@@ -75,7 +75,7 @@ func (w *world) excess(h *history, version int) string {
 	}
 }
 
-const mixedKinds = "it mixes Compute and Certificate Manager certificates"
+const mixedKinds = "would mix Compute and Certificate Manager certificates"
 
 func isMixed(list []*history) bool {
 	return slices.ContainsFunc(list, func(c *history) bool { return c.ref.Kind != list[0].ref.Kind })
@@ -102,7 +102,7 @@ func checkUnique[K comparable](w *world, kind refs.Kind, what string, key func(*
 	clash := func(a, b claim) {
 		s.view(a.timeline, a.version, instant, func() {
 			s.view(b.timeline, b.version, instant, func() {
-				err = s.violation(Consistent, a.ref.Short(), "%s has the same %s", b.ref.Short(), what)
+				err = inconsistent(a.history, s.done, "could have the same %s as %s, which Google refuses", what, b.ref.Short())
 			})
 		})
 	}
@@ -135,7 +135,8 @@ func (w *world) checkIssuance() error {
 	for _, h := range w.touched {
 		for _, wait := range h.waits {
 			if w.Steps[wait].Op == AwaitIssued && w.certificate(h, h.lastMade()).needsProxy && w.blocksAttachment(h, wait) {
-				return &Violation{Served, h.ref.Short(), slices.Clone(w.Steps[wait].After), "it is issued only while attached, and is attached only after it is issued"}
+				const why = " would never be issued: Google issues it only while it is attached, and it is attached only once it is issued."
+				return &Violation{Served, h.ref.Short(), slices.Clone(w.Steps[wait].After), h.ref.Short() + why}
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -45,12 +44,12 @@ func listField(holder *history) string {
 }
 
 func (w *world) editList(h *history, i int) error {
-	fail := func(detail string) error { return &Violation{Consistent, h.ref.Short(), []int{i}, detail} }
+	fail := func(detail string) error { return inconsistent(h, []int{i}, "%s", detail) }
 	if h.isWritten() && !w.order.follows(i, h.timeline[h.last()].step) {
 		return fail(writtenEarly)
 	}
 	if !h.exists(h.last()) {
-		return fail("its list is edited, but it is not known to exist")
+		return fail("would have its certificates changed, but is not known to exist")
 	}
 	edit, listed, v := &w.Steps[i].Edit, w.certificatesOf(h, h.last()), &h.versions[h.last()]
 	if h.edits = append(h.edits, i); v.attachments == nil {
@@ -66,9 +65,9 @@ func (w *world) editList(h *history, i int) error {
 		case isPromoted && isListed && (!isEdited || hasJoined):
 			v.promoted = append(v.promoted, c) // it only moves
 		case isEdited || slices.Contains(v.promoted, c) || isListed != isDetached:
-			return fail("what it does to " + r.Short() + " may be done already, or undone by another edit")
+			return fail("would gain or lose " + r.Short() + ", which may be done already, or undone by another step")
 		case isPromoted && isSecure(h):
-			return fail(r.Short() + " is to become its primary certificate, but is not in the list")
+			return fail("would have " + r.Short() + " as its primary certificate, but does not list it")
 		case isListed:
 			v.attachments[c] = attachment{from: noStep, until: i}
 		default:
@@ -96,16 +95,16 @@ func (w *world) checkEditedSize(h *history) error {
 		}
 	}
 	if isMixed(list) {
-		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), mixedKinds}
+		return inconsistent(h, h.edits, mixedKinds)
 	}
 	if isSecure(h) && remaining == 0 && w.target(h, version, "certificateMap") == nil {
-		return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), "it may be left with no certificate"}
+		return inconsistent(h, h.edits, "could be left with no certificate")
 	}
 	// Of any n that have joined, one is at least nth in this order.
 	slices.Sort(freed)
 	for n, gone := range freed {
 		if most, limit := size+n+1-gone, listLimit(h, list); most > limit {
-			return &Violation{Consistent, h.ref.Short(), slices.Clone(h.edits), fmt.Sprintf("it may have %d certificates, and the limit is %d", most, limit)}
+			return inconsistent(h, h.edits, "could have %d certificates, and the limit is %d", most, limit)
 		}
 	}
 	return nil

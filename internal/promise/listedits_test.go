@@ -16,15 +16,15 @@ func TestUnsafeEdits(t *testing.T) {
 			freed := f.enough(1, f.editList(proxy, detach("idle0")), f.editList(proxy, detach("idle1")))
 			f.editList(proxy, attach("x"), freed)
 			f.editList(proxy, attach("y"), freed)
-		}, "may have 16"},
+		}, "could have 16"},
 		"a step that frees no slot is counted": {func(f *fixture) {
 			f.editList(proxy, attach("x"), f.enough(1, f.editList(proxy, detach("idle0")), f.wait(1)))
-		}, "may have 16"},
+		}, "could have 16"},
 		"either of two that serve a name may be the last": {func(f *fixture) {
 			f.has("sslCertificates/idle0", `{'subjectAlternativeNames': ['%s']}`, www)
 			f.editList(proxy, detach("old"))
 			f.editList(proxy, detach("idle0"))
-		}, "served before the plan but not after"},
+		}, "would not be afterwards"},
 		"any one of two waits is taken for both": {func(f *fixture) {
 			f.has("sslCertificates/idle0", newCertificate)
 			f.editList(proxy, detach("old"), f.wait(30, f.enough(1, f.await(AwaitIssued, "sslCertificates/idle0"), f.wait(1))))
@@ -40,14 +40,14 @@ func TestUnsafeEdits(t *testing.T) {
 		"an heir is detached": {func(f *fixture) {
 			f.editList(proxy, ListEdit{Detach: detach("idle0").Detach, Heirs: detach("idle1").Detach})
 			f.editList(proxy, detach("idle1"))
-		}, "undone by another edit"},
+		}, "undone by another step"},
 		"the kinds are mixed": {func(f *fixture) {
 			f.has("certificates/c", `{}`)
 			f.editList(proxy, ListEdit{Attach: []refs.Ref{ref("certificates/c")}}, f.editList(proxy, detach("idle0")))
-		}, "mixes"},
+		}, "would mix"},
 		"what is attached does not exist": {func(f *fixture) {
 			f.editList(proxy, attach("missing"), f.editList(proxy, detach("idle0")))
-		}, "does not exist"},
+		}, "could be missing"},
 		"a whole write repeats one": {func(f *fixture) {
 			f.write(Merge, proxy, `{'sslCertificates': ['old', 'old']}`)
 		}, "twice"},
@@ -57,7 +57,7 @@ func TestUnsafeEdits(t *testing.T) {
 		}, "before an earlier write"},
 		"a whole write after an edit": {func(f *fixture) {
 			f.write(Merge, proxy, `{'quicOverride': 'ENABLE'}`, f.editList(proxy, detach("idle0")))
-		}, "only a deletion"},
+		}, "would be rewritten"},
 	} {
 		f := fullList()
 		f.has("sslCertificates/x", `{}`)

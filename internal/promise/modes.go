@@ -39,7 +39,8 @@ func (w *world) checkNewMode(service *history, version int, group *history) (err
 			}
 			s.view(service.timeline, version, instant, func() {
 				s.view(other.timeline, i, instant, func() {
-					err = s.violation(Consistent, service.ref.Short(), "it has %s in the balancing mode %s, and %s has it in %s", group.ref.Short(), mode, other.ref.Short(), theirs)
+					err = inconsistent(service, s.done, "could have %s in the balancing mode %s while %s has it in %s, which Google refuses",
+						group.ref.Short(), mode, other.ref.Short(), theirs)
 				})
 			})
 		}

@@ -16,15 +16,19 @@ const anyHost = "*"
 // verifier finds the names that the plan may affect, and holds what their checks share.
 type verifier struct {
 	*world
-	start, end   *partialState
-	listeners    map[string][]*listener
-	addresses    []string // the keys of listeners, sorted
-	zones        map[string][]*zone
-	entries      map[entryKey][]*history
-	certified    map[string]bool // the names on the listeners' certificates and entries
-	hosts        map[string]bool // the host patterns of their URL maps
-	awaitedNames map[int]map[string]bool
-	endRoutes    map[endRouteKey]*route
+	*dns
+	start, end    *partialState
+	listeners     map[string][]*listener
+	addresses     []string // the keys of listeners, sorted
+	entries       map[entryKey][]*history
+	certified     map[string]bool // the names on the listeners' certificates and entries
+	hosts         map[string]bool // the host patterns of their URL maps
+	awaitedNames  map[int]map[string]bool
+	endRoutes     map[endRouteKey]*route
+	hostsWithPort map[string]bool // those that have a port, with it
+	redirects     map[*listener]redirectKinds
+	targets       map[lookup]*servedName // see redirectTarget
+	isDNSChanged  bool
 	routing
 }
 
@@ -33,29 +37,44 @@ type endRouteKey struct {
 	moment
 }
 
-// checkNames checks the first three guarantees.
-func (w *world) checkNames() (err error) {
+func (w *world) newVerifier(listeners map[string][]*listener, d *dns) *verifier {
 	v := &verifier{
-		world: w, start: w.stateAt(atStart), end: w.stateAt(atEnd), listeners: w.touchedListeners(),
-		certified: map[string]bool{}, hosts: map[string]bool{anyHost: true},
-		awaitedNames: map[int]map[string]bool{}, endRoutes: map[endRouteKey]*route{}, routing: w.newRouting(),
+		world: w, dns: d, isDNSChanged: w.changesDNS(), start: w.stateAt(atStart), end: w.stateAt(atEnd),
+		listeners: listeners, addresses: slices.Sorted(maps.Keys(listeners)), entries: w.indexEntries(),
+		certified: map[string]bool{}, hosts: map[string]bool{anyHost: true}, hostsWithPort: map[string]bool{},
+		awaitedNames: map[int]map[string]bool{}, endRoutes: map[endRouteKey]*route{},
+		redirects: map[*listener]redirectKinds{}, targets: map[lookup]*servedName{}, routing: w.newRouting(),
 	}
-	if len(v.listeners) == 0 || !v.mayServeAtStart() {
+	v.collectNames()
+	return v
+}
+
+// checkNames checks the first three guarantees.
+func (w *world) checkNames() error {
+	if !w.mayServeAtStart() {
 		return nil
 	}
-	if v.zones, err = w.readZones(); err != nil {
+	listeners := w.touchedListeners()
+	if len(listeners) == 0 && !w.changesDNS() {
+		return nil
+	}
+	d, err := w.readZones()
+	if err != nil {
 		return err
 	}
-	v.addresses, v.entries = slices.Sorted(maps.Keys(v.listeners)), w.indexEntries()
-	v.collectNames()
-	for _, name := range v.affectedNames() {
-		zones := v.zonesOf(name)
-		if len(zones) == 0 {
-			zones = []*zone{nil}
+	var judged map[lookup]bool
+	if w.changesDNS() {
+		if judged, err = w.checkRecordChanges(d, listeners); err != nil {
+			return err
 		}
-		for _, z := range zones {
-			n := servedName{verifier: v, name: name, host: exampleHost(name), isCertified: v.certified[name], zone: z}
-			if err := n.check(); err != nil {
+	}
+	if len(listeners) == 0 {
+		return nil
+	}
+	v := w.newVerifier(listeners, d)
+	for _, name := range v.affectedNames() {
+		for _, c := range d.clientsOf(name) {
+			if err := v.newServedName(name, c).check(judged[lookup{name, c}]); err != nil {
 				return err
 			}
 		}
@@ -63,15 +82,17 @@ func (w *world) checkNames() (err error) {
 	return nil
 }
 
+func (w *world) changesDNS() bool {
+	return len(w.edits) > 0 || slices.ContainsFunc(w.touched, func(h *history) bool { return h.ref.Kind == refs.ManagedZones })
+}
+
 // mayServeAtStart reports whether any name can be served at the start, here or elsewhere.
-func (v *verifier) mayServeAtStart() bool {
-	for _, listeners := range v.listeners {
-		if slices.ContainsFunc(listeners, func(l *listener) bool { return v.routeOf(v.start, l) != nil }) {
-			return true
-		}
+func (w *world) mayServeAtStart() bool {
+	if len(w.liveByKind()[refs.ForwardingRules]) > 0 {
+		return true
 	}
 	hasAddresses := func(set body.Object) bool { return givesAddresses(set["type"]) }
-	for collection, sets := range v.Collections {
+	for collection, sets := range w.Collections {
 		if collection.Kind == refs.RecordSets && slices.ContainsFunc(sets, hasAddresses) {
 			return true
 		}
@@ -142,8 +163,12 @@ func (v *verifier) noteNames(h *history, version int) {
 	case refs.URLMaps:
 		for _, rule := range body.Elements[body.Object](h.versions[version].object, "hostRules") {
 			for _, pattern := range body.Elements[string](rule, "hosts") {
-				if pattern, _, _ = strings.Cut(hostname.Fold(pattern), ":"); !strings.HasSuffix(pattern, ".invalid") {
-					v.hosts[pattern] = true
+				host, _, hasPort := strings.Cut(hostname.Fold(pattern), ":")
+				if !strings.HasSuffix(host, ".invalid") {
+					v.hosts[host] = true
+				}
+				if hasPort {
+					v.hostsWithPort[hostname.Fold(pattern)] = true
 				}
 			}
 		}
@@ -153,14 +178,21 @@ func (v *verifier) noteNames(h *history, version int) {
 // affectedNames returns, sorted, the names whose service may depend on a step.
 func (v *verifier) affectedNames() []string {
 	touched, everything := v.touchedNames()
-	everything = everything || !v.routesEveryHost()
+	mayChangeTargets := len(touched) > 0 || v.isDNSChanged
+	everything = everything || mayChangeTargets && v.rewritesRedirects() || !v.routesEveryHost()
+	return v.namesWhere(func(name string) bool {
+		return everything || touched[name] || touched[wildcardOver(name)] || v.recordsMayChange(name)
+	})
+}
+
+// namesWhere returns, sorted, the known names that pass a test.
+func (v *verifier) namesWhere(test func(name string) bool) []string {
 	affected := map[string]bool{}
 	consider := func(name string) {
 		if strings.HasPrefix(name, "_") { // a challenge or a service record, which no client asks for
 			return
 		}
-		isTouched := everything || touched[name] || touched[wildcardOver(name)]
-		if isTouched || v.recordsMayChange(name) {
+		if !affected[name] && test(name) {
 			affected[name] = true
 		}
 	}
@@ -218,8 +250,10 @@ func (v *verifier) routesEveryHost() bool {
 		for _, l := range listeners {
 			before, after := v.routeOf(v.start, l), v.routeOf(v.end, l)
 			for pattern := range v.hosts {
-				if after != nil && !v.alwaysRoutes(l, before, after, exampleHost(pattern)) {
-					return false
+				for _, host := range v.hostHeaders(pattern, l.port) {
+					if after != nil && !v.alwaysRoutes(l, before, after, host) {
+						return false
+					}
 				}
 			}
 		}
@@ -227,7 +261,19 @@ func (v *verifier) routesEveryHost() bool {
 	return true
 }
 
-// recordsMayChange reports whether a change of records may change where a name leads.
+// hostHeaders returns what the clients of a name send to a port, as far as a host rule tells it apart.
+func (v *verifier) hostHeaders(name, port string) []string {
+	host := exampleHost(name)
+	if len(v.hostsWithPort) > 0 && (v.hostsWithPort[name+":"+port] || v.hostsWithPort[wildcardOver(name)+":"+port]) {
+		return []string{host, host + ":" + port}
+	}
+	return []string{host}
+}
+
+// recordsMayChange reports whether a change of records or zones may change where a name leads.
 func (v *verifier) recordsMayChange(name string) bool {
-	return len(v.edits) > 0 && slices.ContainsFunc(v.zonesOf(name), func(z *zone) bool { return !z.isFixed(name) })
+	mayChange := func(c client) bool {
+		return slices.ContainsFunc(v.zonesFor(c, name), func(z *zone) bool { return !z.isFixed(name) })
+	}
+	return v.isDNSChanged && slices.ContainsFunc(v.clientsOf(name), mayChange)
 }

@@ -49,6 +49,7 @@ const (
 	AwaitIssued            // waits for the certificate in Resource
 	AwaitActive            // waits for the map entry in Resource
 	AwaitHealthy           // waits for Groups in the backend service in Resource
+	AwaitReady             // waits for what the network endpoint group in Resource leads to
 	AwaitMoved             // waits until Names no longer resolve to Addresses
 	AwaitEnough            // waits for Count of the steps in Among, and so is sure to follow none
 	EditRecords            // applies Delete and Add to the zone in Resource
@@ -75,29 +76,6 @@ type Step struct {
 	Addresses   []netip.Addr
 	Among       []int
 	Count       int
-}
-
-// Guarantee is one part of the promise.
-type Guarantee int
-
-// The guarantees.
-const (
-	Served Guarantee = iota + 1
-	Routed
-	Protected
-	Consistent
-)
-
-// Violation is a state in which a guarantee fails.
-type Violation struct {
-	Guarantee Guarantee
-	Name      string
-	Done      []int // in an order in which they can be run
-	Detail    string
-}
-
-func (v *Violation) Error() string {
-	return fmt.Sprintf("guarantee %d fails for %s after steps %v: %s", v.Guarantee, v.Name, v.Done, v.Detail)
 }
 
 // Check returns a *Violation, an error that wraps ErrUndecided, or nil.

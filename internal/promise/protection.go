@@ -18,6 +18,7 @@ const (
 	modernCiphers
 	restrictedCiphers
 	mutualTLS
+	authorization
 	iap
 	anyArmor
 	backendArmor
@@ -26,7 +27,7 @@ const (
 
 var controlNames = [...]string{
 	"a minimum of TLS 1.1", "a minimum of TLS 1.2", "a minimum of TLS 1.3", "the MODERN profile", "the RESTRICTED profile",
-	"mutual TLS", "IAP", "Cloud Armor", "its Cloud Armor backend policy", "its Cloud Armor edge policy",
+	"mutual TLS", "its authorization policy", "IAP", "Cloud Armor", "its Cloud Armor backend policy", "its Cloud Armor edge policy",
 }
 
 // String names one of the controls.
@@ -50,7 +51,9 @@ func required(before, after protection) controls { return before.has | after.has
 
 func (w *world) tlsProtection(r route, policy body.Object) protection {
 	var p protection
-	p.set(mutualTLS, body.String(r.proxy.versions[r.proxyVersion].object, "serverTlsPolicy") != "")
+	proxy := r.proxy.versions[r.proxyVersion].object
+	p.set(mutualTLS, body.String(proxy, "serverTlsPolicy") != "")
+	p.set(authorization, body.String(proxy, "authorizationPolicy") != "")
 	if policy == nil && w.policyOf(r) != nil {
 		return p // it was not read
 	}
@@ -87,7 +90,7 @@ func (t *traffic) checkTLS(r route) error {
 	needed := required(t.tlsProtection(*t.before, objectAt(atStart, old)), t.tlsProtection(*t.after, objectAt(atEnd, final)))
 	judge := func(policy body.Object) error {
 		if missing := needed & t.tlsProtection(r, policy).lacks; missing != 0 {
-			return t.weakened(r, []*history{old, current, final}, "%s may serve it without %s", r.proxy.ref.Short(), missing)
+			return t.weakened(r, []*history{old, current, final}, "%s may serve them without %s", r.proxy.ref.Short(), missing)
 		}
 		return nil
 	}
@@ -123,6 +126,33 @@ func weakest(m moment, d destination) protection {
 	return all
 }
 
+var armorFields = [...]struct {
+	control controls
+	field   string
+}{{backendArmor, "securityPolicy"}, {edgeArmor, "edgeSecurityPolicy"}}
+
+// strayPolicy returns a Cloud Armor policy that a version of a backend has in place of the flow's own, or nil.
+// The flow's own are those of its old backends, before or after the plan, and those that it ends with.
+func (w *world) strayPolicy(f flow, backend *history, version int) *history {
+	for _, armor := range armorFields {
+		policy := w.target(backend, version, armor.field)
+		if policy == nil {
+			continue
+		}
+		has := func(h *history, version int) bool {
+			return w.target(h, version, "securityPolicy") == policy || w.target(h, version, "edgeSecurityPolicy") == policy
+		}
+		atEnd := func(h *history) bool { return has(h, h.last()) }
+		atEitherEnd := func(h *history) bool { return has(h, 0) || atEnd(h) }
+		isOwn := slices.ContainsFunc(f.before.backends, atEitherEnd) || slices.ContainsFunc(f.after.backends, atEnd)
+		hadOne := weakest(atStart, f.before).has&armor.control != 0
+		if hadOne && !isOwn {
+			return policy
+		}
+	}
+	return nil
+}
+
 func (t *traffic) checkControls(r route, f flow) error {
 	needed := required(weakest(atStart, f.before), weakest(atEnd, f.after))
 	if needed == 0 {
@@ -131,11 +161,15 @@ func (t *traffic) checkControls(r route, f flow) error {
 	for _, backend := range f.now.backends {
 		err := t.state.eachVersion(backend, propagating, func(version int) error {
 			missing := needed & backendProtection(backend.ref.Kind, backend.versions[version].object).lacks
-			if missing == 0 {
-				return nil
+			involved := func() []*history { return slices.Concat(f.before.backends, f.now.backends, f.after.backends) }
+			if missing != 0 {
+				return t.weakened(r, involved(), "%s may get %s without %s", backend.ref.Short(), f.requests, missing)
 			}
-			involved := slices.Concat(f.before.backends, f.now.backends, f.after.backends)
-			return t.weakened(r, involved, "%s may get %s without %s", backend.ref.Short(), f.requests, missing)
+			if stray := t.strayPolicy(f, backend, version); stray != nil {
+				return t.weakened(r, append(involved(), stray), "%s may get %s under the Cloud Armor policy %s, which they have neither before nor after",
+					backend.ref.Short(), f.requests, stray.ref.Name)
+			}
+			return nil
 		})
 		if err != nil {
 			return err

@@ -64,13 +64,13 @@ func (w *world) checkLink(s *partialState, h *history, version int, l link) erro
 			return nil // broken already
 		}
 		s.viewLink(h, version, l.to, instant, 0, func() {
-			err = s.violation(Consistent, l.to.ref.Short(), "%s refers to it while it does not exist", h.ref.Short())
+			err = inconsistent(l.to, s.done, "could be missing while %s refers to it", h.ref.Short())
 		})
 		if err != nil || missing == 0 || !w.canServe(l.to) {
 			return err
 		}
 		return w.ifServing(s, h, version, l.to, func() error {
-			return s.violation(Consistent, l.to.ref.Short(), "it is deleted while requests may still meet a version of %s that uses it", h.ref.Short())
+			return inconsistent(l.to, s.done, "could be deleted while requests still reach it through %s", h.ref.Short())
 		})
 	})
 }
@@ -151,7 +151,7 @@ func (w *world) checkEdit(s *partialState, edit int) (err error) {
 					if w.order.follows(h.timeline[missing].step, edit) {
 						return nil // it goes only afterwards
 					}
-					return s.violation(Consistent, r.Short(), "a change of the records in %s needs it while it does not exist", step.Resource.Short())
+					return inconsistent(h, s.done, "could be missing when a change to the records of %s needs it", step.Resource.Short())
 				})
 			}
 		})

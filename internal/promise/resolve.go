@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
 )
 
@@ -17,34 +18,17 @@ const (
 
 const maxAliases = 8
 
-// zonesOf returns the zones that may answer for name: the innermost public ones and the innermost private ones.
-func (v *verifier) zonesOf(name string) []*zone {
-	var found []*zone
-	for ; name != ""; name = parentName(name) {
-		inner := found
-		for _, z := range v.zones[name] {
-			if !slices.ContainsFunc(inner, func(other *zone) bool { return other.isPrivate == z.isPrivate }) {
-				found = append(found, z)
-			}
+// resolve calls then with each address in a family that a client may hold for the name, until it returns an error.
+func (n *servedName) resolve(s *partialState, f family, then func(address string) error) error {
+	return n.resolveAs(s, n.client, n.host, f, 0, then)
+}
+
+func (n *servedName) resolveAs(s *partialState, c client, name string, f family, aliases int, then func(string) error) (err error) {
+	for _, a := range n.answers(n.order, s.moment, c, name, f) {
+		if a.zone != nil && !slices.Contains(n.zonesAsked, a.zone) {
+			n.zonesAsked = append(n.zonesAsked, a.zone)
 		}
-	}
-	return found
-}
-
-// resolve calls then with each address that a client may hold for the name, until it returns an error.
-func (n *servedName) resolve(s *partialState, then func(address string) error) error {
-	if n.zone == nil {
-		return n.resolveOutside(s, then)
-	}
-	return n.resolveIn(s, n.zone, n.host, 0, then)
-}
-
-func (n *servedName) resolveIn(s *partialState, z *zone, name string, aliases int, then func(string) error) (err error) {
-	if z.isDelegated(name) {
-		return n.resolveOutside(s, then)
-	}
-	for _, a := range z.answers(n.order, s.moment, name) {
-		s.assume(a.done, a.notYet, func() { err = n.follow(s, a, aliases, then) })
+		s.assume(a.done, a.notYet, func() { err = n.follow(s, c, a, f, aliases, then) })
 		if err != nil {
 			return err
 		}
@@ -52,20 +36,21 @@ func (n *servedName) resolveIn(s *partialState, z *zone, name string, aliases in
 	return nil
 }
 
-func (n *servedName) follow(s *partialState, a answer, aliases int, then func(string) error) error {
+func (n *servedName) follow(s *partialState, c client, a answer, f family, aliases int, then func(string) error) error {
 	switch {
-	case a.records == nil || aliases > maxAliases:
+	case a.kind == noRecords || aliases > maxAliases:
 		return then(noAddress)
-	case len(a.records.values) == 0:
-		return n.resolveOutside(s, then)
-	case a.kind == "CNAME":
-		target := hostname.Fold(a.records.values[0])
-		zones := n.zonesOf(target)
-		if len(zones) == 0 {
-			return n.resolveOutside(s, then)
+	case a.kind == noZone && aliases == 0:
+		return n.resolveOutside(s, false, then)
+	case a.kind == passedOn && a.zone.isPrivate:
+		return then(otherProvider)
+	case a.kind == noZone, a.kind == passedOn, len(a.records.values) == 0:
+		return n.resolveOutside(s, true, then)
+	case a.kind == "CNAME", a.kind == "ALIAS":
+		if !a.zone.isPrivate {
+			c.network = "" // public servers follow the alias, and see no private zone
 		}
-		alike := slices.IndexFunc(zones, func(z *zone) bool { return z.isPrivate == n.zone.isPrivate })
-		return n.resolveIn(s, zones[max(alike, 0)], target, aliases+1, then)
+		return n.resolveAs(s, c, hostname.Fold(a.records.values[0]), f, aliases+1, then)
 	}
 	for _, value := range a.records.values {
 		if err := then(n.addressIn(value)); err != nil {
@@ -87,9 +72,16 @@ func (v *verifier) addressIn(value string) string {
 
 // resolveOutside stands in for records that were not observed. They are taken to give
 // the addresses that serve the name at the start, until a wait has seen them move.
-func (n *servedName) resolveOutside(s *partialState, then func(string) error) (err error) {
-	if n.outside == nil {
-		n.outside = n.guessOutside()
+// isReferred says that a zone sent the client there, so the name is taken to have some address.
+func (n *servedName) resolveOutside(s *partialState, isReferred bool, then func(string) error) (err error) {
+	if !n.isGuessed {
+		n.outside, n.isGuessed = n.guessOutside(), true
+	}
+	if len(n.outside) == 0 {
+		if isReferred {
+			return then(otherProvider)
+		}
+		return then(noAddress)
 	}
 	for _, o := range n.outside {
 		s.assume(o.done, o.notYet, func() { err = then(o.address) })
@@ -108,16 +100,21 @@ type outsideRecord struct {
 }
 
 func (n *servedName) guessOutside() []outsideRecord {
-	if n.zone != nil && !n.isCertified {
-		return []outsideRecord{{address: otherProvider}}
+	isInZone := len(n.zonesFor(n.client, n.host)) > 0
+	if n.trustsOnlyZones || isInZone && !n.isCertified {
+		return nil
 	}
 	var all []outsideRecord
 	var others []string
 	var moves []int
 	for _, address := range n.addresses {
-		if len(n.routesAt(n.start, address)) == 0 {
+		routes := n.routesAt(n.start, address)
+		if len(routes) == 0 {
 			others = append(others, address)
 			continue
+		}
+		if n.changesZone(n.client, n.host) && n.client.network != "" && routes[0].isInternal() {
+			continue // nothing suggests that an internal name resolves without its private zone
 		}
 		record := outsideRecord{address: address}
 		for _, wait := range n.moves {
@@ -132,19 +129,18 @@ func (n *servedName) guessOutside() []outsideRecord {
 			all = append(all, record)
 		}
 	}
+	// A new name that a redirect leads to is taken to point here already, as nothing shows otherwise.
+	isNewTarget := n.isRedirectTarget && !isInZone && len(all) == 0
 	for _, address := range others {
-		if len(moves) > 0 && len(n.routesAt(n.end, address)) > 0 {
+		if (len(moves) > 0 || isNewTarget) && len(n.routesAt(n.end, address)) > 0 {
 			all = append(all, outsideRecord{address: address, done: moves})
 		}
 	}
-	switch {
-	case len(all) > 0:
-		return all
-	case n.zone != nil:
-		return []outsideRecord{{address: otherProvider}}
-	default:
-		return []outsideRecord{{address: noAddress}}
-	}
+	return all
+}
+
+func (r *route) isInternal() bool {
+	return strings.HasPrefix(body.String(r.rule.versions[0].object, "loadBalancingScheme"), "INTERNAL")
 }
 
 func (v *verifier) isListening(address string) bool {

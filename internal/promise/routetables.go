@@ -26,6 +26,7 @@ type routing struct {
 	routers     map[mapVersion]*router
 	flows       map[[3]*routeTable]flows
 	holds       map[routingKey]bool
+	gates       map[gateKey][]int // see healthGates
 	linkPaths   map[*history][][]int
 }
 
@@ -42,10 +43,11 @@ type router struct {
 
 // A routeTable is the part of a version of a URL map that some hosts share.
 type routeTable struct {
-	id       int
-	isolated *computepb.UrlMap // a map that sends every host here
-	router   *routes.Router    // of alone
-	backends []*history
+	id        int
+	isolated  *computepb.UrlMap // a map that sends every host here
+	router    *routes.Router    // of alone
+	backends  []*history
+	redirects []redirect
 }
 
 func (w *world) newRouting() routing {
@@ -53,7 +55,7 @@ func (w *world) newRouting() routing {
 	return routing{
 		isUntouched: !slices.ContainsFunc(w.touched, func(h *history) bool { return slices.Contains(behindProxies, h.ref.Kind) }),
 		routers:     map[mapVersion]*router{}, flows: map[[3]*routeTable]flows{},
-		holds: map[routingKey]bool{}, linkPaths: map[*history][][]int{},
+		holds: map[routingKey]bool{}, gates: map[gateKey][]int{}, linkPaths: map[*history][][]int{},
 	}
 }
 
@@ -90,6 +92,7 @@ func (v *verifier) tableIn(m mapVersion, host string) *routeTable {
 	matcher := r.Match(routes.Request{Host: host, Path: "/"}).Matcher
 	if r.tables[matcher] == nil {
 		t := &routeTable{id: len(r.tables), isolated: isolate(r.source, matcher), backends: v.backendsIn(r.Backends(host))}
+		t.redirects = redirectsIn(t.isolated.GetPathMatchers()...)
 		var err error
 		if t.router, err = routes.Compile(t.isolated, anyType); err != nil {
 			return nil
@@ -128,6 +131,7 @@ func (w *world) backendsIn(paths []string) []*history {
 // A destination is where a request goes: to one of some backends, or to another URL.
 type destination struct {
 	backends []*history
+	shares   map[*history]float64 // of the requests, where they are known
 	redirect string
 }
 
@@ -145,19 +149,22 @@ func (w *world) destinationOf(t *routeTable, request routes.Request) destination
 		return destination{redirect: result.URL}
 	}
 	var paths []string
+	total := 0.0
 	for _, target := range result.Targets {
-		paths = append(paths, target.Backend)
+		paths, total = append(paths, target.Backend), total+float64(target.Weight)
+	}
+	shares := map[*history]float64{}
+	for _, target := range result.Targets {
+		for _, backend := range w.backendsIn([]string{target.Backend}) {
+			shares[backend] += float64(target.Weight) / total
+		}
 	}
 	slices.Sort(paths)
-	return destination{backends: w.backendsIn(slices.Compact(paths))}
+	return destination{backends: w.backendsIn(slices.Compact(paths)), shares: shares}
 }
 
 // isTLS reports whether the request is sent back to the same host over HTTPS.
 func (d destination) isTLS() bool { return strings.HasPrefix(d.redirect, "https://"+sampleHost) }
-
-func (v *verifier) redirectsToTLS(r route, host string) bool {
-	return v.destinationOf(v.tableOf(&r, host), routes.Request{Path: "/"}).isTLS()
-}
 
 // A flow is a class of requests, with where they go at the start, in some state, and at the end.
 type flow struct {

@@ -1,21 +1,29 @@
 package promise
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 )
 
-// servedName is one name, as the clients of one zone see it.
+// servedName is one name, as one client sees it.
 type servedName struct {
 	*verifier
-	name        string // may be a wildcard
-	host        string // what a client asks for
+	lookup             // its name may be a wildcard
+	host        string // what the client asks for
 	isCertified bool   // a certificate or an entry has exactly this name
-	zone        *zone  // nil outside the observed zones
 
-	outside       []outsideRecord // see resolveOutside
 	before, after reachability
+	zonesAsked    []*zone // those that have answered for it, or for what it is an alias of
+
+	// See resolveOutside.
+	outside          []outsideRecord
+	isGuessed        bool
+	trustsOnlyZones  bool // records that were not observed are taken to lead to another provider
+	isRedirectTarget bool
+}
+
+func (v *verifier) newServedName(name string, c client) *servedName {
+	return &servedName{verifier: v, lookup: lookup{name, c}, host: exampleHost(name), isCertified: v.certified[name]}
 }
 
 // reachability is how a name is served at the start or at the end.
@@ -52,7 +60,7 @@ func (r *route) isSecure() bool { return isSecure(r.proxy) }
 
 func (n *servedName) reachabilityAt(s *partialState) reachability {
 	var found reachability
-	_ = n.resolve(s, func(address string) error {
+	_ = n.resolve(s, anyFamily, func(address string) error {
 		if address != noAddress && !slices.Contains(found.addresses, address) {
 			found.addresses = append(found.addresses, address)
 			found.routes = append(found.routes, n.routesAt(s, address)...)
@@ -78,39 +86,62 @@ func (s reachability) on(address, port string) *route {
 	return nil
 }
 
-// like returns the route at an address and port or, failing that, any on the port.
-func (s reachability) like(address, port string) *route {
-	return cmp.Or(s.on(address, port), s.on(noAddress, port))
+// like returns the route on a listener or, failing that, one on its port, in its IP family if possible.
+func (s reachability) like(l *listener) *route {
+	if r := s.on(l.address, l.port); r != nil {
+		return r
+	}
+	for _, r := range s.routes {
+		if r.port == l.port && r.family == l.family {
+			return r
+		}
+	}
+	return s.on(noAddress, l.port)
 }
 
 func (n *servedName) isForeign(address string) bool { return n.listeners[address] == nil }
 
-func (n *servedName) check() error {
+// isTakenOver reports whether the name leads to something other than these load balancers at the start.
+func (n *servedName) isTakenOver() bool { return slices.ContainsFunc(n.before.addresses, n.isForeign) }
+
+func (n *servedName) hadClientsOn(port string) bool {
+	return n.isTakenOver() || n.before.on(noAddress, port) != nil
+}
+
+// check checks the name on each port that serves it before and after. isLossJudged says
+// that checkRecordChanges has seen where the name goes if it leaves.
+func (n *servedName) check(isLossJudged bool) error {
 	n.before = n.reachabilityAt(n.start)
-	takenOver := slices.ContainsFunc(n.before.addresses, n.isForeign)
-	hasNothingToLose := len(n.before.routes) == 0 && !takenOver
+	hasNothingToLose := len(n.before.routes) == 0 && !n.isTakenOver()
 	if hasNothingToLose || n.isNamedIn(n.Drops) {
 		return nil
 	}
 	n.after = n.reachabilityAt(n.end)
 	if n.isDropped() {
-		if n.Drops[wildcardOver(n.name)] {
-			return nil // a certificate lists it, but it was served as one of the wildcard's names
+		// A certificate may list a name that was served as one of a wildcard's.
+		if isLossJudged || n.Drops[wildcardOver(n.name)] {
+			return nil
 		}
-		return &Violation{Served, n.name, n.everyStep(), "it is served before the plan but not after, and no hazard says so"}
+		return n.silentDrop()
 	}
 	for _, r := range n.after.routes {
 		isFirstOnPort := r == n.after.on(noAddress, r.port)
-		hadClients := takenOver || n.before.on(noAddress, r.port) != nil
-		if !isFirstOnPort || !hadClients {
+		if !isFirstOnPort || !n.hadClientsOn(r.port) {
 			continue
 		}
 		s := n.stateAt(anyTime)
-		if err := n.resolve(s, func(address string) error { return n.checkAt(s, address, r.port) }); err != nil {
+		if err := n.resolve(s, anyFamily, func(address string) error { return n.checkAt(s, address, r.port) }); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(n.after.routes) == 0 || !n.isDNSChanged {
+		return nil
+	}
+	return n.checkFamilies()
+}
+
+func (n *servedName) silentDrop() error {
+	return n.violation(Served, n.everyStep(), "it is served now and would not be afterwards, and the plan has no hazard for that")
 }
 
 // isNamedIn reports whether a hazard has the name as its subject, or the wildcard that alone serves it.
@@ -119,8 +150,9 @@ func (n *servedName) isNamedIn(subjects map[string]bool) bool {
 }
 
 func (n *servedName) outageAllowed() bool {
-	zoneGoes := n.zone != nil && n.DeletedZones[n.zone.name]
-	return zoneGoes || n.isNamedIn(n.Outages) || n.before.isIn(n.Outages) || n.after.isIn(n.Outages)
+	isDeclared := func(z *zone) bool { return n.DeletedZones[z.ref.Name] || n.Outages[z.ref.Name] }
+	return slices.ContainsFunc(n.zonesAsked, isDeclared) ||
+		n.isNamedIn(n.Outages) || n.before.isIn(n.Outages) || n.after.isIn(n.Outages)
 }
 
 // isDropped reports whether the plan ends the name's service without saying so.
@@ -147,56 +179,64 @@ func (w *world) everyStep() []int {
 
 // checkAt checks the requests that go to one address and port in a state.
 func (n *servedName) checkAt(s *partialState, address, port string) error {
+	l, err := n.reach(s, address, port)
+	if l == nil || err != nil {
+		return err
+	}
+	before, after := n.before.like(l), n.after.like(l)
+	if err := n.checkRedirects(s, l, before, after); err != nil {
+		return err
+	}
+	for _, host := range n.hostHeaders(n.name, port) {
+		if n.alwaysRoutes(l, before, after, host) {
+			continue
+		}
+		t := traffic{verifier: n.verifier, state: s, lookup: n.lookup, host: host, before: before, after: after}
+		t.outageAllowed, t.weakeningAllowed = n.outageAllowed(), n.isNamedIn(n.Weakenings)
+		if err := n.eachRoute(s, l, t.check); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reach checks that a client can connect to an address and port. It returns the listener
+// there, or nil if the promise says nothing more about it.
+func (n *servedName) reach(s *partialState, address, port string) (*listener, error) {
 	isOld, isNew := slices.Contains(n.before.addresses, address), slices.Contains(n.after.addresses, address)
 	servedBefore, servedAfter := n.before.on(address, port) != nil, n.after.on(address, port) != nil
 	l := listenerOn(n.listeners[address], port)
 	switch {
 	case address == noAddress:
-		return n.outage(s, "it may not resolve")
+		return nil, n.outage(s, "it may not resolve%s", n.hiddenBy())
 	case isOld && !servedBefore, isNew && !isOld && !servedAfter:
-		return nil // someone else's, or broken with or without the plan
+		return nil, nil // someone else's, or broken with or without the plan
 	case isNew && !servedAfter && len(n.routesAt(n.end, address)) > 0:
-		return nil // this frontend gives up the port
+		return nil, nil // this frontend gives up the port
 	case l == nil:
-		return n.outage(s, "it may resolve to %s, where nothing listens on port %s", address, port)
+		return nil, n.outage(s, "it may resolve to %s, where nothing listens on port %s", address, port)
 	}
-	if err := n.connect(s, l); err != nil {
-		return err
+	return l, n.connect(s, l, func(why string) error { return n.outage(s, "it may resolve to %s, where %s", l.address, why) })
+}
+
+// hiddenBy names the private zone that comes to answer for the name, if there is one.
+func (n *servedName) hiddenBy() string {
+	if n.client.network == "" || !n.changesZone(n.client, n.host) {
+		return ""
 	}
-	before, after := n.before.like(address, port), n.after.like(address, port)
-	if err := n.checkRedirect(s, l, before); err != nil || n.alwaysRoutes(l, before, after, n.host) {
-		return err
-	}
-	t := traffic{verifier: n.verifier, state: s, name: n.name, host: n.host, before: before, after: after}
-	t.outageAllowed, t.weakeningAllowed = n.outageAllowed(), n.isNamedIn(n.Weakenings)
-	return n.eachRoute(s, l, t.check)
+	return ", as the private zone " + n.zonesFor(n.client, n.host)[0].ref.Name + " starts or stops answering for it"
 }
 
 func (n *servedName) outage(s *partialState, format string, args ...any) error {
 	if n.outageAllowed() {
 		return nil
 	}
-	return s.violation(Served, n.name, format, args...)
+	return n.violation(Served, s.done, format, args...)
 }
 
-func (n *servedName) connect(s *partialState, l *listener) error {
+// connect calls fail in each state in which l does not listen, or has no valid certificate for the name.
+func (n *servedName) connect(s *partialState, l *listener, fail func(why string) error) error {
 	h := handshake{verifier: n.verifier, state: s, host: n.host, wasServed: n.before.on(l.address, l.port) != nil}
-	h.fail = func(why string, atFault *history) error {
-		return n.outage(s, "it may resolve to %s, where %s %s", l.address, atFault.ref.Short(), why)
-	}
+	h.fail = func(why string, atFault *history) error { return fail(atFault.ref.Short() + " " + why) }
 	return h.at(l)
-}
-
-// checkRedirect checks that a name that had only plain HTTP is not sent to HTTPS before that serves it.
-func (n *servedName) checkRedirect(s *partialState, l *listener, before *route) error {
-	secure := n.after.on(l.address, "443")
-	if before == nil || n.before.hasTLS() || secure == nil || n.redirectsToTLS(*before, n.host) {
-		return nil
-	}
-	return n.eachRoute(s, l, func(r route) error {
-		if !n.redirectsToTLS(r, n.host) {
-			return nil
-		}
-		return n.connect(s, secure.listener)
-	})
 }

@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -179,9 +178,4 @@ func (s *partialState) eachInSlot(p slot, taken func(h *history, version int) er
 		}
 	}
 	return s.ifAllFail(alternatives, vacant)
-}
-
-// violation describes the state as a counterexample.
-func (s *partialState) violation(g Guarantee, name, format string, args ...any) error {
-	return &Violation{g, name, slices.Clone(s.done), fmt.Sprintf(format, args...)}
 }

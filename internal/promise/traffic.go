@@ -9,8 +9,9 @@ import (
 // traffic checks where the requests for one host go, and how they are protected.
 type traffic struct {
 	*verifier
-	state                           *partialState
-	name, host                      string
+	state *partialState
+	lookup
+	host                            string
 	before, after                   *route // before is nil for a name that is taken over
 	outageAllowed, weakeningAllowed bool   // a hazard names the host
 }
@@ -36,17 +37,10 @@ func (v *verifier) alwaysRoutes(l *listener, before, after *route, host string) 
 
 // classOf lists the table that each version of each URL map in question has for a host.
 func (v *verifier) classOf(host string, l *listener, before, after *route) string {
-	var urlMaps []*history
+	urlMaps := v.urlMapsOf(l)
 	add := func(h *history) {
 		if h != nil && !slices.Contains(urlMaps, h) {
 			urlMaps = append(urlMaps, h)
-		}
-	}
-	for _, rule := range l.rules.candidates {
-		for version := range rule.versions {
-			for i, proxy := 0, v.proxyOf(rule, version); proxy != nil && i < len(proxy.versions); i++ {
-				add(v.target(proxy, i, "urlMap"))
-			}
 		}
 	}
 	if add(after.urlMap); before != nil {
@@ -65,6 +59,21 @@ func (v *verifier) classOf(host string, l *listener, before, after *route) strin
 		}
 	}
 	return string(class)
+}
+
+// urlMapsOf returns the URL maps that are behind a listener at any time.
+func (w *world) urlMapsOf(l *listener) []*history {
+	var urlMaps []*history
+	for _, rule := range l.rules.candidates {
+		for version := range rule.versions {
+			for i, proxy := 0, w.proxyOf(rule, version); proxy != nil && i < len(proxy.versions); i++ {
+				if h := w.target(proxy, i, "urlMap"); h != nil && !slices.Contains(urlMaps, h) {
+					urlMaps = append(urlMaps, h)
+				}
+			}
+		}
+	}
+	return urlMaps
 }
 
 func (t *traffic) check(r route) error {
@@ -114,6 +123,9 @@ func (t *traffic) checkFlow(r route, f flow) error {
 			return err
 		}
 	}
+	if err := t.checkGains(r, f); err != nil {
+		return err
+	}
 	return t.checkControls(r, f)
 }
 
@@ -143,12 +155,12 @@ func (t *traffic) misrouted(r route, involved []*history, format string, args ..
 	if t.outageAllowed || t.isNamed(t.Outages, r, involved) {
 		return nil
 	}
-	return t.state.violation(Routed, t.name, format, args...)
+	return t.violation(Routed, t.state.done, format, args...)
 }
 
 func (t *traffic) weakened(r route, involved []*history, format string, args ...any) error {
 	if t.weakeningAllowed || t.isNamed(t.Weakenings, r, involved) {
 		return nil
 	}
-	return t.state.violation(Protected, t.name, format, args...)
+	return t.violation(Protected, t.state.done, format, args...)
 }

@@ -42,6 +42,7 @@ func TestVerdicts(t *testing.T) {
 		{"a rule is recreated", func(f *fixture) {
 			f.write(Create, "forwardingRules/https", httpsRule("ip"), f.remove("forwardingRules/https"))
 		}, Served, www, outage("https")},
+		{"a rule goes from its address", func(f *fixture) { f.remove("forwardingRules/https") }, Served, www, outage("ip")},
 		{"a record is replaced in two changes", func(f *fixture) {
 			f.hasRecords(record(www, "A", oldIP), record("lb.example.com", "A", oldIP))
 			f.write(Merge, proxy, `{'quicOverride': 'ENABLE'}`)

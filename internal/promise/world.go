@@ -123,7 +123,7 @@ func (w *world) replay() error {
 			w.edits = append(w.edits, i)
 		case AwaitMoved:
 			w.moves = append(w.moves, i)
-		case AwaitIssued, AwaitActive, AwaitHealthy:
+		case AwaitIssued, AwaitActive, AwaitHealthy, AwaitReady:
 			w.await(w.touch(step.Resource), i)
 		case EditList:
 			if err := w.editList(w.touch(step.Resource), i); err != nil {
@@ -158,22 +158,22 @@ func (w *world) await(h *history, wait int) {
 	}
 }
 
-const writtenEarly = "it can be written before an earlier write to it is done"
+const writtenEarly = "could be written before an earlier write to it is done"
 
 func (w *world) write(h *history, i int) error {
 	step, previous := &w.Steps[i], h.versions[h.last()]
 	follows := func(earlier int) bool { return w.order.follows(i, earlier) }
 	followsLastWrite := !h.isWritten() || follows(h.timeline[h.last()].step)
 	if !followsLastWrite || !every(h.edits, follows) {
-		return &Violation{Consistent, h.ref.Short(), []int{i}, writtenEarly}
+		return inconsistent(h, []int{i}, writtenEarly)
 	}
 	if len(h.edits) > 0 && step.Op != Remove {
-		return &Violation{Consistent, h.ref.Short(), []int{i}, "only a deletion may follow edits of its list"}
+		return inconsistent(h, []int{i}, "would be rewritten after its certificates are changed one by one, which could undo that")
 	}
 	isUpdate := step.Op != Create && step.Op != Remove
 	isKnownMissing := previous.object == nil && (h.isWritten() || w.WasRead(h.ref.Collection()))
 	if isUpdate && isKnownMissing {
-		return &Violation{Consistent, h.ref.Short(), []int{i}, "it is changed, but does not exist"}
+		return inconsistent(h, []int{i}, "would be changed, but does not exist")
 	}
 	next := version{object: previous.object, endpoints: previous.endpoints}
 	switch step.Op {

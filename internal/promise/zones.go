@@ -1,6 +1,7 @@
 package promise
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,14 +12,17 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// A zone holds every version of the record sets of an observed zone.
+// A zone holds every version of the record sets of a zone.
 type zone struct {
-	name      string
-	apex      string
-	isPrivate bool
-	live      map[string][]body.Object // by owner
-	nodes     map[string][]*recordSet  // see at
-	edited    map[string]bool          // the owners whose sets the plan edits
+	*history
+	apex            string
+	isPrivate       bool
+	isOpaque        bool                     // its records were not read, or it gets its answers elsewhere
+	authority       *authority               // nil if it always answers
+	editsDelegation bool                     // the plan changes one of its NS sets
+	live            map[string][]body.Object // by owner
+	nodes           map[string][]*recordSet  // see at
+	edited          map[string]bool          // the owners whose sets the plan edits
 
 	// What makes a name exist, built on first need: sets at or under it that always do, or that come or go.
 	permanent map[string]bool
@@ -42,33 +46,41 @@ func parentName(name string) string {
 	return parent
 }
 
-// readZones returns the zones whose records were read, by apex. A zone that the plan
-// makes is not among them: nothing says that its parent delegates to it.
-func (w *world) readZones() (map[string][]*zone, error) {
-	byApex, byRef := map[string][]*zone{}, map[refs.Ref]*zone{}
+// readZones returns the public zones whose records are known, and all private ones, which hide names either way.
+func (w *world) readZones() (*dns, error) {
+	d, byRef := &dns{zones: map[string][]*zone{}}, map[refs.Ref]*zone{}
+	var all []*zone
 	for _, h := range w.all(refs.ManagedZones) {
 		sets := h.ref.Children(refs.RecordSets)
-		if !h.exists(0) || len(w.Collections[sets]) == 0 && !w.WasRead(sets) {
+		z, isUnread := newZone(h, w.Collections[sets]), h.exists(0) && len(w.Collections[sets]) == 0 && !w.WasRead(sets)
+		if z.isOpaque = z.isOpaque || isUnread; z.isOpaque && !z.isPrivate {
 			continue
 		}
-		z := newZone(h, w.Collections[sets])
-		byApex[z.apex], byRef[h.ref] = append(byApex[z.apex], z), z
+		d.zones[z.apex], byRef[h.ref], all = append(d.zones[z.apex], z), z, append(all, z)
+		d.hasIPv6 = d.hasIPv6 || slices.ContainsFunc(w.Collections[sets], func(set body.Object) bool { return set["type"] == "AAAA" })
 	}
 	for _, edit := range w.edits {
-		if z := byRef[w.Steps[edit].Resource]; z != nil {
+		step := &w.Steps[edit]
+		d.hasIPv6 = d.hasIPv6 || slices.ContainsFunc(step.Add, func(set dnszone.RecordSet) bool { return set.Type == "AAAA" })
+		if z := byRef[step.Resource]; z != nil {
 			if err := w.applyEdit(z, edit); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return byApex, nil
+	d.setAuthorities(all)
+	return d, nil
 }
 
 func newZone(h *history, sets []body.Object) *zone {
 	o := h.versions[0].object
+	if o == nil {
+		o = h.versions[h.lastMade()].object
+	}
 	z := &zone{
-		name: h.ref.Name, apex: hostname.Fold(body.String(o, "dnsName")), isPrivate: body.String(o, "visibility") == "private",
-		live: make(map[string][]body.Object, len(sets)), nodes: map[string][]*recordSet{}, edited: map[string]bool{},
+		history: h, apex: hostname.Fold(body.String(o, "dnsName")), isPrivate: body.String(o, "visibility") == "private",
+		isOpaque: o["forwardingConfig"] != nil || o["peeringConfig"] != nil || o["serviceDirectoryConfig"] != nil,
+		live:     make(map[string][]body.Object, len(sets)), nodes: map[string][]*recordSet{}, edited: map[string]bool{},
 	}
 	for _, set := range sets {
 		owner := hostname.Fold(body.String(set, "name"))
@@ -104,7 +116,7 @@ func (w *world) applyEdit(z *zone, edit int) error {
 		case edited.timeline[last].step == edit:
 			edited.versions[last] = next
 		case last > 0 && !w.order.follows(edit, edited.timeline[last].step):
-			return &Violation{Consistent, owner, []int{edit}, "its " + set.Type + " records can be written before an earlier change to them is done"}
+			return &Violation{Consistent, owner, []int{edit}, fmt.Sprintf("The %s records of %s could be written before an earlier change to them is done.", set.Type, owner)}
 		default:
 			edited.timeline, edited.versions = append(edited.timeline, change{edit, noStep}), append(edited.versions, next)
 		}
@@ -122,83 +134,137 @@ func (w *world) ownerOf(set dnszone.RecordSet) string {
 	return "_" + r.Name + "." + hostname.Fold(body.String(h.versions[h.lastMade()].object, "domain"))
 }
 
-func (z *zone) edit(owner, kind string) *recordSet {
-	z.edited[owner] = true
-	sets := z.at(owner)
-	for _, set := range sets {
+// setAt returns the set of one type that an owner has at any time, or nil.
+func (z *zone) setAt(owner, kind string) *recordSet {
+	for _, set := range z.at(owner) {
 		if set.kind == kind {
 			return set
 		}
 	}
-	set := &recordSet{kind, neverWritten, []*records{nil}}
-	z.nodes[owner] = append(sets, set)
+	return nil
+}
+
+func (z *zone) edit(owner, kind string) *recordSet {
+	z.edited[owner], z.editsDelegation = true, z.editsDelegation || kind == "NS"
+	set := z.setAt(owner, kind)
+	if set == nil {
+		set = &recordSet{kind, neverWritten, []*records{nil}}
+		z.nodes[owner] = append(z.at(owner), set)
+	}
 	return set
 }
 
-func givesAddresses(kind any) bool { return kind == "A" || kind == "AAAA" || kind == "CNAME" }
+func givesAddresses(kind any) bool {
+	return kind == "A" || kind == "AAAA" || kind == "CNAME" || kind == "ALIAS"
+}
 
 func (r *recordSet) isPermanent() bool { return !slices.Contains(r.versions, nil) }
 
-// isDelegated reports whether another zone answers for name at any time.
-func (z *zone) isDelegated(name string) bool {
-	for ; len(name) > len(z.apex); name = parentName(name) {
-		if slices.ContainsFunc(z.at(name), func(set *recordSet) bool { return set.kind == "NS" }) {
-			return true
-		}
-	}
-	return false
-}
-
 // isFixed reports whether a name has addresses of its own that the plan leaves alone.
 func (z *zone) isFixed(name string) bool {
-	return !z.edited[name] && slices.ContainsFunc(z.live[name], func(set body.Object) bool { return set["type"] == "A" })
+	mayChange := z.edited[name] || z.editsDelegation || z.hasChangingAuthority()
+	return !mayChange && slices.ContainsFunc(z.live[name], func(set body.Object) bool { return set["type"] == "A" })
 }
 
-// An answer is one set of records that a zone gives in some state, or no set at all.
+// A family is the type of the records that hold addresses of one IP version.
+type family string
+
+const (
+	anyFamily family = ""
+	ipv4      family = "A"
+	ipv6      family = "AAAA"
+)
+
+// The kinds of answer that are not a type of record.
+const (
+	noZone    = "no zone"    // none in the state has authority for the name
+	passedOn  = "passed on"  // the zone delegates the name, or its records are not known
+	noRecords = "no records" // the zone has no address for the name
+)
+
+// An answer is one set of records that a client gets in some state, or no set at all.
 type answer struct {
+	zone    *zone
 	kind    string
 	records *records
 	done    []int
 	notYet  []fact // as they stand for a resolver that has cached the answer
 }
 
-// answers returns all that the zone can say about the addresses of name.
-func (z *zone) answers(o *order, m moment, name string) []answer {
-	var all []answer
-	s := &partialState{order: o, moment: m} // of the time of the query, at which the zone is in one state
-	found := func(kind string, r *records) {
-		a := answer{kind, r, slices.Clone(s.done), slices.Clone(s.notYet)}
-		for i := 0; r != nil && i < len(a.notYet); i++ {
-			a.notYet[i].delay = r.ttl
-		}
-		all = append(all, a)
-	}
-	// A name that does not exist gets the wildcard under its nearest ancestor that does (RFC 4592).
-	var search func(ancestor, source string)
-	search = func(ancestor, source string) {
-		z.ifExists(s, ancestor, func() { z.read(s, source, found) }, func() { search(parentName(ancestor), wildcardOver(ancestor)) })
-	}
-	search(name, name)
-	return all
+// A query collects the answers for one name.
+type query struct {
+	state   partialState // at the time of the query, when the zone is in one state
+	name    string
+	family  family
+	answers []answer
 }
 
-func (z *zone) read(s *partialState, owner string, found func(kind string, r *records)) {
-	var sets []*recordSet
-	for _, set := range z.at(owner) {
-		if !givesAddresses(set.kind) {
-			continue
-		}
-		sets = append(sets, set)
+func (q *query) found(z *zone, kind string, r *records) {
+	a := answer{z, kind, r, slices.Clone(q.state.done), slices.Clone(q.state.notYet)}
+	for i := 0; r != nil && i < len(a.notYet); i++ {
+		a.notYet[i].delay += r.ttl
+	}
+	q.answers = append(q.answers, a)
+}
+
+// eachExisting calls then for each version that can be seen of each of the sets.
+func (s *partialState) eachExisting(sets []*recordSet, then func(kind string, r *records)) {
+	for _, set := range sets {
 		for version := range s.views(set.timeline, instant) {
 			if set.versions[version] != nil {
-				found(set.kind, set.versions[version])
+				then(set.kind, set.versions[version])
 			}
 		}
 	}
-	s.ifNoneExists(sets, func() { found("", nil) })
+}
+
+// search finds what one zone says.
+func (q *query) search(z *zone) {
+	if z.isOpaque {
+		q.found(z, passedOn, nil)
+		return
+	}
+	var delegations []*recordSet
+	for name := q.name; len(name) > len(z.apex); name = parentName(name) {
+		if set := z.setAt(name, "NS"); set != nil {
+			delegations = append(delegations, set)
+		}
+	}
+	q.state.eachExisting(delegations, func(_ string, r *records) { q.found(z, passedOn, r) })
+	q.state.ifNoneExists(delegations, func() { q.searchFrom(z, q.name, q.name) })
+}
+
+// searchFrom reads source if ancestor exists. A name that does not exist gets the wildcard
+// under its nearest ancestor that does (RFC 4592).
+func (q *query) searchFrom(z *zone, ancestor, source string) {
+	z.ifExists(&q.state, ancestor, func() { q.read(z, source) }, func() { q.searchFrom(z, parentName(ancestor), wildcardOver(ancestor)) })
+}
+
+// read finds the addresses of one owner. An ALIAS answers only where there is no other.
+func (q *query) read(z *zone, owner string) {
+	var direct, aliases []*recordSet
+	for _, set := range z.at(owner) {
+		isInFamily := q.family == anyFamily || family(set.kind) == q.family
+		switch {
+		case set.kind == "ALIAS":
+			aliases = append(aliases, set)
+		case set.kind == "CNAME", givesAddresses(set.kind) && isInFamily:
+			direct = append(direct, set)
+		}
+	}
+	found := func(kind string, r *records) { q.found(z, kind, r) }
+	q.state.eachExisting(direct, found)
+	q.state.ifNoneExists(direct, func() {
+		q.state.eachExisting(aliases, found)
+		q.state.ifNoneExists(aliases, func() { found(noRecords, nil) })
+	})
 }
 
 func (s *partialState) ifNoneExists(sets []*recordSet, then func()) {
+	if len(sets) == 0 {
+		then()
+		return
+	}
 	alternatives := make([]alternative, len(sets))
 	for i, set := range sets {
 		alternatives[i] = alternative{set.timeline, instant, func(version int) bool { return set.versions[version] != nil }, noStep}
@@ -213,13 +279,7 @@ func (z *zone) ifExists(s *partialState, name string, present, absent func()) {
 		return
 	}
 	deciding := z.decidingSets(s.order, name)
-	for _, set := range deciding {
-		for version := range s.views(set.timeline, instant) {
-			if set.versions[version] != nil {
-				present()
-			}
-		}
-	}
+	s.eachExisting(deciding, func(string, *records) { present() })
 	s.ifNoneExists(deciding, absent)
 }
 
