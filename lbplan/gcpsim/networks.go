@@ -2,6 +2,7 @@ package gcpsim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -32,7 +33,8 @@ func (z *zone) isSeenFrom(from viewpoint) bool {
 	return slices.Contains(z.networks, from) || from == everyNetwork && len(z.networks) > 0
 }
 
-// bind shows a private zone to the networks in its body.
+// bind shows a private zone to the networks in its body. First it starts to follow, from
+// those networks, the names that the zone may hide.
 func (s *Server) bind(z *zone, body object) {
 	if !z.private {
 		return
@@ -40,6 +42,15 @@ func (s *Server) bind(z *zone, body object) {
 	networks := networksOf(body)
 	if s.seeding && len(networks) == 0 || slices.Contains(z.networks, unnamedNetwork) {
 		networks = append(networks, unnamedNetwork)
+	}
+	watches := slices.SortedFunc(maps.Values(s.watches), func(a, b *watch) int { return a.observer.serial - b.observer.serial })
+	for _, w := range watches {
+		leadsHere := slices.ContainsFunc(w.answer.hops, func(h hop) bool { return isUnder(h.data, z.apex) })
+		if !w.ip.IsValid() && (isUnder(w.host, z.apex) || leadsHere) {
+			for _, network := range networks {
+				s.startWatch(watchKey{host: w.host, from: network}, w.name)
+			}
+		}
 	}
 	z.networks = networks
 }
