@@ -120,6 +120,7 @@ func (w *watch) compare(l *look, passages []passage, h *harm) {
 				for _, g := range lostGuards(old, current) {
 					h.lose(l.at, w.name, g, request.Scheme+"://"+request.Host+request.Path)
 				}
+				w.noteIAPMove(old, current)
 			}
 		}
 	}

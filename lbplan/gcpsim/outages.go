@@ -54,6 +54,7 @@ type watch struct {
 	entrances []entrance // that have served it
 	roots     []anchor   // that its clients trust
 	exposure  exposure
+	movedTo   []identity   // IAP services that took requests from another
 	held      []netip.Addr // its addresses that a project holds
 }
 
@@ -165,7 +166,7 @@ func (w *watch) update(l *look, h *harm) {
 	}
 	w.compare(l, passages, h)
 	if w.outage == 0 {
-		gaps := map[string]string{"trust": w.distrust(passages)}
+		gaps := map[string]string{"trust": w.distrust(passages), "access": w.lockedOut(l)}
 		w.checkEntrances(l, stops, gaps)
 		w.updateGaps(l, gaps, h)
 	}

@@ -36,8 +36,9 @@ type guard struct {
 
 // cover is what guards one way that a request may take.
 type cover struct {
-	guards []guard
-	moot   []Protection // those with nothing to guard on this way
+	guards  []guard
+	moot    []Protection // those with nothing to guard on this way
+	backend *version     // nil for a redirect
 }
 
 func (c *cover) add(has bool, kind Protection) {
@@ -93,7 +94,7 @@ func (c *cover) addAccess(backend *version) {
 }
 
 func hasIAP(backend *version) bool {
-	return backend.body.object("iap").flag("enabled")
+	return backend != nil && backend.body.object("iap").flag("enabled")
 }
 
 var tlsVersionOrder = words("TLS_1_0 TLS_1_1 TLS_1_2 TLS_1_3")
@@ -138,7 +139,7 @@ func (p passage) covers(request routes.Request, backends map[string][]backendVie
 			return (policy.Backend == "" || policy.Backend == target.Backend) && hstsHeader.MatchString(policy.Name+policy.Value)
 		})
 		for _, backend := range backends[target.Backend] {
-			c := cover{guards: slices.Clone(front.guards)}
+			c := cover{guards: slices.Clone(front.guards), backend: backend.version}
 			c.addBackend(backend)
 			c.add(p.secure && (setsHSTS || slices.ContainsFunc(backend.body.texts("customResponseHeaders"), hstsHeader.MatchString)), HSTS)
 			all = append(all, c)

@@ -28,16 +28,17 @@ type version struct {
 }
 
 type dataPlane struct {
-	timelines     map[refs.Ref][]*version
-	referrers     map[refs.Ref]refSet // all that ever led traffic to a resource
-	mentions      map[string]refSet   // the certificates and maps that ever had a name
-	certificates  map[refs.Ref]*certificate
-	claims        map[claim]refs.Ref
-	warmth        map[refs.Ref]*warmth
-	watches       map[watchKey]*watch
-	namedAt       map[netip.Addr]bool // addresses where a known name has been served
-	watchedGroups refSet
-	clientCache   map[string]cachedAnswer
+	timelines      map[refs.Ref][]*version
+	referrers      map[refs.Ref]refSet // all that ever led traffic to a resource
+	mentions       map[string]refSet   // the certificates and maps that ever had a name
+	certificates   map[refs.Ref]*certificate
+	claims         map[claim]refs.Ref
+	warmth         map[refs.Ref]*warmth
+	watches        map[watchKey]*watch
+	namedAt        map[netip.Addr]bool // addresses where a known name has been served
+	watchedGroups  refSet
+	seededServices map[identity]bool // they have IAP access bindings
+	clientCache    map[string]cachedAnswer
 	harm
 }
 
@@ -46,7 +47,7 @@ func newDataPlane() dataPlane {
 		timelines: map[refs.Ref][]*version{}, referrers: map[refs.Ref]refSet{}, mentions: map[string]refSet{},
 		certificates: map[refs.Ref]*certificate{}, claims: map[claim]refs.Ref{}, warmth: map[refs.Ref]*warmth{},
 		watches: map[watchKey]*watch{}, namedAt: map[netip.Addr]bool{}, clientCache: map[string]cachedAnswer{},
-		watchedGroups: refSet{},
+		watchedGroups: refSet{}, seededServices: map[identity]bool{},
 	}
 }
 
@@ -132,7 +133,9 @@ func (s *Server) publishConfig(r *resource) {
 	}
 	switch r.ref.Kind {
 	case refs.BackendServices:
-		s.watchGroups(r)
+		if s.watchGroups(r); s.seeding {
+			s.seededServices[v.identity()] = true
+		}
 	case refs.TargetHTTPSProxies:
 		s.loadCertificates(v, before, "sslCertificates")
 		s.loadMap(v, before, gradual)

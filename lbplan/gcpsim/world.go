@@ -19,10 +19,11 @@ type world struct {
 	external     map[string][]netip.Addr
 	undelegated  map[string]bool
 	listeners    map[refs.Ref][]Listener
+	iapAccess    refSet
 }
 
 func newWorld() world {
-	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil, map[refs.Ref][]Listener{}}
+	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil, map[refs.Ref][]Listener{}, nil}
 }
 
 // worldTopic is touched by every change to the world.
@@ -36,23 +37,25 @@ type worldFacts struct {
 	ExternalDNS     map[string][]netip.Addr `json:"externalDNS,omitempty"`
 	Undelegated     []string                `json:"undelegatedZones,omitempty"`
 	Listeners       map[refs.Ref][]Listener `json:"listeners,omitempty"`
+	IAPAccess       []refs.Ref              `json:"iapAccess,omitempty"`
 }
 
 func (w *world) facts() worldFacts {
 	return worldFacts{
 		slices.Sorted(maps.Keys(w.stuck)), sortedRefs(w.unhealthy), slices.Sorted(maps.Keys(w.failingPaths)), w.external,
-		slices.Sorted(maps.Keys(w.undelegated)), w.listeners,
+		slices.Sorted(maps.Keys(w.undelegated)), w.listeners, sortedRefs(w.iapAccess),
 	}
 }
 
 func (w *world) readFacts(data []byte) error {
 	var facts worldFacts
 	if json.Unmarshal(data, &facts) != nil {
-		return errors.New("expected lists of stuckDomains, undelegatedZones, unhealthyGroups and failingPaths, externalDNS from names to IP addresses, and listeners from groups to ports and protocols")
+		return errors.New("expected lists of stuckDomains, undelegatedZones, unhealthyGroups, failingPaths and iapAccess, externalDNS from names to IP addresses, and listeners from groups to ports and protocols")
 	}
 	w.stuck = setOf(mapSlice(facts.StuckDomains, domainKey)...)
 	w.undelegated = setOf(mapSlice(facts.Undelegated, domainKey)...)
 	w.unhealthy, w.failingPaths = setOf(facts.UnhealthyGroups...), setOf(facts.FailingPaths...)
+	w.iapAccess = setOf(facts.IAPAccess...)
 	for group, listeners := range facts.Listeners {
 		if err := checkListeners(listeners); err != nil {
 			return err
