@@ -78,11 +78,10 @@ func (w *watch) checkEntrances(l *look, stops []stop, gaps map[string]string) {
 	var kept []entrance
 	for _, e := range w.entrances {
 		fault, inDNS := faultAt(e)
-		yieldsToHTTPS := !e.secure && slices.ContainsFunc(stops, func(s stop) bool { return s.secure.serves() })
-		if fault != "" && !yieldsToHTTPS {
+		if fault != "" {
 			gaps[e.String()] = e.String() + " is lost: " + fault
 		}
-		if inDNS && (fault == "" || !yieldsToHTTPS) {
+		if inDNS {
 			kept = append(kept, e)
 		}
 	}
