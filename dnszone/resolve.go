@@ -23,11 +23,11 @@ type Answer struct {
 	Outside string
 	// Wildcard is set if the name has no node of its own and a wildcard answers for it.
 	Wildcard bool
-	// Routed is set if a routing policy picks the answer, so that clients may get different ones.
-	Routed bool
 	// TTL is how many seconds the answer may stay cached: the longest TTL on
 	// the way, counting the negative-cache time if there is no address.
 	TTL int64
+	// Routed is set if a routing policy picks the answer, so that clients may get different ones.
+	Routed bool
 }
 
 // maxChain is more CNAMEs than resolvers follow.

@@ -14,19 +14,19 @@ func TestResolve(t *testing.T) {
 		`fail A {"primaryBackup":{"primaryTargets":{"internalLoadBalancers":[{"ipAddress":"10.0.0.1"}]}}}`, "@ ALIAS cdn.example.net.",
 	))
 	for name, want := range map[string]string{
-		"A.example.com.":      "{[192.0.2.2 2001:db8::1]  false 600}",
-		"www.example.com":     "{[192.0.2.2 2001:db8::1]  false 900}",
-		"any.old.example.com": "{[192.0.2.1]  true 60}",
-		"*.example.com":       "{[192.0.2.1]  false 60}",
-		"empty.example.com":   "{[]  false 120}",
-		"x.a.example.com":     "{[]  false 120}",
-		"loop.example.com":    "{[]  false 120}",
-		"out.example.com":     "{[] cdn.example.net false 30}",
-		"example.com":         "{[] cdn.example.net false 300}",
-		"x.sub.example.com":   "{[] x.sub.example.com false 700}",
-		"notexample.com":      "{[] notexample.com false 0}",
-		"geo.example.com":     "{[192.0.2.9]  false 300}",
-		"fail.example.com":    "{[10.0.0.1]  false 300}",
+		"A.example.com.":      "{[192.0.2.2 2001:db8::1]  false 600 false}",
+		"www.example.com":     "{[192.0.2.2 2001:db8::1]  false 900 false}",
+		"any.old.example.com": "{[192.0.2.1]  true 60 false}",
+		"*.example.com":       "{[192.0.2.1]  false 60 false}",
+		"empty.example.com":   "{[]  false 120 false}",
+		"x.a.example.com":     "{[]  false 120 false}",
+		"loop.example.com":    "{[]  false 120 false}",
+		"out.example.com":     "{[] cdn.example.net false 30 false}",
+		"example.com":         "{[] cdn.example.net false 300 false}",
+		"x.sub.example.com":   "{[] x.sub.example.com false 700 false}",
+		"notexample.com":      "{[] notexample.com false 0 false}",
+		"geo.example.com":     "{[192.0.2.9]  false 300 true}",
+		"fail.example.com":    "{[10.0.0.1]  false 300 true}",
 	} {
 		if got := fmt.Sprint(x.Resolve(name)); got != want {
 			t.Errorf("Resolve(%s) = %s, want %s", name, got, want)

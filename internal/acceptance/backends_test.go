@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/safelb/safelb/lbplan"
 )
 
 // seed goes on in a project that also has these resources.
@@ -183,7 +185,11 @@ func TestPoliciesOfOtherAPIsAreReferences(t *testing.T) {
 				}
 				w.refuses(fmt.Sprintf(c.spec, "global/sslPolicies/p"), "is not a")
 				w.refuses(fmt.Sprintf(c.spec, strings.Replace(byID, "global", region, 1)), "must be where the load balancer is")
-				w.wantWrites(w.apply(fmt.Sprintf(c.spec, "projects/999"+rest)), "PATCH.*projects/999/")
+				var hazards []lbplan.HazardKind
+				if strings.HasPrefix(c.spec, "httpsProxy") { // another policy may admit more
+					hazards = append(hazards, lbplan.WeakensSecurity)
+				}
+				w.wantWrites(w.apply(fmt.Sprintf(c.spec, "projects/999"+rest), hazards...), "PATCH.*projects/999/")
 			})
 		})
 	}

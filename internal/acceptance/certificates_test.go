@@ -370,7 +370,7 @@ func TestDomainLeavesInOrder(t *testing.T) {
 			`^DELETE \S*Entries/shop-a-`, `"deletions".*"a.example.com."`, `^DELETE \S*/certificates/shop-a-`, `^DELETE \S*/dnsAuthorizations/shop-a-`)
 
 		// A record that has moved on is not ours to delete.
-		w.apply("name: other\nzones: [{name: example, records: [{name: b, type: A, rrdatas: [192.0.2.9]}]}]\n", lbplan.OverwritesRecord)
+		w.apply("name: other\nzones: [{name: example, records: [{name: b, type: A, rrdatas: [192.0.2.9]}]}]\n", lbplan.OverwritesRecord, lbplan.DropsDomain)
 		w.apply(www+zone, lbplan.DropsDomain)
 		if dump := w.dump(records); !strings.Contains(dump, "192.0.2.9") || strings.Contains(dump, "_acme-challenge.b") {
 			w.Fatalf("%s", dump)

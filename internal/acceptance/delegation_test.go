@@ -166,7 +166,7 @@ func TestZonesThatServeNoRecords(t *testing.T) {
 	} {
 		t.Run(kind, func(t *testing.T) {
 			inProject(t, func(w *world) {
-				w.apply("name: other\nzones: [{name: inside, dnsName: example.com, visibility: private, networks: [main]}]\n")
+				w.apply("name: other\nzones: [{name: inside, dnsName: example.com, visibility: private, networks: [main]}]\n", lbplan.DropsDomain) // it hides blog
 				w.edit(func(s string) string {
 					return strings.Replace(s, `"privateVisibilityConfig"`, config+`,"privateVisibilityConfig"`, 1)
 				})

@@ -21,7 +21,10 @@ func (c consent) passesThrough(host, subject string) bool {
 
 // coversOutage reports whether some hazard warned of an outage.
 func (c consent) coversOutage(outage gcpsim.Outage) bool {
-	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool { return c.warnsOfOutage(h, outage.Host) })
+	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool {
+		closesPort := h.Loss == "redirect" && strings.HasPrefix(outage.Reason, "http on port") || h.Loss == "https" && strings.HasPrefix(outage.Reason, "https on port")
+		return c.warnsOfOutage(h, outage.Host) || closesPort && c.passesThrough(outage.Host, h.Subject)
+	})
 }
 
 func (c consent) warnsOfOutage(h lbplan.Hazard, host string) bool {

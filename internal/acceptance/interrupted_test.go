@@ -72,15 +72,11 @@ func TestFoundByHistories(t *testing.T) {
 func replay(t *testing.T, edits []func(*site), stop int) (interrupted bool) {
 	w := newWorld(t, projectSeed, gcpsim.WithOperationTime(0))
 	s := usualSite(routes.GlobalExternal)
-	var dropped []string
+	var consents []consent
 	for i, edit := range edits {
 		edit(&s)
 		plan := w.plan(w.siteSpec(s))
-		for _, hazard := range plan.Hazards() {
-			if hazard.Kind == lbplan.DropsDomain {
-				dropped = append(dropped, hazard.Subject)
-			}
-		}
+		was := w.picture()
 		ctx, interrupt := context.WithCancel(t.Context())
 		writes := 0
 		if i == len(edits)-1 {
@@ -102,10 +98,11 @@ func replay(t *testing.T, edits []func(*site), stop int) (interrupted bool) {
 		}
 		interrupt()
 		time.Sleep(10 * time.Second)
+		consents = append(consents, consent{plan.Hazards(), was, w.picture()})
 	}
 	w.wantEmpty(w.siteSpec(s))
 	for _, outage := range w.sim.Outages() {
-		if !slices.Contains(dropped, outage.Host) {
+		if !slices.ContainsFunc(consents, func(c consent) bool { return c.coversOutage(outage) }) {
 			t.Errorf("stop %d: %+v", stop, outage)
 		}
 	}

@@ -123,7 +123,7 @@ func TestMoveToASubnetThatCannotBeRead(t *testing.T) {
 		w.hideHostSubnets()
 		spec := cloudRunBackend + inEuropeWest1 + "type: regional-internal\nhttps: none\n"
 		w.apply(spec + "frontends: [{address: {subnetwork: apps}}]")
-		w.apply(spec+onHostSubnet, lbplan.ReleasesAddress)
+		w.apply(spec+onHostSubnet, lbplan.ReleasesAddress, lbplan.Unproven) // no name shows that its clients have moved
 		w.wantRulesIn(hostNetwork, 1)
 	})
 }

@@ -169,7 +169,7 @@ func TestReplacementKeepsProtectionAfterAnInterruption(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + strings.Replace(cloudRun, "name: web,", "name: web, securityPolicy: armor, iap: {enabled: true},", 1))
 		w.interruptAfter(onGroups, "create global/backendServices/web-")
-		w.wantWrites(w.apply(onGroups), `web-\w+/setSecurityPolicy.*armor`, `^PUT .*\.invalid`, "^PUT", `^DELETE \S*/web\b`)
+		w.wantWrites(w.apply(onGroups, lbplan.Unproven), `web-\w+/setSecurityPolicy.*armor`, `^PUT .*\.invalid`, "^PUT", `^DELETE \S*/web\b`)
 		w.wantText(w.dump("global/backendServices"), `\[safelb:shop/web\].*"iap":{"enabled":true`)
 	})
 }
@@ -233,7 +233,7 @@ func TestOldFrontendStaysUntilDNSHasMoved(t *testing.T) {
 func TestPortMoves(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + cloudRun)
-		w.wantWrites(w.apply("frontends: [{http: {portRange: 8080}}]\n"), `^POST .*"8080-8080"`, `^DELETE \S*/shop-http\b`)
+		w.wantWrites(w.apply("frontends: [{http: {portRange: 8080}}]\n", lbplan.Outage), `^POST .*"8080-8080"`, `^DELETE \S*/shop-http\b`)
 		plan := w.plan(w.spec("frontends: [{https: {name: renamed}}]\n"))
 		w.wantText(fmt.Sprint(plan.Hazards()), "outage shop-https", "new address")
 	})
@@ -398,7 +398,7 @@ func TestAdoptedHTTPProxyOnAnotherAddressIsFound(t *testing.T) {
 		w.apply("https: none\n" + www + zone + cloudRun)
 		w.disown()
 		moved := "adopt: true\nurlMap: {name: shop}\nfrontends: [{address: {name: next}}]\nhttps: serve\n" + www + zone
-		w.apply(moved + "http: none\n")
+		w.apply(moved+"http: none\n", lbplan.Unproven)
 		w.wantWrites(w.apply(moved+"http: serve\n"), `^POST \S*/forwardingRules.*/shop-http-proxy"`)
 	})
 }
@@ -411,11 +411,11 @@ func TestMovingBetweenOwnAndForeignFrontendsCanWeaken(t *testing.T) {
 		w.apply(moved + "httpProxy: {httpKeepAliveTimeoutSec: 9}\nhttp: redirect\n")
 		// Destroying sends the name back to the old frontend, which does not redirect.
 		plan := must(lbplan.Destroy(w.spec(moved), w.observe(w.spec(moved))))
-		w.wantText(fmt.Sprint(plan.Hazards()), "weakens-security www.example.com")
+		w.wantText(fmt.Sprint(plan.Hazards()), "weakens-security shop-http-proxy redirect")
 
 		plain := strings.Replace(moved, "next", "third", 1) + "https: none\nhttp: serve\n"
 		w.interruptAfter(plain, "create regions/europe-west1/forwardingRules")
-		w.wantText(fmt.Sprint(w.plan(w.spec(plain)).Hazards()), "weakens-security www.example.com")
+		w.wantText(fmt.Sprint(w.plan(w.spec(plain)).Hazards()), `weakens-security shop-https-\w+ https`)
 	})
 }
 

@@ -30,8 +30,8 @@ func TestEveryCommonRecordType(t *testing.T) {
 
 func TestPrivateZoneHoldsInternalAddresses(t *testing.T) {
 	inProject(t, func(w *world) {
-		w.apply("type: regional-internal\nregion: europe-west1\nfrontends: [{address: {subnetwork: " + subnet + "}}]\n" + www + cloudRun +
-			"zones: [{name: example}, {name: inside, dnsName: example.com, visibility: private, networks: [main]}]\n")
+		w.apply("type: regional-internal\nregion: europe-west1\nfrontends: [{address: {subnetwork: "+subnet+"}}]\n"+www+cloudRun+
+			"zones: [{name: example}, {name: inside, dnsName: example.com, visibility: private, networks: [main]}]\n", lbplan.DropsDomain) // it hides blog
 		w.wantText(w.dump("managedZones/inside/rrsets"), `"www.example.com.".*"10\.0\.0\.`)
 		if public := w.dump(records); strings.Contains(public, `"10.0.0.`) || !strings.Contains(public, "_acme-challenge_") {
 			w.Fatalf("%s", public)

@@ -190,7 +190,7 @@ func (c *comparison) mayHaveUnreadEntrances() bool {
 func (c *comparison) compareArrival(m move, from, to *entrance) {
 	name, source := m.name, c.after.source(to)
 	// Only the spec's own certificates are waited for.
-	willServe := source.Serves(name) || source.MayServe(name) && slices.Contains(c.Rules, to.rule)
+	willServe := source.Serves(name) || source.MayServe(name) && (slices.Contains(c.Rules, to.rule) || to.proxy == c.LB.HTTPS)
 	switch {
 	case c.isDropped(name):
 	case c.after.hasUnreadCertificates(to):

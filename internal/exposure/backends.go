@@ -64,7 +64,7 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 		// One that is idle keeps its guards too, since routing to it again would not show that they had gone.
 		movesToRoutes := p.loss == hstsLoss && slices.ContainsFunc(c.After.UsersOf(r, refs.URLMaps), func(m refs.Ref) bool { return c.after.URLMap(m).MentionsHSTS() })
 		if c.written[r] && !c.after.keeps(r, p) && (isServing || p.guardsAccess()) && !movesToRoutes {
-			c.flag(lost(r.Name, p.loss, "%s would lose its %s.", r.Short(), p), r)
+			c.flag(lost(r.Name, p.loss, "%s would lose its %s%s.", r.Short(), p, forAnother(c.after.policyFor(r, p.loss))), r)
 		}
 	}
 	if !isServing {

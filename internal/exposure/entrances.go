@@ -111,7 +111,7 @@ func (c *comparison) dropAll(e *entrance, final []*entrance) {
 // comparePlainHTTPGone is for an HTTP rule that goes, while HTTPS stays.
 func (c *comparison) comparePlainHTTPGone(e *entrance, secure []*entrance) {
 	if c.before.URLMap(e.urlMap).RedirectsToHTTPS() {
-		c.flag(lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS."), e.rule)
+		c.flag(lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS: it would get no answer."), e.rule)
 		return
 	}
 	for _, name := range c.namesAt(e) {
@@ -173,7 +173,8 @@ func (c *comparison) requireMoved(e *entrance) {
 	case len(unseen) > 0:
 		flag("%s would be deleted, and nothing shows that %s no longer leads to its address, %s. %s", rule, describeNames(unseen), e.ip, wayOut)
 	case !anyIsKnown:
-		flag("%s would be deleted, and no name is known that could show its clients to have left %s. List its names under domains. %s", rule, e.ip, wayOut)
+		flag("%s would be deleted, and no name is known that could show its clients to have left %s. "+
+			"List its names under domains, or check in its logs that it gets no more requests.", rule, e.ip)
 	}
 }
 

@@ -1,6 +1,7 @@
 package exposure
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -54,6 +55,14 @@ func (p protection) String() string {
 	return strings.TrimSpace(protectionNames[p.loss] + " " + p.policy.Name)
 }
 
+// forAnother ends a sentence on a lost policy, if another takes its place.
+func forAnother(policy refs.Ref) string {
+	if policy.IsZero() {
+		return ""
+	}
+	return ", and nothing shows that " + policy.Short() + ", which takes its place, is as strict"
+}
+
 // guardsAccess reports whether a protection decides who gets through to the endpoints.
 func (p protection) guardsAccess() bool {
 	return p.loss == iapLoss || p.loss == armorLoss || p.loss == edgePolicyLoss
@@ -74,6 +83,11 @@ func (s *side) protectionsOf(r refs.Ref) (all []protection) {
 	add(s.hasOrigin(r) && backend.UsesTLS(), protection{loss: originTLSLoss})
 	add(r.Kind == refs.BackendServices && !backend.ForcesCaching(), protection{loss: cachingLoss})
 	return all
+}
+
+// policyFor returns the policy by which a backend has some protection, or the zero Ref.
+func (s *side) policyFor(r refs.Ref, code loss) refs.Ref {
+	return cmp.Or(lists.Filter(s.protectionsOf(r), func(p protection) bool { return p.loss == code })...).policy
 }
 
 // hasOrigin is false where requests never leave Google's own services, so that the protocol means nothing.
@@ -104,7 +118,7 @@ func (c *comparison) compareFront(h handOver) {
 		{{authorizationLoss, was.AuthorizationPolicy()}, {authorizationLoss, now.AuthorizationPolicy()}},
 	} {
 		if !p[0].policy.IsZero() && !c.isSamePolicy(p[0].policy, p[1].policy) {
-			c.flag(lost(to.proxy.Name, p[0].loss, "%s would lose its %s.", to.proxy.Short(), p[0]), to.proxy, to.rule)
+			c.flag(lost(to.proxy.Name, p[0].loss, "%s would lose its %s%s.", to.proxy.Short(), p[0], forAnother(p[1].policy)), to.proxy, to.rule)
 		}
 	}
 	old, next := was.SSLPolicy(), now.SSLPolicy()

@@ -113,7 +113,7 @@ func (n *servedName) guessOutside() []outsideRecord {
 			others = append(others, address)
 			continue
 		}
-		if n.changesZone(n.client, n.host) && n.client.network != "" && routes[0].isInternal() {
+		if n.dependsOnPrivateZone() && routes[0].isInternal() {
 			continue // nothing suggests that an internal name resolves without its private zone
 		}
 		record := outsideRecord{address: address}
@@ -137,6 +137,15 @@ func (n *servedName) guessOutside() []outsideRecord {
 		}
 	}
 	return all
+}
+
+// dependsOnPrivateZone reports whether a private zone answers for the name, though not this client at all times.
+func (n *servedName) dependsOnPrivateZone() bool {
+	if n.client.network != "" {
+		return n.changesZone(n.client, n.host)
+	}
+	isAlwaysPrivate := func(c client) bool { return c.network != "" && !n.changesZone(c, n.host) }
+	return len(n.zonesFor(n.client, n.host)) == 0 && slices.ContainsFunc(n.clientsOf(n.host), isAlwaysPrivate)
 }
 
 func (r *route) isInternal() bool {

@@ -69,7 +69,7 @@ func (p *planner) namesThatMove() (names []string, ttl time.Duration) {
 func (p *planner) repointingSteps() map[string][]*schedule.Step {
 	changes := map[string][]*schedule.Step{}
 	for _, s := range lists.Filter(p.Steps.All(), func(s *schedule.Step) bool { return s.Records != nil }) {
-		for _, set := range lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), decidesAddress) {
+		for _, set := range lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), world.DecidesAddress) {
 			name := hostname.Fold(set.Name)
 			changes[name] = append(changes[name], s)
 		}
