@@ -41,6 +41,9 @@ func (s *State) MarshalJSON() ([]byte, error) {
 	if len(s.Quotas) > 0 {
 		snapshot["_quotas"] = s.Quotas
 	}
+	if !s.History.ReadAt.IsZero() {
+		snapshot["_history"] = s.History
+	}
 	for collection, items := range s.collections {
 		snapshot[collection.String()] = items
 	}
@@ -83,6 +86,8 @@ func (s *State) readEntry(key string, value []byte) error {
 		return json.Unmarshal(value, &s.Denied)
 	case key == "_quotas":
 		return json.Unmarshal(value, &s.Quotas)
+	case key == "_history":
+		return json.Unmarshal(value, &s.History)
 	case strings.HasPrefix(key, "_"):
 		return nil
 	}

@@ -30,6 +30,8 @@ type State struct {
 	Denied []refs.Ref
 	// Quotas holds those of the project's quotas that could be read.
 	Quotas []Quota
+	// History says when things last changed. Without it, every wait runs in full.
+	History History
 
 	collections map[refs.Ref][]body.Object
 	resources   map[refs.Ref]body.Object

@@ -28,6 +28,7 @@ const (
 	InstanceGroups        Kind = "instanceGroups"
 	NetworkEndpointGroups Kind = "networkEndpointGroups"
 	Networks              Kind = "networks"
+	Operations            Kind = "operations"
 	SecurityPolicies      Kind = "securityPolicies"
 	SSLCertificates       Kind = "sslCertificates"
 	SSLPolicies           Kind = "sslPolicies"

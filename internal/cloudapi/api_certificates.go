@@ -22,9 +22,9 @@ func callCertificateManager(x *exchange) error {
 	parent := strings.TrimSuffix(r.target.Collection().String(), "/"+string(kind))
 	switch r.method {
 	case getOperation:
-		kind, name = operations, r.id
+		kind, name = refs.Operations, r.id
 	case listOperations:
-		kind, name = operations, parent
+		kind, name = refs.Operations, parent
 	}
 	call := certificateAPIs[kind]
 	if call == nil {
@@ -85,7 +85,7 @@ var certificateAPIs = map[refs.Kind]api{
 			lbplan.Patch: one(c.UpdateCertificateMapEntry), lbplan.Delete: one(c.DeleteCertificateMapEntry),
 		}
 	}),
-	operations: bind(certificatemanager.NewRESTClient, func(c *certificatemanager.Client) methods {
+	refs.Operations: bind(certificatemanager.NewRESTClient, func(c *certificatemanager.Client) methods {
 		return methods{getOperation: one(c.GetOperation), listOperations: page(c.ListOperations)}
 	}),
 }

@@ -1,6 +1,8 @@
 package cloudapi
 
 import (
+	"cmp"
+
 	compute "cloud.google.com/go/compute/apiv1"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -11,7 +13,6 @@ import (
 const (
 	computePageSize uint32 = 500
 
-	operations    refs.Kind     = "operations"
 	listEndpoints lbplan.Method = "listNetworkEndpoints"
 )
 
@@ -42,7 +43,7 @@ func callCompute(x *exchange) error {
 	target, method := r.target, r.method
 	switch {
 	case method == getOperation:
-		target.Kind, target.Name = operations, r.id
+		target.Kind, target.Name = refs.Operations, r.id
 	case target.Kind == refs.NetworkEndpoints:
 		target, method = target.Container(), listEndpoints
 	}
@@ -57,8 +58,11 @@ func callCompute(x *exchange) error {
 		setName(m, target.Name, "project", "region", "zone")
 		set(m, "include_all_scopes", true) // else older kinds list only the scopes that they first had
 		set(m, "request_id", r.id)
-		set(m, "max_results", computePageSize)
+		set(m, "max_results", cmp.Or(uint32(r.pageSize), computePageSize))
 		set(m, "page_token", r.pageToken)
+		if method == listNewest {
+			set(m, "order_by", "creationTimestamp desc")
+		}
 	})
 }
 
@@ -230,13 +234,13 @@ var computeAPIs = map[place]api{
 	{lbplan.Quotas, regional}: bind(compute.NewRegionsRESTClient, func(c *compute.RegionsClient) methods {
 		return methods{get: one(c.Get)}
 	}),
-	{operations, global}: bind(compute.NewGlobalOperationsRESTClient, func(c *compute.GlobalOperationsClient) methods {
-		return methods{getOperation: one(c.Wait)}
+	{refs.Operations, global}: bind(compute.NewGlobalOperationsRESTClient, func(c *compute.GlobalOperationsClient) methods {
+		return methods{getOperation: one(c.Wait), listNewest: page(c.List)}
 	}),
-	{operations, regional}: bind(compute.NewRegionOperationsRESTClient, func(c *compute.RegionOperationsClient) methods {
-		return methods{getOperation: one(c.Wait)}
+	{refs.Operations, regional}: bind(compute.NewRegionOperationsRESTClient, func(c *compute.RegionOperationsClient) methods {
+		return methods{getOperation: one(c.Wait), listNewest: page(c.List)}
 	}),
-	{operations, zonal}: bind(compute.NewZoneOperationsRESTClient, func(c *compute.ZoneOperationsClient) methods {
+	{refs.Operations, zonal}: bind(compute.NewZoneOperationsRESTClient, func(c *compute.ZoneOperationsClient) methods {
 		return methods{getOperation: one(c.Wait)}
 	}),
 

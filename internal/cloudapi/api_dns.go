@@ -1,6 +1,8 @@
 package cloudapi
 
 import (
+	"cmp"
+
 	dns "google.golang.org/api/dns/v1"
 
 	"github.com/safelb/safelb/lbplan"
@@ -55,6 +57,8 @@ func callZone(s *dns.Service, r *request) (err error) {
 		_, err = s.ManagedZoneOperations.Get(project, zone, r.id).Do()
 	case createChange:
 		_, err = s.Changes.Create(project, zone, &dns.Change{}).Do()
+	case listNewest:
+		_, err = onPage(s.Changes.List(project, zone), r).SortBy("changeSequence").SortOrder("descending").Do()
 	case getChange:
 		_, err = s.Changes.Get(project, zone, r.id).Do()
 	default:
@@ -70,5 +74,5 @@ func onPage[C interface {
 	if r.pageToken != "" {
 		call.PageToken(r.pageToken)
 	}
-	return call.MaxResults(dnsPageSize)
+	return call.MaxResults(int64(cmp.Or(r.pageSize, dnsPageSize)))
 }

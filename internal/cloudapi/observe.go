@@ -29,18 +29,25 @@ type listing struct {
 // Observe reads in rounds, until needed asks for nothing new.
 func (c *Client) Observe(ctx context.Context, needed func(*lbplan.State) []lbplan.Read) (*lbplan.State, error) {
 	live := &lbplan.State{ObservedAt: c.clock.Now().UTC().Round(0)}
-	had := map[refs.Ref]listing{}
+	had, history := map[refs.Ref]listing{}, c.newHistoryReader()
+	ctx, cancel := context.WithCancel(ctx)
+	defer history.running.Wait()
+	defer cancel()
 	for {
 		reads, err := unread(needed(live), had)
 		if err != nil {
 			return nil, err
 		}
 		if len(reads) == 0 {
+			if live.History = history.result(); ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
 			return live, nil
 		}
 		if len(had) == 0 {
 			reads = listsFirst(reads)
 		}
+		history.start(ctx, reads)
 		listings, err := sideBySide(ctx, reads, c.fetch)
 		if err != nil {
 			return nil, err

@@ -27,6 +27,7 @@ import (
 const (
 	get            lbplan.Method = "get"
 	list           lbplan.Method = "list"
+	listNewest     lbplan.Method = "listNewest" // Compute's operations or a zone's changes, newest first
 	getProject     lbplan.Method = "getProject"
 	getHealth      lbplan.Method = "getHealth"
 	getOperation   lbplan.Method = "getOperation" // for Compute, the call that blocks until it is done
@@ -48,6 +49,9 @@ type request struct {
 	pageToken string
 	owner     string // narrows a list of record sets to one name
 	filter    string // narrows a list of operations
+	pageSize  int    // 0 for the most that the API takes
+
+	answeredAt time.Time // by Google's clock; set when listNewest is answered
 }
 
 func (r *request) service() refs.Service {
@@ -201,6 +205,9 @@ func (x *exchange) fetch(made *http.Request) (*http.Response, []byte, error) {
 		return nil, nil, err
 	}
 	defer response.Body.Close()
+	if x.request.method == listNewest {
+		x.request.answeredAt, _ = http.ParseTime(response.Header.Get("Date"))
+	}
 	x.client.log.DebugContext(x.ctx, "request", "method", sent.Method, "path", sent.URL.Path, "status", response.StatusCode)
 	data, err := io.ReadAll(response.Body)
 	return response, data, err

@@ -57,6 +57,12 @@ func (r Resource) Created() time.Time {
 	return created
 }
 
+// Updated returns when a resource of Certificate Manager was last written, or the zero time if that is not known.
+func (r Resource) Updated() time.Time {
+	updated, _ := time.Parse(time.RFC3339, body.String(r, "updateTime"))
+	return updated
+}
+
 // Region returns the name of the region that a resource states, or "".
 func (r Resource) Region() string {
 	if region := body.String(r, "region"); region != "" {

@@ -26,6 +26,7 @@ type Live struct {
 	Absent      []refs.Ref                 // the resources that were asked for by name, and do not exist
 	Denied      []refs.Ref                 // the optional reads that were refused
 	Quotas      []Quota
+	History     History
 
 	inferred map[refs.Ref]bool // of the resources, those known only from references
 }

@@ -72,7 +72,10 @@ func (c *Client) stateFor(ctx context.Context, plan *lbplan.Plan) (*lbplan.State
 	isRecent := c.clock.Now().Sub(plan.ObservedAt) < recent
 	// An observation serves one run only, since that run changes what it shows.
 	if isPlansOwn && c.latest.CompareAndSwap(seen, nil) && isRecent {
-		return seen.live, nil
+		// Observe read the record beside the lists, so it may lack a write that they show.
+		live := *seen.live
+		live.History = c.api.History(ctx, plan.Reads)
+		return &live, ctx.Err()
 	}
 	return c.api.Observe(ctx, func(*lbplan.State) []lbplan.Read { return plan.Reads })
 }

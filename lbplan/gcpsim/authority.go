@@ -57,10 +57,18 @@ func (c *certificate) keyPair() (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	var extensions []pkix.Extension
+	if !c.logged.IsZero() {
+		timestamps, err := signedTimestamps(c.logged)
+		if err != nil {
+			return nil, err
+		}
+		extensions = append(extensions, timestamps)
+	}
 	der, err := x509.CreateCertificate(nil, &x509.Certificate{
 		SerialNumber: new(big.Int).SetUint64(hash([]byte(c.ref.String()+c.notAfter.String())) | 1),
 		Subject:      pkix.Name{CommonName: c.ref.Name}, DNSNames: c.names, NotBefore: c.notBefore, NotAfter: c.notAfter,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, ExtraExtensions: extensions,
 	}, a.root, a.leafKey.Public(), a.rootKey)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,7 @@ type certificate struct {
 
 	// For a managed certificate:
 	issuer    *observer
+	logged    time.Time // when a public authority signed it, if that was here
 	trouble   CertificateTrouble
 	attempted bool   // failures show only after a first attempt
 	verdictAt moment // when that is

@@ -81,6 +81,8 @@ func (s *Server) serveCompute(c *call) ([]byte, *apiError) {
 func (s *Server) readCompute(c *call, ref refs.Ref, method string) ([]byte, *apiError) {
 	kind, r := computeKinds[ref.Kind], s.get(ref)
 	switch {
+	case method == "list" && c.query.Get("filter") != "" && c.query.Get("orderBy") != "":
+		return nil, invalidField("orderBy", c.query.Get("orderBy"), "Specifying both a list filter and sort order is not currently supported.")
 	case method == "list":
 		return s.listPage(c, s.list(ref), computePaging, "items", object{
 			"kind": "compute#" + cmp.Or(kind.listKind, kind.singular+"List"), "id": ref.String(), "selfLink": ref.Link(),

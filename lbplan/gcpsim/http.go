@@ -94,10 +94,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler) // net/http's way to drop the connection
 	}
 	w.Header().Set("Content-Type", jsonType)
+	w.Header().Set("Date", s.httpDate())
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // the client has gone
 }
+
+func (s *Server) httpDate() string { return s.Now().Format(http.TimeFormat) }
 
 type apiTransport struct{ server *Server }
 
@@ -109,7 +112,7 @@ func (t apiTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	response := newResponse(status, http.Header{"Content-Type": {jsonType}}, body)
+	response := newResponse(status, http.Header{"Content-Type": {jsonType}, "Date": {t.server.httpDate()}}, body)
 	response.Request = r
 	return response, nil
 }

@@ -76,6 +76,9 @@ func (l *look) issue(c *certificate) {
 	c.notBefore = l.date().Add(-time.Hour).Truncate(time.Second)
 	c.notAfter = c.notBefore.Add(certificateLifetime)
 	r, fields := l.get(c.ref), fieldsOf(c.ref)
+	if !r.body.object("managed").has("issuanceConfig") {
+		c.logged = l.date()
+	}
 	r.setBody(r.body.with(object{"expireTime": fields.time(c.notAfter), fields.names: jsonList(c.names), fields.pem: nil}))
 	l.report(c, nil)
 	l.register(c)

@@ -13,7 +13,7 @@ import (
 
 // The collections that record writes. Snapshots leave them out.
 const (
-	computeOperations refs.Kind = "operations"
+	computeOperations refs.Kind = refs.Operations
 	managerOperations refs.Kind = "managerOperations"
 	zoneOperations    refs.Kind = "zoneOperations"
 	zoneChanges       refs.Kind = "changes"

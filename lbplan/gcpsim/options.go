@@ -37,7 +37,7 @@ func (c *config) validate() error {
 }
 
 // WithSnapshot starts from a snapshot, such as [Server.Snapshot] returns. All that it
-// holds has reached every front end.
+// holds has reached every front end, and is long settled unless it has a record of changes.
 func WithSnapshot(snapshot []byte) Option { return func(c *config) { c.snapshot = snapshot } }
 
 // WithSpeed runs simulated time at a multiple of real time. The default is 1.

@@ -71,6 +71,9 @@ func (s *Server) load(snapshot []byte) error {
 		}
 	}
 	s.goLive(seeded)
+	if err := s.seedHistory(top[historyKey]); err != nil {
+		return snapshotError(historyKey, err)
+	}
 	s.seeding = false
 	return nil
 }

@@ -1,0 +1,129 @@
+package gcpsim
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/safelb/safelb/refs"
+)
+
+const historyKey = "_history"
+
+// history is a snapshot's record of the changes that led up to it.
+type history struct {
+	ReadAt time.Time
+	Writes map[refs.Ref]time.Time
+	Zones  map[refs.Ref][]pastChange // newest first
+}
+
+type pastChange struct {
+	At             time.Time
+	Deleted, Added []object
+}
+
+// moment places a time of the record, which is taken to have been read at the start.
+func (h *history) moment(at time.Time) moment { return min(max(at.Sub(h.ReadAt), longAgo), 0) }
+
+// seedHistory lists a snapshot's record as operations and changes, and has resolvers hold the old answers.
+func (s *Server) seedHistory(text json.RawMessage) error {
+	var h history
+	if text == nil || string(text) == "null" {
+		return nil
+	}
+	if decode(text, &h) != nil || h.ReadAt.IsZero() {
+		return errors.New("it is not a record of changes")
+	}
+	written := slices.SortedFunc(maps.Keys(h.Writes), refs.Compare)
+	slices.SortStableFunc(written, func(a, b refs.Ref) int { return h.Writes[a].Compare(h.Writes[b]) })
+	for _, target := range written {
+		if target.Kind.Service() != refs.Compute || target.Name == "" {
+			return fmt.Errorf("%s is not a resource of Compute", target)
+		}
+		s.seedOperation(target, h.moment(h.Writes[target]))
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(h.Zones), refs.Compare) {
+		z := s.zones[ref]
+		if z == nil {
+			return fmt.Errorf("%s is not in the snapshot", ref)
+		}
+		if err := s.seedChanges(z, &h); err != nil {
+			return err
+		}
+	}
+	s.runUntil(0)
+	return nil
+}
+
+func (s *Server) seedOperation(target refs.Ref, ended moment) {
+	ref, verb := target.Named(s.newOperationName()), "patch"
+	ref.Kind = computeOperations
+	if s.get(target) == nil {
+		verb = "delete"
+	}
+	at := computeTime(s.start.Add(ended))
+	done := object{"status": "DONE", "progress": 100, "insertTime": at, "startTime": at, "endTime": at}
+	s.put(ref, s.computeOperation(ref, change{ref: target, verb: verb}).with(done), links{})
+	s.schedule(ended+operationRetentionTime, func() { s.remove(ref) })
+}
+
+func (s *Server) seedChanges(z *zone, h *history) error {
+	changes := h.Zones[z.ref]
+	for i, past := range slices.Backward(changes) {
+		for _, set := range slices.Concat(past.Deleted, past.Added) {
+			if name := domainKey(set.text("name")); !hasValidLengths(name) || !isUnder(name, z.apex) || set.text("type") == "" {
+				return errors.New("a set needs a type, and a name inside its zone")
+			}
+			s.watchNode(z, domainKey(recordDefaults(set).text("name")))
+		}
+		id := strconv.Itoa(len(changes) - i)
+		s.put(z.ref.Children(zoneChanges).Named(numberedName(id)), object(nil).with(object{
+			"kind": "dns#change", "id": id, "status": "done", "startTime": dnsTime(s.start.Add(h.moment(past.At))),
+			"additions": jsonList(past.Added), "deletions": jsonList(past.Deleted),
+		}), links{})
+	}
+	s.cacheOldAnswers(z, h)
+	return nil
+}
+
+// cacheOldAnswers winds a zone back change by change, to see what it answered, and then restores it.
+func (s *Server) cacheOldAnswers(z *zone, h *history) {
+	var restore []func()
+	remove := func(like object) {
+		if held := z.nodes[domainKey(like.text("name"))][like.text("type")]; held != nil {
+			s.removeSet(z, held)
+			restore = append(restore, func() { s.addSet(z, held) })
+		}
+	}
+	answers := map[*watch]answer{}
+	for _, w := range s.watches {
+		if !w.ip.IsValid() {
+			answers[w] = w.answer
+		}
+	}
+	for _, past := range h.Zones[z.ref] {
+		for _, set := range past.Added {
+			remove(set)
+		}
+		for _, set := range past.Deleted {
+			remove(set)
+			s.addSet(z, set)
+			restore = append(restore, func() { s.removeSet(z, set) })
+		}
+		for w, next := range answers {
+			old := s.lookAt(0).resolve(w.host, w.from)
+			if until := h.moment(past.At) + old.staleFor(next); until > 0 {
+				w.stale = append(w.stale, cachedAnswer{old, until})
+				s.wake(w.observer)
+			}
+			answers[w] = old
+		}
+	}
+	for _, undo := range slices.Backward(restore) {
+		undo()
+	}
+}
