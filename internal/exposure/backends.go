@@ -75,6 +75,7 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 		c.flag(hazard.New(hazard.Outage, r.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", r.Short()),
 			append([]refs.Ref{r}, now.Groups()...)...)
 	}
+	c.doubtTargets(r, func(h hazard.Hazard) { c.flag(h, r) })
 	isProbed := c.before.TypeOfGroups(was).IsProbed() && c.after.TypeOfGroups(now).IsProbed()
 	probeChanges := c.written[r] && was.ProbedDifferently(now) || slices.ContainsFunc(now.HealthChecks(), c.probeChanges)
 	if isProbed && probeChanges && !slices.Contains(c.Proofs.Tried, r) {
@@ -85,6 +86,20 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 	if !isProbed && c.after.hasOrigin(r) && was.Protocol() != now.Protocol() && slices.Equal(was.Groups(), now.Groups()) && !slices.ContainsFunc(now.Groups(), c.isWritten) {
 		c.flag(hazard.New(hazard.Unproven, r.Name, "%s would speak %s to its origin, which has no health check that could try that first. Check that the origin answers it, on the same port.",
 			r.Short(), now.Protocol()), r)
+	}
+}
+
+// doubtTargets is for a backend that takes over requests. Google does not check what a serverless group
+// names, and only a Cloud Run service can be read, so any other target is proved only by having had requests.
+func (c *comparison) doubtTargets(backend refs.Ref, flag func(hazard.Hazard)) {
+	hadRequests := func(group refs.Ref) bool {
+		return slices.ContainsFunc(c.Before.UsersOf(group, refs.BackendServices), func(user refs.Ref) bool { return c.servingBefore()[user] })
+	}
+	for _, group := range c.after.Service(backend).Groups() {
+		if c.after.Group(group).ServerlessTargetCount() > 0 && c.after.CloudRunServiceOf(group).IsZero() && !hadRequests(group) {
+			flag(hazard.New(hazard.Unproven, backend.Name, "%s would send requests to the function, App Engine service or URL mask of %s, which nothing can check. "+
+				"Check its spelling, and that it is deployed in %s.", backend.Short(), group.Short(), group.Region))
+		}
 	}
 }
 

@@ -19,6 +19,10 @@ global/forwardingRules/other:
 regions/us-east1/networkEndpointGroups/run: {networkEndpointType: SERVERLESS, cloudRun: {service: shop}}
 global/backendServices/web: {healthChecks: null, backends: [{group: ~/regions/us-east1/networkEndpointGroups/run}]}
 `
+	openOnAFunction = `
+regions/us-east1/networkEndpointGroups/fn: {networkEndpointType: SERVERLESS, cloudFunction: {function: open}}
+global/backendServices/open: {loadBalancingScheme: EXTERNAL_MANAGED, backends: [{group: ~/regions/us-east1/networkEndpointGroups/fn}]}
+`
 	toShopV2 = "networkEndpointGroups: [{name: run, region: us-east1, cloudRun: {service: shop-v2}}]"
 )
 
@@ -44,6 +48,9 @@ func TestTrafficGoesOnlyWhereItCanBeServed(t *testing.T) {
 		{name: "a check that another owner's service shares changes", live: openService + "  description: '[safelb:blog]'\n" + otherSite,
 			spec: "healthChecks: [{name: web, httpHealthCheck: {requestPath: /up}}]", want: []string{"unproven=open"}},
 		{name: "a Cloud Run service takes over", live: webOnCloudRun, spec: toShopV2},
+		{name: "a function takes over", live: webOnCloudRun, spec: "networkEndpointGroups: [{name: run, region: us-east1, cloudFunction: {function: shop}}]",
+			want: []string{"unproven=web"}},
+		{name: "a function that has requests gets more", live: openOnAFunction + openOnAPath, spec: "urlMap: {defaultService: open}"},
 		{name: "a mistyped Cloud Run service takes over", live: webOnCloudRun, spec: toShopV2, absent: shopV2, want: []string{"outage=web"}},
 		{name: "a Cloud Run service that may not be read takes over", live: webOnCloudRun, spec: toShopV2, denied: shopV2, want: []string{"unproven=web"}},
 	})

@@ -167,9 +167,13 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	c.compareProtections(r, class, flag)
 	wasUp := class.before.RedirectCode != 0 || slices.ContainsFunc(before, func(backend refs.Ref) bool { return c.before.whyDown(backend) == "" })
 	for _, backend := range after {
-		if why := c.after.whyDown(backend); why != "" && wasUp && shareOf(class.after, backend) > shareOf(class.before, backend) {
+		if !wasUp || shareOf(class.after, backend) <= shareOf(class.before, backend) {
+			continue
+		}
+		if why := c.after.whyDown(backend); why != "" {
 			flag(hazard.New(hazard.Outage, backend.Name, "%s would take traffic, and %s", backend.Short(), why))
 		}
+		c.doubtTargets(backend, flag)
 	}
 }
 
