@@ -74,6 +74,7 @@ func (in reader) readResource(kind refs.Kind, at string, message proto.Message) 
 			if value, ok := holder[field].(string); ok {
 				in.At(at).RefuseIf(strings.TrimSpace(value) == "", secret,
 					"it is empty, and would replace the secret that works. Give the secret, or leave the field out to keep the live one")
+				in.At(at).RefuseIf(isUnexpanded(value), secret, unexpandedAdvice)
 				holder[field] = placeholder.Secret(value)
 			}
 		})
@@ -164,6 +165,10 @@ func (in reader) readDomains() {
 func (in reader) readUploads() {
 	for i, s := range in.Certificates.SelfManaged {
 		at := report.Element("certificates.selfManaged", i)
+		if isUnexpanded(s.PrivateKey) {
+			in.Problem(at+".keyFile", unexpandedAdvice)
+			continue
+		}
 		chain, err := certset.ParseKeyPair(s.Certificate, s.PrivateKey)
 		if err != nil {
 			in.Problem(at, "%v", err)

@@ -12,9 +12,10 @@ import (
 	"github.com/safelb/safelb/lbplan"
 )
 
-// decoder gathers what reading one file yields besides its value.
+// decoder gathers what reading a spec's files yields besides its value.
 type decoder struct {
-	readPEM     func(path string) (string, error)
+	readFile    func(namedIn, path string) (string, error)
+	lookupEnv   func(name string) (string, bool)
 	blankIsNull bool // where null destroys nothing, a key without a value is harmless
 
 	positions positions
@@ -36,17 +37,34 @@ type entry struct {
 	value
 }
 
-func newDecoder(file string) *decoder {
-	return &decoder{positions: positions{file, map[string]int{}}, unread: map[string]bool{}}
+func newDecoder() *decoder {
+	return &decoder{positions: positions{lines: map[string]int{}}, unread: map[string]bool{}}
 }
 
-func decodeFile[T any](d *decoder, data []byte, s shape[T]) (result T) {
-	root, err := parseDocument(data)
-	if err != nil {
-		d.fail(value{line: err.line}, "%s", err.message)
+// decodeFiles decodes the first document, with the others laid over it.
+func decodeFiles[T any](d *decoder, s shape[T], documents ...document) (result T) {
+	var roots []value
+	for _, doc := range documents {
+		offset := d.positions.add(doc.name)
+		root, err := parseDocument(doc.data)
+		if err != nil {
+			d.fail(value{line: offset + err.line}, "%s", err.message)
+			continue
+		}
+		renumber(root, offset)
+		if v := (value{node: resolved(root), line: root.Line}); d.expect(v, yaml.MappingNode, "a mapping") {
+			roots = append(roots, v)
+		}
+	}
+	if len(roots) < len(documents) {
 		return result
 	}
-	return s.decode(d, d.enter(root, "", root.Line))
+	whole := roots[0]
+	for _, root := range roots[1:] {
+		whole.node = d.overlayMapping(whole, root)
+	}
+	clear(d.positions.lines) // decoding notes the lines of the values that are left
+	return s.decode(d, d.enter(whole.node, "", whole.line))
 }
 
 func (d *decoder) enter(n *yaml.Node, path string, line int) value {
@@ -151,6 +169,7 @@ func (d *decoder) entries(v value) []entry {
 			d.report(value{path: v.path, line: line}, "a key must be text; is this a template that was not filled in?")
 			continue
 		case repeated:
+			_, first = d.positions.place(first)
 			d.report(e.value, "this key is also on line %d; keep one", first)
 			continue
 		case key.Tag == mergeTag:

@@ -19,6 +19,12 @@ const (
 	mergeTag = "!!merge"
 )
 
+// document is the content of a file, with the name that errors give it.
+type document struct {
+	name string
+	data []byte
+}
+
 // syntaxError says why a file has no tree of values. Its line is 0 if it is about the whole file.
 type syntaxError struct {
 	line    int
@@ -73,19 +79,19 @@ func parseYAML(text []byte) (*yaml.Node, *syntaxError) {
 	}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := documents.Decode(&document); {
+		var next yaml.Node
+		switch err := documents.Decode(&next); {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, &syntaxError{message: "the file is empty"}
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, explainSyntax(err, text)
-		case isBlank(document.Content[0]):
+		case isBlank(next.Content[0]):
 		case root != nil:
-			return nil, &syntaxError{document.Line, "a second document starts here; give each its own file"}
+			return nil, &syntaxError{next.Line, "a second document starts here; give each its own file"}
 		default:
-			root = document.Content[0]
+			root = next.Content[0]
 		}
 	}
 }

@@ -127,8 +127,8 @@ func selfManaged() shape[lbplan.SelfManaged] {
 	type S = lbplan.SelfManaged
 	s := object[S]{title: "SelfManaged", keys: []key[S]{
 		field("name", text, func(s *S) *string { return &s.Name }, "The certificate's name."),
-		pemFile("certFile", ".crt", func(s *S, pem string) { s.Certificate = pem }, "The PEM chain, leaf first. The path is relative to the spec file."),
-		pemFile("keyFile", ".key", func(s *S, pem string) { s.PrivateKey = lbplan.Secret(pem) }, "The PEM private key. The path is relative to the spec file."),
+		pemFile("certFile", ".crt", func(s *S, pem string) { s.Certificate = pem }, "The PEM chain, leaf first. Give a path, relative to the spec file, or {fromEnv: NAME}."),
+		pemFile("keyFile", ".key", func(s *S, pem string) { s.PrivateKey = lbplan.Secret(pem) }, "The PEM private key. Give a path, relative to the spec file, or {fromEnv: NAME}."),
 	}}.shape()
 	decode := s.decode
 	s.decode = func(d *decoder, v value) S {
@@ -149,19 +149,10 @@ func selfManaged() shape[lbplan.SelfManaged] {
 // pemFile is a key that names a file to read. It is written as a name made from the certificate's.
 func pemFile(name, extension string, set func(*lbplan.SelfManaged, string), description string) key[lbplan.SelfManaged] {
 	return key[lbplan.SelfManaged]{
-		name: name,
-		decode: func(d *decoder, v value, into *lbplan.SelfManaged) {
-			if !d.expect(v, yaml.ScalarNode, "the path of a PEM file") || d.gaveUp() {
-				return
-			}
-			pem, err := d.readPEM(v.node.Value)
-			if err != nil {
-				d.fail(v, "%v", err)
-			}
-			set(into, pem)
-		},
+		name:   name,
+		decode: func(d *decoder, v value, into *lbplan.SelfManaged) { set(into, d.pem(v)) },
 		encode: func(from *lbplan.SelfManaged, _ clears) *yaml.Node { return textNode(from.Name + extension) },
-		schema: func(definitions) schema { return schema{"type": "string", "description": description} },
+		schema: func(defs definitions) schema { return pemSchema(defs).with("description", description) },
 	}
 }
 

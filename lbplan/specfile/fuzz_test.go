@@ -1,9 +1,9 @@
 package specfile
 
 import (
-	"errors"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/safelb/safelb/lbplan"
 )
@@ -19,7 +19,8 @@ func checkProblems(t *testing.T, err error) {
 
 // FuzzSpec checks that a file is refused properly, or survives being written and read again.
 func FuzzSpec(f *testing.F) {
-	f.Add(sample(f, "shop.yaml"))
+	shop := sample(f, "shop.yaml")
+	f.Add(shop)
 	f.Add(`{"project": "acme", "name": "shop", "zones": [{"name": "z", "labels": {"a": null}}]}`)
 	f.Add("x-a: &a {name: a}\nbackendServices: [{<<: *a}]")
 	f.Add(`backendServices: [{iap: null, metadatas: {"": null}}, {name: 0}]`)
@@ -27,9 +28,11 @@ func FuzzSpec(f *testing.F) {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		d := newDecoder("spec.yaml")
-		d.readPEM = func(string) (string, error) { return "", errors.New("no files here") }
-		if _, err := parse(d, []byte(source)); err != nil {
+		if _, err := (Reader{}).Parse("spec.yaml", []byte(source)); err != nil {
+			checkProblems(t, err)
+		}
+		twice := Reader{FS: fstest.MapFS{"shop.yaml": {Data: []byte(shop)}, "spec.yaml": {Data: []byte(source)}}}
+		if _, err := twice.Read("shop.yaml", "spec.yaml", "spec.yaml"); err != nil {
 			checkProblems(t, err)
 		}
 		spec, err := decode(source)

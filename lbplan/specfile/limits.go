@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	maxFileSize = 16 << 20
-	maxValues   = 1_000_000 // keys, scalars, lists and mappings
-	maxDepth    = 100
-	maxPEMSize  = 1 << 20
-	maxPEMTotal = 64 << 20
-	maxProblems = 1000
+	maxFileSize   = 16 << 20
+	maxValues     = 1_000_000 // keys, scalars, lists and mappings
+	maxDepth      = 100
+	maxNamedSize  = 1 << 20 // a file that a spec names
+	maxNamedTotal = 64 << 20
+	maxProblems   = 1000
 )
 
 // checkDensity refuses a flood of tiny values before the parser spends gigabytes on them.

@@ -17,8 +17,8 @@ import (
 // Marshal writes a spec as YAML that [Parse] reads back. A path in Clear becomes
 // null or []; one that names a field which is set, or no field, is an error.
 //
-// Secrets are left out, which keeps their live values. A self-managed certificate
-// refers to the files NAME.crt and NAME.key, which Marshal does not write.
+// Secrets are left out, wherever they came from, which keeps their live values. A self-managed
+// certificate refers to the files NAME.crt and NAME.key, which Marshal does not write.
 func Marshal(spec *lbplan.Spec) ([]byte, error) {
 	if spec == nil {
 		return nil, errors.New("there is no spec to write")

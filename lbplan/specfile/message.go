@@ -73,7 +73,7 @@ func (w within) key(holder protoreflect.Message, fd protoreflect.FieldDescriptor
 	default:
 		k = messageField(fd, clearable(w.element(fd, holder.NewField(fd))), protoreflect.Message.Get, protoreflect.Message.Set)
 	}
-	if _, secret := w.kind.Secrets[w.path]; secret {
+	if w.isSecret() {
 		k.encode = withoutSecret(k.encode, fd)
 	}
 	if slices.Contains(w.kind.Wiring, w.path) {
@@ -129,10 +129,18 @@ func (w within) element(fd protoreflect.FieldDescriptor, prototype protoreflect.
 	case protoreflect.DoubleKind:
 		return reflected(decimal(64))
 	}
+	if w.isSecret() {
+		return reflected(secret)
+	}
 	if words := enumWords(fd); words != nil && !w.isOutput() {
 		return reflected(choice(words...))
 	}
 	return reflected(text)
+}
+
+func (w within) isSecret() bool {
+	_, ok := w.kind.Secrets[w.path]
+	return ok
 }
 
 func (w within) isOutput() bool {

@@ -59,7 +59,11 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		head + "x-a: 1\nadopt: yes\nsslPolicy: null\nzones: [{dnssec: false}]":                                            true,
 		head + "sslPolicy: strict\nfrontends: [{address: ip, https: {portRange: 443}}]":                                   true,
 		head + "certificates: {selfManaged: [{name: a, certFile: a.crt, keyFile: a.key}]}":                                true,
+		head + "certificates: {selfManaged: [{name: a, certFile: {fromEnv: CRT}, keyFile: {fromEnv: KEY}}]}":              true,
+		head + "backendServices: [{iap: {oauth2ClientSecret: {fromFile: iap.txt}}}]":                                      true,
 
+		head + "backendServices: [{iap: {oauth2ClientSecret: {fromFile: a, fromEnv: A}}}]": false,
+		head + "backendServices: [{iap: {oauth2ClientId: {fromEnv: A}}}]":                  false,
 		head + "domain: []":                           false,
 		head + "domains: example.com":                 false,
 		head + "http: null":                           false,

@@ -5,12 +5,13 @@
 // its line and path. No message repeats a value that could be a secret.
 //
 // A file may hold 16 MiB and 1,000,000 values, nested 100 deep. The same limits
-// hold once its aliases are expanded. A certificate or key file may hold 1 MiB.
+// hold once its aliases are expanded. A certificate, key or secret file may hold 1 MiB.
 package specfile
 
 import (
 	"errors"
-	"path/filepath"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/safelb/safelb/lbplan"
@@ -23,25 +24,57 @@ type File struct {
 	positions positions
 }
 
-// Read reads and validates a spec file. Its certFile and keyFile are relative to it.
-func Read(path string) (*File, error) {
-	data, err := readUpTo(path, maxFileSize)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
+// Read reads and validates a spec file, with each of the overlays laid over it in turn: mappings
+// merge by key, lists of named items merge by name, and any other value is replaced.
+//
+// A path in a file is relative to that file. Read opens any path, and looks up any environment
+// variable, that the spec names. For a spec from someone who may not see those, use a [Reader].
+func Read(path string, overlays ...string) (*File, error) {
+	return read(disk{}, os.LookupEnv, append([]string{path}, overlays...))
 }
 
-// Parse is [Read] for a file that is in memory. The name appears in errors, and
-// certFile and keyFile are read from disk, relative to its directory.
+// Parse is [Read] for one file that is in memory. The name appears in errors, and
+// paths are read from disk, relative to its directory.
 func Parse(name string, data []byte) (*File, error) {
-	d := newDecoder(name)
-	d.readPEM = (&pemFiles{dir: filepath.Dir(name)}).read
-	return parse(d, data)
+	return parse(disk{}, os.LookupEnv, document{name, data})
 }
 
-func parse(d *decoder, data []byte) (*File, error) {
-	spec := decodeFile(d, data, specShape())
+// Reader reads specs that may use only the files and variables that it is given.
+// With the zero Reader, a spec that names any is refused.
+type Reader struct {
+	// FS holds the spec files and the files that they name. The FS of an [os.Root]
+	// also keeps symbolic links from leading out of a directory.
+	FS fs.FS
+	// LookupEnv answers for fromEnv, as [os.LookupEnv] does.
+	LookupEnv func(name string) (value string, isSet bool)
+}
+
+// Read is like the function [Read], with paths in r.FS.
+func (r Reader) Read(path string, overlays ...string) (*File, error) {
+	return read(confined{r.FS}, r.LookupEnv, append([]string{path}, overlays...))
+}
+
+// Parse is like the function [Parse], with paths in r.FS.
+func (r Reader) Parse(name string, data []byte) (*File, error) {
+	return parse(confined{r.FS}, r.LookupEnv, document{name, data})
+}
+
+func read(files fileSystem, lookupEnv func(string) (string, bool), paths []string) (*File, error) {
+	documents := make([]document, len(paths))
+	for i, path := range paths {
+		data, err := readUpTo(files, path, maxFileSize)
+		if err != nil {
+			return nil, err
+		}
+		documents[i] = document{path, data}
+	}
+	return parse(files, lookupEnv, documents...)
+}
+
+func parse(files fileSystem, lookupEnv func(string) (string, bool), documents ...document) (*File, error) {
+	d := newDecoder()
+	d.readFile, d.lookupEnv = (&namedFiles{files: files}).read, lookupEnv
+	spec := decodeFiles(d, specShape(), documents...)
 	spec.Clear = d.cleared
 	if invalid, ok := errors.AsType[*lbplan.SpecError](validate(d, &spec)); ok {
 		d.problems = append(d.problems, slices.DeleteFunc(invalid.Problems, d.explains)...)
@@ -64,8 +97,11 @@ func validate(d *decoder, spec *lbplan.Spec) error {
 // whose problems have their file and line. A path that the file lacks gets the line
 // of its nearest ancestor. Any other error is returned as it is.
 func (f *File) Locate(err error) error {
-	if invalid, ok := errors.AsType[*lbplan.SpecError](err); ok {
-		return f.positions.locate(invalid.Problems)
+	invalid, ok := errors.AsType[*lbplan.SpecError](err)
+	if !ok || invalid == nil || f == nil {
+		return err
 	}
-	return err
+	located := *invalid // with its causes
+	located.Problems = f.positions.locate(invalid.Problems).Problems
+	return &located
 }

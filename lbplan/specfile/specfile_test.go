@@ -40,9 +40,10 @@ func writeFile(t *testing.T, dir, name, content string) string {
 
 // decode reads a spec without validating it, and without touching the disk.
 func decode(source string) (*lbplan.Spec, error) {
-	d := newDecoder("spec.yaml")
-	d.readPEM = func(string) (string, error) { return "pem", nil }
-	spec := decodeFile(d, []byte(source), specShape())
+	d := newDecoder()
+	d.readFile = func(_, _ string) (string, error) { return "pem", nil }
+	d.lookupEnv = func(string) (string, bool) { return pemStart, true }
+	spec := decodeFiles(d, specShape(), document{"spec.yaml", []byte(source)})
 	spec.Clear = d.cleared
 	if len(d.problems) > 0 {
 		return nil, d.positions.locate(d.problems)
@@ -194,10 +195,10 @@ func TestMissingFile(t *testing.T) {
 func TestPEMFiles(t *testing.T) {
 	dir := t.TempDir()
 	absolute := writeFile(t, dir, "tls.key", "\ufeffkey")
-	writeFile(t, dir, "big.crt", strings.Repeat("a", maxPEMSize+1))
-	files := &pemFiles{dir: dir}
+	writeFile(t, dir, "big.crt", strings.Repeat("a", maxNamedSize+1))
+	files := &namedFiles{files: disk{}}
 	for _, path := range []string{"tls.key", absolute} {
-		if got, err := files.read(path); got != "key" || err != nil {
+		if got, err := files.read(filepath.Join(dir, "spec.yaml"), path); got != "key" || err != nil {
 			t.Errorf("read(%q) = %q, %v", path, got, err)
 		}
 	}
@@ -212,8 +213,8 @@ func TestPEMFiles(t *testing.T) {
 			t.Errorf("keyFile %s: got %v, want only %q on line 7", keyFile, err, want)
 		}
 	}
-	files.total = maxPEMTotal + 1
-	if _, err := files.read("tls.key"); err == nil {
+	files.total = maxNamedTotal + 1
+	if _, err := files.read("spec.yaml", absolute); err == nil {
 		t.Error("read past the limit of all files together")
 	}
 }

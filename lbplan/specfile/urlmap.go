@@ -20,7 +20,7 @@ var urlMapShape = sync.OnceValue(func() shape[*computepb.UrlMap] { return resour
 // ReadURLMap reads a URL map as "gcloud compute url-maps export" or "describe"
 // writes it. It checks keys and types; package routes checks the meaning.
 func ReadURLMap(path string) (*URLMapFile, error) {
-	data, err := readUpTo(path, maxFileSize)
+	data, err := readUpTo(disk{}, path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -29,9 +29,9 @@ func ReadURLMap(path string) (*URLMapFile, error) {
 
 // ParseURLMap is [ReadURLMap] for a file that is in memory. The name appears in errors.
 func ParseURLMap(name string, data []byte) (*URLMapFile, error) {
-	d := newDecoder(name)
+	d := newDecoder()
 	d.blankIsNull = true
-	urlMap := decodeFile(d, data, urlMapShape())
+	urlMap := decodeFiles(d, urlMapShape(), document{name, data})
 	if len(d.problems) > 0 {
 		return nil, d.positions.locate(d.problems)
 	}
@@ -40,4 +40,9 @@ func ParseURLMap(name string, data []byte) (*URLMapFile, error) {
 
 // Line returns the line of a path such as pathMatchers[0].routeRules[1].priority,
 // or of its nearest ancestor in the file. It is 0 for the empty path.
-func (f *URLMapFile) Line(path string) int { return f.positions.line(path) }
+func (f *URLMapFile) Line(path string) int {
+	if f == nil {
+		return 0
+	}
+	return f.positions.line(path)
+}
