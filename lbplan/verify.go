@@ -3,6 +3,7 @@ package lbplan
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/promise"
@@ -41,7 +42,8 @@ type Violation struct {
 // Verify checks that the promise holds in every state that the plan can reach from live:
 // in any order that its graph allows, stopped at any point. A failure that one of the
 // plan's hazards declares does not count. It shares no logic with the planner, and
-// takes about linear time.
+// takes about linear time. Where the state's [History] shows that something is still
+// spreading, the plan must wait out the rest.
 //
 // The error is a [*Violation], or wraps [ErrUndecided], or [ErrAltered] if the steps do not form a graph.
 func Verify(plan *Plan, live *State) error {
@@ -70,7 +72,7 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 	in := &promise.Input{
 		Steps:   make([]promise.Step, len(plan.Steps)),
 		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
-		Now: live.ObservedAt, Resources: live.resources, Collections: live.collections,
+		Now: live.ObservedAt, Past: pastOf(plan, &live.History), Resources: live.resources, Collections: live.collections,
 		WasRead: coveredByReads(plan.Reads, observed), Resolve: observed.Resolve,
 		Placeholder: func(value string) (refs.Ref, bool) {
 			r, _, ok := ParsePlaceholder(value)
@@ -101,6 +103,32 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 		}
 	}
 	return in, nil
+}
+
+// pastOf leaves out the writes to other load balancers, which must not hold this one up.
+func pastOf(plan *Plan, history *History) promise.Past {
+	past := promise.Past{ReadAt: history.ReadAt, Writes: map[refs.Ref]time.Time{}, Gone: map[refs.Ref][]promise.GoneSet{}}
+	include := func(r refs.Ref) {
+		if at, isListed := history.Writes[r]; isListed {
+			past.Writes[r] = at
+		}
+	}
+	for r := range plan.Relies {
+		include(r)
+	}
+	for i := range plan.Steps {
+		if w := plan.Steps[i].Write; w != nil {
+			include(w.Resource)
+		}
+	}
+	for zone, changes := range history.Zones {
+		for _, change := range changes {
+			for _, set := range change.Deleted {
+				past.Gone[zone] = append(past.Gone[zone], promise.GoneSet{RecordSet: set, At: change.At})
+			}
+		}
+	}
+	return past
 }
 
 var (

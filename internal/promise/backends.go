@@ -47,7 +47,8 @@ func every[T any](all []T, test func(T) bool) bool {
 func (t *traffic) checkReady(r route, backend *history, wasServing bool) error {
 	s, ways := t.state, t.linkPathsOf(backend)
 	hasSpread := func(step int) bool { return s.holds(fact{step, configDelay}) }
-	if !slices.ContainsFunc(ways, func(way []int) bool { return every(way, hasSpread) }) {
+	isWarm := slices.ContainsFunc(ways, func(way []int) bool { return every(way, hasSpread) })
+	if !isWarm || !s.hasWaited(t.warmUpLeft(backend)) {
 		err := t.misrouted(r, []*history{backend}, "%s may get them less than %.0f minutes after a URL map first refers to it", backend.ref.Short(), configDelay.Minutes())
 		if err != nil {
 			return err

@@ -14,8 +14,10 @@ import (
 // certificate is what matters of a version of a certificate of either API.
 type certificate struct {
 	names      []string // sorted; none if it has expired
+	isManaged  bool
 	isIssued   bool
-	needsProxy bool // it is not issued yet, and will be only while it is attached
+	issuedBy   *time.Time // see world.loadingLeft
+	needsProxy bool       // it is not issued yet, and will be only while it is attached
 }
 
 func (w *world) certificate(h *history, version int) *certificate {
@@ -29,7 +31,7 @@ func (w *world) certificate(h *history, version int) *certificate {
 func readCertificate(o body.Object, now time.Time) *certificate {
 	c := &certificate{names: body.Elements[string](o, "managed.domains")}
 	expiry, _ := time.Parse(time.RFC3339, body.String(o, "expireTime"))
-	if len(c.names) > 0 {
+	if c.isManaged = len(c.names) > 0; c.isManaged {
 		status := cmp.Or(body.String(o, "managed.status"), body.String(o, "managed.state"))
 		// One with an expiry date serves until then, whether its renewal is under way or has failed.
 		isLoadBalancerAuthorized := body.Get(o, "managed.dnsAuthorizations") == nil && body.Get(o, "managed.issuanceConfig") == nil
@@ -136,17 +138,22 @@ func (w *world) attachLag(c *history, step int) time.Duration {
 
 // A handshake is a client that connects to one listener and asks for one host.
 type handshake struct {
-	*verifier
+	*servedName
+	listener *listener
 	state    *partialState
-	host     string
 	wildcard string // over host, once it is needed
 	// wasServed says that the listener served the host at the start.
 	wasServed bool
+	// isListLingering says that a map was attached just before the plan, and this front end still has the list.
+	isListLingering bool
 	// fail is called in each state in which the client gets no valid certificate.
 	fail func(why string, atFault *history) error
+	// saw, if set, is told of each issued certificate that covers the host.
+	saw func(listing)
 }
 
 func (h *handshake) at(l *listener) error {
+	h.listener = l
 	return h.state.eachInSlot(l.rules, func(rule *history, version int) error {
 		proxy := h.proxyOf(rule, version)
 		if !isSecure(proxy) {
@@ -170,8 +177,15 @@ func (h *handshake) withProxy(proxy *history, version int) (err error) {
 	// The list serves until a new map does. A map that takes the place of another leaves no gap.
 	attached := since(version, func(v int) bool { return h.target(proxy, v, "certificateMap") == m })
 	isFirstMap := attached > 0 && h.target(proxy, attached-1, "certificateMap") == nil
-	if isFirstMap && !h.replacesServingProxy(proxy, attached) {
+	switch {
+	case isFirstMap && !h.replacesServingProxy(proxy, attached):
 		h.state.assume(nil, []fact{{proxy.timeline[attached].step, mapDelay}}, func() { err = h.withList(proxy, version) })
+	case attached == 0 && h.state.moment == anyTime:
+		err = h.state.ifSoonerThan(h.mapLeft(proxy), func() error {
+			lingering := *h
+			lingering.isListLingering = true
+			return lingering.withList(proxy, version)
+		})
 	}
 	return err
 }
@@ -203,7 +217,10 @@ func (h *handshake) withList(holder *history, version int) error {
 			return nil // it was not read, and may serve anything
 		}
 		if h.everCovers(c) {
-			works := func(v int) bool { return h.serves(c, v) && h.isLoaded(c, holder, version) }
+			if h.saw != nil && h.holdsAtStart(holder, c) && h.serves(c, 0) {
+				h.saw(listing{c, holder})
+			}
+			works := func(v int) bool { return h.serves(c, v) && h.isLoaded(c, holder, version) && h.hasSpread(c, v, holder) }
 			alternatives = append(alternatives, alternative{c.timeline, renewalLag(c), works, holder.attachmentOf(version, c).until})
 		}
 	}
@@ -238,6 +255,11 @@ func (h *handshake) serves(c *history, version int) bool {
 	return read.isIssued || h.state.moment == atEnd || slices.ContainsFunc(c.waits, func(wait int) bool {
 		return wait > c.timeline[version].step && h.state.holds(fact{wait, issueDelay})
 	})
+}
+
+// hasSpread reports whether a certificate has got over what was done to it before the plan.
+func (h *handshake) hasSpread(c *history, version int, holder *history) bool {
+	return h.state.moment != anyTime || version > 0 || h.isListLingering || h.state.hasWaited(h.spreadLeft(listing{c, holder}))
 }
 
 // isLoaded reports whether a certificate has been attached for long enough to serve alone.

@@ -25,6 +25,9 @@
 //
 // So the work grows with the number of names times the few versions on each one's way.
 //
+// What happened just before the plan counts too. Google's record says how much of a delay
+// was left at the start, and "the plan has run for that long" is one more fact (past.go).
+//
 // # An example
 //
 // A plan replaces a managed certificate. Each step follows the one before:
@@ -48,6 +51,6 @@
 //     records.go does the same for names that only a change of DNS can take down.
 //   - A request is followed through DNS (resolve.go, authority.go, zones.go), the forwarding rule
 //     and proxy (frontends.go), the handshake (certificates.go), the URL map (traffic.go,
-//     routetables.go, redirects.go) and the backend (backends.go, health.go).
+//     routetables.go, redirects.go) and the backend (backends.go, health.go, idle.go).
 //     protection.go compares what protects it on the way.
 package promise

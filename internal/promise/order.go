@@ -20,8 +20,9 @@ const (
 // good hubs, so a plan's labels stay short where a matrix would be quadratic.
 type order struct {
 	steps    []Step
-	from, to [][]label // by step, in the order of the hubs' ranks; built on first need
-	budget   int       // the work that the whole check may still do
+	from, to [][]label       // by step, in the order of the hubs' ranks; built on first need
+	elapsed  []time.Duration // see sinceStart
+	budget   int             // the work that the whole check may still do
 }
 
 type label struct {
@@ -45,6 +46,9 @@ func (o *order) implies(step int, f fact) bool {
 	if f.step == noStep {
 		return false
 	}
+	if f.step == planStart {
+		return o.sinceStart(step) >= f.delay
+	}
 	if o.from == nil {
 		edges := 32 // many plans ask only about neighbours, and never need the labels
 		if found := o.walkBack(step, f, &edges); found || edges >= 0 {
@@ -53,6 +57,18 @@ func (o *order) implies(step int, f fact) bool {
 		o.label()
 	}
 	return step >= f.step && o.longest(f.step, step) >= f.delay
+}
+
+// sinceStart returns how long the plan is sure to have run once a step is done.
+func (o *order) sinceStart(step int) time.Duration {
+	for i := len(o.elapsed); i <= step; i++ {
+		var before time.Duration
+		for _, early := range o.steps[i].After {
+			before = max(before, o.elapsed[early])
+		}
+		o.elapsed = append(o.elapsed, min(before+o.takes(i), longAgo))
+	}
+	return o.elapsed[step]
 }
 
 // walkBack looks for f among what step follows, until it has used up the edges.

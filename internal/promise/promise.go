@@ -30,6 +30,7 @@ type Input struct {
 	Outages, Drops, Weakenings, DeletedZones map[string]bool
 
 	Now         time.Time
+	Past        Past
 	Resources   map[refs.Ref]body.Object
 	Collections map[refs.Ref][]body.Object // needed for record sets and endpoints
 	// WasRead reports whether what a collection lacks is known not to exist.
@@ -88,7 +89,7 @@ func Check(in *Input) error {
 
 func (w *world) check() error {
 	var err error
-	for _, check := range []func() error{w.replay, w.checkReferences, w.checkLimits, w.checkIssuance, w.checkNames} {
+	for _, check := range []func() error{w.replay, w.checkReferences, w.checkRecentReleases, w.checkLimits, w.checkIssuance, w.checkNames} {
 		if err = check(); err != nil {
 			break
 		}

@@ -142,6 +142,9 @@ func (h redirectHop) checkAt(s *partialState, target *servedName, address string
 	if h.atStart && target.before.failsAt(address, h.port) || h.atEnd && target.after.failsAt(address, h.port) {
 		return nil
 	}
+	if target.isDeadEnd(address, h.port) {
+		return nil
+	}
 	fail := func(why string) error {
 		if h.route.isIn(target.Outages) {
 			return nil

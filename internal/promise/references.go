@@ -89,7 +89,7 @@ func (w *world) canServe(h *history) bool {
 
 // ifServing calls then in each state in which requests reach target through this version of h.
 func (w *world) ifServing(s *partialState, h *history, version int, target *history, then func() error) (err error) {
-	if !w.uses(h, version, target) {
+	if !w.carries(h, version, target) {
 		return nil
 	}
 	staleFor := func(next int) time.Duration {
@@ -103,16 +103,25 @@ func (w *world) ifServing(s *partialState, h *history, version int, target *hist
 		}
 	}
 	s.viewLink(h, version, target, staleFor, configDelay, func() {
-		switch h.ref.Kind {
-		case refs.ForwardingRules:
+		if h.ref.Kind == refs.ForwardingRules {
 			err = then()
-		case refs.CertificateMapEntries:
-			err = w.ifReached(s, w.history(h.ref.Container()), then)
-		default:
-			err = w.ifReached(s, h, then)
+		} else {
+			err = w.ifInUse(s, h, then)
 		}
 	})
 	return err
+}
+
+// ifInUse calls then in each state in which requests pass h.
+func (w *world) ifInUse(s *partialState, h *history, then func() error) error {
+	switch h.ref.Kind {
+	case refs.ForwardingRules:
+		return s.eachVersion(h, instant, func(int) error { return then() })
+	case refs.CertificateMapEntries:
+		return w.ifReached(s, w.history(h.ref.Container()), then)
+	default:
+		return w.ifReached(s, h, then)
+	}
 }
 
 func (w *world) ifReached(s *partialState, h *history, then func() error) error {

@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
@@ -28,7 +27,10 @@ func (n *servedName) resolveAs(s *partialState, c client, name string, f family,
 		if a.zone != nil && !slices.Contains(n.zonesAsked, a.zone) {
 			n.zonesAsked = append(n.zonesAsked, a.zone)
 		}
+		wasOld := n.isAnswerOld
+		n.isAnswerOld = wasOld || a.isOld
 		s.assume(a.done, a.notYet, func() { err = n.follow(s, c, a, f, aliases, then) })
+		n.isAnswerOld = wasOld
 		if err != nil {
 			return err
 		}
@@ -38,6 +40,8 @@ func (n *servedName) resolveAs(s *partialState, c client, name string, f family,
 
 func (n *servedName) follow(s *partialState, c client, a answer, f family, aliases int, then func(string) error) error {
 	switch {
+	case n.isAnswerOld && (a.records == nil || a.kind == passedOn || aliases > maxAliases):
+		return nil // an old alias is followed only to a load balancer
 	case a.kind == noRecords || aliases > maxAliases:
 		return then(noAddress)
 	case a.kind == noZone && aliases == 0:
@@ -119,8 +123,7 @@ func (n *servedName) guessOutside() []outsideRecord {
 		record := outsideRecord{address: address}
 		for _, wait := range n.moves {
 			if n.awaitsMoveFrom(wait, address) {
-				// The name's TTL is not known, so any wait counts.
-				record.notYet, moves = append(record.notYet, fact{wait, time.Nanosecond}), append(moves, wait)
+				record.notYet, moves = append(record.notYet, fact{wait, n.cachingLeft(address)}), append(moves, wait)
 			}
 		}
 		// With no name to ask public DNS about, a plan can only give such an address up.

@@ -241,10 +241,12 @@ func takeOver(owner, kind, value string) *fixture {
 	return f
 }
 
-func TestTightPlansHoldAndNeedEveryEdgeAndMinute(t *testing.T) {
-	for _, name := range slices.Sorted(maps.Keys(tightPlans)) {
+func TestTightPlansHoldAndNeedEveryEdgeAndMinute(t *testing.T) { wantTight(t, tightPlans) }
+
+func wantTight(t *testing.T, plans map[string]func() *fixture) {
+	for _, name := range slices.Sorted(maps.Keys(plans)) {
 		t.Run(name, func(t *testing.T) {
-			f := tightPlans[name]()
+			f := plans[name]()
 			if got, err := verdict(t, &f.Input); got != holds {
 				t.Fatal(err)
 			}

@@ -13,7 +13,9 @@ type servedName struct {
 	isCertified bool   // a certificate or an entry has exactly this name
 
 	before, after reachability
-	zonesAsked    []*zone // those that have answered for it, or for what it is an alias of
+	zonesAsked    []*zone                 // those that have answered for it, or for what it is an alias of
+	listings      map[*listener][]listing // see listingsAt
+	isAnswerOld   bool                    // the search is following a record set from before the plan
 
 	// See resolveOutside.
 	outside          []outsideRecord
@@ -45,7 +47,7 @@ func (n *servedName) routesAt(s *partialState, address string) []*route {
 			continue
 		}
 		hasTLS = hasTLS || r.isSecure()
-		h := handshake{verifier: n.verifier, state: s, host: n.host, fail: func(string, *history) error { return errUnserved }}
+		h := handshake{servedName: n, state: s, fail: func(string, *history) error { return errUnserved }}
 		if !r.isSecure() || h.at(l) == nil {
 			routes = append(routes, r)
 		}
@@ -207,6 +209,8 @@ func (n *servedName) reach(s *partialState, address, port string) (*listener, er
 	servedBefore, servedAfter := n.before.on(address, port) != nil, n.after.on(address, port) != nil
 	l := listenerOn(n.listeners[address], port)
 	switch {
+	case n.isDeadEnd(address, port):
+		return nil, nil
 	case address == noAddress:
 		return nil, n.outage(s, "it may not resolve%s", n.hiddenBy())
 	case isOld && !servedBefore, isNew && !isOld && !servedAfter:
@@ -217,6 +221,11 @@ func (n *servedName) reach(s *partialState, address, port string) (*listener, er
 		return nil, n.outage(s, "it may resolve to %s, where nothing listens on port %s", address, port)
 	}
 	return l, n.connect(s, l, func(why string) error { return n.outage(s, "it may resolve to %s, where %s", l.address, why) })
+}
+
+// isDeadEnd reports whether an old answer has led to a port that does not serve the name even at the start.
+func (n *servedName) isDeadEnd(address, port string) bool {
+	return n.isAnswerOld && reachability{routes: n.routesAt(n.start, address)}.on(address, port) == nil
 }
 
 // hiddenBy names the private zone that comes to answer for the name, if there is one.
@@ -236,7 +245,10 @@ func (n *servedName) outage(s *partialState, format string, args ...any) error {
 
 // connect calls fail in each state in which l does not listen, or has no valid certificate for the name.
 func (n *servedName) connect(s *partialState, l *listener, fail func(why string) error) error {
-	h := handshake{verifier: n.verifier, state: s, host: n.host, wasServed: n.before.on(l.address, l.port) != nil}
+	h := handshake{servedName: n, state: s, wasServed: n.isAnswerOld || n.before.on(l.address, l.port) != nil}
+	if rule := l.rules.candidates[0]; !h.wasServed && !s.hasWaited(n.Past.left(configDelay, rule.createdAt())) {
+		return fail(rule.ref.Short() + " is new, and may not be listening yet")
+	}
 	h.fail = func(why string, atFault *history) error { return fail(atFault.ref.Short() + " " + why) }
 	return h.at(l)
 }

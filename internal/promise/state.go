@@ -9,6 +9,9 @@ import (
 // noStep stands for the observed state: as a step it is done already, and as a fact it never holds.
 const noStep = -1
 
+// planStart stands, in a fact, for the moment at which the plan begins to run.
+const planStart = -2
+
 // A fact says that a step is done and that waits of at least delay have followed it.
 // Once it holds, it holds in every later state.
 type fact struct {

@@ -48,6 +48,7 @@ type version struct {
 	certificate *certificate            // see world.certificate
 	list        []*history              // see world.certificatesOf
 	attachments map[*history]attachment // of the certificates that edits attach or detach
+	uses        map[*history]use        // see world.usesOf
 	promoted    []*history              // those that edits may move to the front
 }
 

@@ -22,6 +22,7 @@ type zone struct {
 	editsDelegation bool                     // the plan changes one of its NS sets
 	live            map[string][]body.Object // by owner
 	nodes           map[string][]*recordSet  // see at
+	old             map[string][]oldAnswer   // by owner
 	edited          map[string]bool          // the owners whose sets the plan edits
 
 	// What makes a name exist, built on first need: sets at or under it that always do, or that come or go.
@@ -56,6 +57,7 @@ func (w *world) readZones() (*dns, error) {
 		if z.isOpaque = z.isOpaque || isUnread; z.isOpaque && !z.isPrivate {
 			continue
 		}
+		z.old = w.Past.oldAnswersIn(h.ref)
 		d.zones[z.apex], byRef[h.ref], all = append(d.zones[z.apex], z), z, append(all, z)
 		d.hasIPv6 = d.hasIPv6 || slices.ContainsFunc(w.Collections[sets], func(set body.Object) bool { return set["type"] == "AAAA" })
 	}
@@ -189,6 +191,7 @@ type answer struct {
 	records *records
 	done    []int
 	notYet  []fact // as they stand for a resolver that has cached the answer
+	isOld   bool   // the zone gave it before the plan
 }
 
 // A query collects the answers for one name.
@@ -200,7 +203,7 @@ type query struct {
 }
 
 func (q *query) found(z *zone, kind string, r *records) {
-	a := answer{z, kind, r, slices.Clone(q.state.done), slices.Clone(q.state.notYet)}
+	a := answer{z, kind, r, slices.Clone(q.state.done), slices.Clone(q.state.notYet), false}
 	for i := 0; r != nil && i < len(a.notYet); i++ {
 		a.notYet[i].delay += r.ttl
 	}
@@ -242,6 +245,11 @@ func (q *query) searchFrom(z *zone, ancestor, source string) {
 
 // read finds the addresses of one owner. An ALIAS answers only where there is no other.
 func (q *query) read(z *zone, owner string) {
+	for _, old := range z.old[owner] {
+		if q.state.moment == anyTime && q.family == anyFamily {
+			q.answers = append(q.answers, answer{zone: z, kind: old.kind, records: old.records, notYet: []fact{{planStart, old.left}}, isOld: true})
+		}
+	}
 	var direct, aliases []*recordSet
 	for _, set := range z.at(owner) {
 		isInFamily := q.family == anyFamily || family(set.kind) == q.family
