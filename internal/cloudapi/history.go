@@ -2,7 +2,9 @@ package cloudapi
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +22,8 @@ const (
 	longestCaching   = 7 * 24 * time.Hour // resolvers cap a TTL at this (RFC 8767)
 
 	firstPageSize   = 100 // most often it reaches back far enough
+	operationPages  = 11  // over 5,000 operations
+	changePages     = 6   // over 5,000 changes, if Cloud DNS fills its pages
 	historyAttempts = 3
 	// historyTimeout is in real time. A plan can do without the record, so that holds none up for long.
 	historyTimeout = 30 * time.Second
@@ -84,33 +88,32 @@ func (h *historyReader) start(ctx context.Context, reads []lbplan.Read) {
 	}
 }
 
-// readLog reads pages, newest first, until they reach back far enough.
+// readLog reads pages, newest first, until they reach back far enough. If it has to
+// stop before that, the pages that it has read still count.
 func (c *Client) readLog(ctx context.Context, place refs.Ref, log *changeLog) error {
-	r, key, reach := request{method: listNewest, target: place, pageSize: firstPageSize}, "items", operationsKept+longestOperation
+	key, reach, most := "items", operationsKept+longestOperation, operationPages
 	if place.Kind == refs.ManagedZones {
-		key, reach = "changes", longestCaching
+		key, reach, most = "changes", longestCaching, changePages
 	}
-	for pages := 1; ; pages++ {
+	r := request{method: listNewest, target: place, pageSize: firstPageSize}
+	for range most {
 		page, err := c.readBriefly(ctx, &r)
 		log.readAt = later(log.readAt, r.answeredAt)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if len(missingFrom(page)) > 0 {
+		case len(missingFrom(page)) > 0 || log.readAt.IsZero():
 			return lbplan.ErrIncomplete
 		}
 		log.items = append(log.items, body.Elements[body.Object](page, key)...)
 		r.pageToken, r.pageSize = body.String(page, "nextPageToken"), 0
 		log.isCutShort = r.pageToken != ""
 		oldest, isInOrder := log.oldest()
-		switch {
-		case !log.isCutShort, isInOrder && (pages == historyPages || log.readAt.Sub(oldest) >= reach):
-			log.isRead = true
-			return nil
-		case pages == historyPages:
-			return lbplan.ErrIncomplete
+		if log.isRead = isInOrder || !log.isCutShort; !log.isCutShort || isInOrder && log.readAt.Sub(oldest) >= reach {
+			break
 		}
 	}
+	return nil
 }
 
 // readBriefly is like read, but soon gives up.
@@ -174,8 +177,9 @@ func (l *changeLog) addOperations(history *lbplan.History, scope refs.Ref) {
 	history.Since[scope] = since
 	for _, operation := range l.items {
 		target, err := refs.Parse(body.String(operation, "targetLink"))
-		if err != nil || target.Name == "" {
-			continue // it is about the project itself
+		// To invalidate a CDN's cache changes nothing of the URL map, and some sites do it all day.
+		if err != nil || target.Name == "" || strings.HasSuffix(body.String(operation, "operationType"), "invalidateCache") {
+			continue
 		}
 		target.Project = scope.Project // it may be spelled as a number
 		ended := timeIn(operation, "endTime")
@@ -206,6 +210,7 @@ func (l *changeLog) addChanges(history *lbplan.History, zone refs.Ref) {
 			history.Zones[zone] = append(history.Zones[zone], lbplan.ZoneChange{At: at, Deleted: sets(change, "deletions"), Added: sets(change, "additions")})
 		}
 	}
+	slices.SortStableFunc(history.Zones[zone], func(a, b lbplan.ZoneChange) int { return b.At.Compare(a.At) })
 }
 
 // hasLostItsStart reports whether a zone's first changes are missing. They are numbered

@@ -12,7 +12,11 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-const historyKey = "_history"
+const (
+	historyKey = "_history"
+	// clockSkew allows for the time that taking a snapshot takes, and for the clock of whoever took it.
+	clockSkew = time.Hour
+)
 
 // history is a snapshot's record of the changes that led up to it.
 type history struct {
@@ -30,14 +34,12 @@ type pastChange struct {
 func (h *history) moment(at time.Time) moment { return min(max(at.Sub(h.ReadAt), longAgo), 0) }
 
 // seedHistory lists a snapshot's record as operations and changes, and has resolvers hold the old answers.
-func (s *Server) seedHistory(text json.RawMessage) error {
-	var h history
-	if text == nil || string(text) == "null" {
-		return nil
-	}
-	if decode(text, &h) != nil || h.ReadAt.IsZero() {
+func (s *Server) seedHistory(text json.RawMessage, seeded []*resource) error {
+	h := history{ReadAt: s.start}
+	if text != nil && (decode(text, &h) != nil || h.ReadAt.IsZero()) {
 		return errors.New("it is not a record of changes")
 	}
+	s.addCreations(&h, seeded)
 	written := slices.SortedFunc(maps.Keys(h.Writes), refs.Compare)
 	slices.SortStableFunc(written, func(a, b refs.Ref) int { return h.Writes[a].Compare(h.Writes[b]) })
 	for _, target := range written {
@@ -57,6 +59,30 @@ func (s *Server) seedHistory(text json.RawMessage) error {
 	}
 	s.runUntil(0)
 	return nil
+}
+
+// addCreations adds the operations that Google would still list, going by the resources' own timestamps.
+func (s *Server) addCreations(h *history, seeded []*resource) {
+	for _, r := range seeded {
+		created, err := time.Parse(time.RFC3339, r.body.text("creationTimestamp"))
+		if _, isListed := h.Writes[r.ref]; isListed || err != nil || computeKinds[r.ref.Kind] == nil || s.start.Sub(created) > operationRetentionTime {
+			continue
+		}
+		if h.Writes == nil {
+			h.Writes = map[refs.Ref]time.Time{}
+		}
+		h.Writes[r.ref] = h.ReadAt.Add(created.Sub(s.start))
+	}
+}
+
+// backdate fills in the timestamps of a seeded resource, so that it has long been settled. It also
+// replaces any that lie ahead of the clock, as they can in a snapshot that does not say when it was taken.
+func (s *Server) backdate(body object, format func(time.Time) string, fields ...string) {
+	for _, field := range fields {
+		if at, err := time.Parse(time.RFC3339, body.text(field)); !body.has(field) || err == nil && at.After(s.start.Add(clockSkew)) {
+			body[field] = format(s.start.Add(-day))
+		}
+	}
 }
 
 func (s *Server) seedOperation(target refs.Ref, ended moment) {
@@ -90,6 +116,17 @@ func (s *Server) seedChanges(z *zone, h *history) error {
 	return nil
 }
 
+// stillCached returns a zone's changes, back to the oldest that deleted a set which resolvers may still hold.
+func (h *history) stillCached(zone refs.Ref) []pastChange {
+	for i, past := range slices.Backward(h.Zones[zone]) {
+		isCached := func(set object) bool { return h.moment(past.At).Seconds()+set.number("ttl") > 0 }
+		if slices.ContainsFunc(past.Deleted, isCached) {
+			return h.Zones[zone][:i+1]
+		}
+	}
+	return nil
+}
+
 // cacheOldAnswers winds a zone back change by change, to see what it answered, and then restores it.
 func (s *Server) cacheOldAnswers(z *zone, h *history) {
 	var restore []func()
@@ -105,7 +142,7 @@ func (s *Server) cacheOldAnswers(z *zone, h *history) {
 			answers[w] = w.answer
 		}
 	}
-	for _, past := range h.Zones[z.ref] {
+	for _, past := range h.stillCached(z.ref) {
 		for _, set := range past.Added {
 			remove(set)
 		}

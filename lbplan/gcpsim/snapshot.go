@@ -71,7 +71,7 @@ func (s *Server) load(snapshot []byte) error {
 		}
 	}
 	s.goLive(seeded)
-	if err := s.seedHistory(top[historyKey]); err != nil {
+	if err := s.seedHistory(top[historyKey], seeded); err != nil {
 		return snapshotError(historyKey, err)
 	}
 	s.seeding = false
@@ -162,7 +162,7 @@ func (s *Server) seedResource(of refs.Ref, body object) (*resource, error) {
 	}
 	var keys linkKeys
 	if kind := computeKinds[ref.Kind]; kind != nil {
-		body.fill(object{"creationTimestamp": computeTime(s.start.Add(-day))})
+		s.backdate(body, computeTime, "creationTimestamp")
 		s.identify(ref, body)
 		fillDefaults(ref, body)
 		sent := body.with(nil)
@@ -171,7 +171,7 @@ func (s *Server) seedResource(of refs.Ref, body object) (*resource, error) {
 	} else if kind := managerKinds[ref.Kind]; kind != nil {
 		body, keys = canonicalFields(kind.message.ProtoReflect().Descriptor(), body, false), kind.links
 		body["name"] = ref.String()
-		body.fill(object{"createTime": managerTime(s.start.Add(-day)), "updateTime": managerTime(s.start.Add(-day))})
+		s.backdate(body, managerTime, "createTime", "updateTime")
 	}
 	redactKeys(body)
 	uses, err := s.seedLinks(ref, body, keys)
