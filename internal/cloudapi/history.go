@@ -23,7 +23,7 @@ const (
 
 	firstPageSize   = 100 // most often it reaches back far enough
 	operationPages  = 11  // over 5,000 operations
-	changePages     = 6   // over 5,000 changes, if Cloud DNS fills its pages
+	changePages     = 4   // over 3,000 changes, if Cloud DNS fills its pages
 	historyAttempts = 3
 	// historyTimeout is in real time. A plan can do without the record, so that holds none up for long.
 	historyTimeout = 30 * time.Second

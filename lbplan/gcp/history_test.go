@@ -109,8 +109,8 @@ func TestLongRecordTakesFewRequests(t *testing.T) {
 		least, most     time.Duration
 	}{
 		"a quiet project":         {items: 50, requests: 2, least: time.Hour, most: time.Hour},
-		"a busy one":              {items: 5000, requests: 17, least: time.Hour, most: time.Hour},
-		"more than is read":       {items: 6000, requests: 17, least: 37 * time.Minute, most: 38 * time.Minute},
+		"a busy one":              {items: 5000, requests: 15, least: time.Hour, most: time.Hour},
+		"more than is read":       {items: 6000, requests: 15, least: 37 * time.Minute, most: 38 * time.Minute},
 		"a later page that fails": {items: 1000, requests: 5, failsFrom: 3, least: 24 * time.Minute, most: 25 * time.Minute},
 	} {
 		inWorld(t, func(w *world) {
