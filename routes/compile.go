@@ -54,13 +54,7 @@ func (c *compiler) admit(m *computepb.UrlMap) bool {
 func (c *compiler) compile(m *computepb.UrlMap) *Router {
 	top := defaultSite("", m)
 	outer := c.inherit(scope{}, top)
-	r := &Router{
-		typ:       c.typ,
-		exact:     map[string]*matcher{},
-		wildcards: map[string]*matcher{},
-		fallback:  newMatcher([]*entry{c.defaultEntry(top, outer)}),
-	}
-	r.unmatched = r.fallback
+	r := newRouter(c.typ, newMatcher([]*entry{c.defaultEntry(top, outer)}))
 	byName := map[string]*matcher{}
 	for i, pm := range m.GetPathMatchers() {
 		at := matcherField(i)

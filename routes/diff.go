@@ -14,19 +14,28 @@ import (
 // by before. Every such request is in the class of a Change or of an Undecided; the order
 // of rules, their priorities, names, descriptions and spellings do not matter in themselves.
 //
+// A nil map stands for none, as before a map is created: its results have no target.
+//
 // It fails if either map does not [Compile]. Its work is bounded: what it cannot settle
 // within a fixed number of steps it reports as undecided.
 func Diff(before, after *computepb.UrlMap, t Type) (Difference, error) {
 	d := differ{treatments: map[*action]string{}, budget: newBudget()}
 	var err error
-	if d.before, err = Compile(before, t); err != nil {
+	if d.before, err = compileIfAny(before, t); err != nil {
 		return Difference{}, fmt.Errorf("before: %w", err)
 	}
-	if d.after, err = Compile(after, t); err != nil {
+	if d.after, err = compileIfAny(after, t); err != nil {
 		return Difference{}, fmt.Errorf("after: %w", err)
 	}
 	d.ids = identify(before, after)
 	return d.run(), nil
+}
+
+func compileIfAny(m *computepb.UrlMap, t Type) (*Router, error) {
+	if m == nil && slices.Contains(Types(), t) {
+		return withoutMap(t), nil
+	}
+	return Compile(m, t)
 }
 
 type differ struct {

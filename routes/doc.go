@@ -5,7 +5,7 @@
 //     traps, and runs the map's own tests.
 //   - [Diff] says which requests a change moves, with an example of each class.
 //   - [Normalize] and [References] give a map's normal form and the backends that it names.
-//   - [Edit] adds hosts and routes and sets weights, and assigns priorities.
+//   - [Edit] adds and removes hosts, adds routes, sets weights, and assigns priorities.
 //
 // No function changes its arguments, and the same input always gives the same output.
 package routes

@@ -1,7 +1,6 @@
 package routes
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +15,7 @@ import (
 var ErrEdit = errors.New("cannot edit URL map")
 
 // Builder changes a copy of a URL map, step by step. If a step fails, [Builder.Build]
-// returns its error.
+// returns its error. The zero Builder starts from an empty map.
 type Builder struct {
 	m   *computepb.UrlMap
 	err error
@@ -24,7 +23,14 @@ type Builder struct {
 
 // Edit starts from a copy of m, or from an empty map if m is nil.
 func Edit(m *computepb.UrlMap) *Builder {
-	return &Builder{m: proto.CloneOf(cmp.Or(m, &computepb.UrlMap{}))}
+	return &Builder{m: proto.CloneOf(m)}
+}
+
+func (b *Builder) urlMap() *computepb.UrlMap {
+	if b.m == nil {
+		b.m = &computepb.UrlMap{}
+	}
+	return b.m
 }
 
 // Build returns the map, with each matcher's route rules in order of priority.
@@ -33,7 +39,7 @@ func (b *Builder) Build() (*computepb.UrlMap, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	m := proto.CloneOf(b.m)
+	m := proto.CloneOf(b.urlMap())
 	for _, pm := range m.PathMatchers {
 		sortBy(pm.RouteRules, (*computepb.HttpRouteRule).GetPriority)
 	}
@@ -49,7 +55,8 @@ func (b *Builder) fail(format string, args ...any) *Builder {
 
 // Default sets what happens to requests for hosts that the map does not list.
 func (b *Builder) Default(to Action) *Builder {
-	b.m.DefaultService, b.m.DefaultRouteAction, b.m.DefaultUrlRedirect = to.fields()
+	m := b.urlMap()
+	m.DefaultService, m.DefaultRouteAction, m.DefaultUrlRedirect = to.replacing(m.DefaultRouteAction)
 	return b
 }
 
@@ -60,7 +67,7 @@ func (b *Builder) Host(host string, to Action) *Builder {
 	if pm == nil {
 		pm = b.addMatcher(host, &computepb.PathMatcher{})
 	}
-	pm.DefaultService, pm.DefaultRouteAction, pm.DefaultUrlRedirect = to.fields()
+	pm.DefaultService, pm.DefaultRouteAction, pm.DefaultUrlRedirect = to.replacing(pm.DefaultRouteAction)
 	return b
 }
 
@@ -75,6 +82,35 @@ func (b *Builder) Alias(host, of string) *Builder {
 	}
 	rule.Hosts = append(rule.Hosts, host)
 	return b
+}
+
+// RemoveHost takes a listed host out of the map, with the tests that go through it, and with its
+// path matcher if no other host uses that. Its requests then go to a wildcard or to the default.
+func (b *Builder) RemoveHost(host string) *Builder {
+	rule := b.hostRule(host)
+	if rule == nil {
+		return b.fail("it does not list host %q", host)
+	}
+	takes := b.takenBy(host)
+	b.m.Tests = slices.DeleteFunc(b.m.Tests, func(test *computepb.UrlMapTest) bool { return takes(test.GetHost()) })
+	b.unlist(host, rule)
+	name := rule.GetPathMatcher()
+	if !slices.ContainsFunc(b.m.HostRules, func(r *computepb.HostRule) bool { return r.GetPathMatcher() == name }) {
+		b.m.PathMatchers = slices.DeleteFunc(b.m.PathMatchers, func(pm *computepb.PathMatcher) bool { return pm.GetName() == name })
+	}
+	return b
+}
+
+// takenBy returns a test for whether pattern is the listed host that a request's host fits best.
+func (b *Builder) takenBy(pattern string) func(host string) bool {
+	r, own, other := newRouter("", nil), &matcher{}, &matcher{}
+	for _, rule := range b.m.HostRules {
+		for _, listed := range rule.Hosts {
+			r.addHost(lowerASCII(listed), other)
+		}
+	}
+	r.addHost(lowerASCII(pattern), own)
+	return func(host string) bool { return r.matcherFor(lowerASCII(host)) == own }
 }
 
 // Route sends the matching requests for a listed host somewhere. It replaces the action of
@@ -101,65 +137,12 @@ func (b *Builder) Route(host string, when Match, to Action) *Builder {
 		pm.RouteRules = slices.Insert(pm.RouteRules, i, rule)
 		assignPriority(pm.RouteRules, i)
 	}
-	rule.Service, rule.RouteAction, rule.UrlRedirect = to.fields()
+	rule.Service, rule.RouteAction, rule.UrlRedirect = to.replacing(rule.RouteAction)
 	return b
-}
-
-// Canary sends percent of the traffic of stable to canary, in every rule and default that
-// forwards to stable, alone or with canary. It can be repeated to move the share.
-func (b *Builder) Canary(stable, canary string, percent uint32) *Builder {
-	if percent > 100 {
-		return b.fail("a canary cannot take %d%%", percent)
-	}
-	ids := identify(b.m, &computepb.UrlMap{Tests: []*computepb.UrlMapTest{{Service: &stable}, {Service: &canary}}})
-	if stable == "" || canary == "" || ids[stable] == ids[canary] {
-		return b.fail("%q and %q are not two backends", stable, canary)
-	}
-	shares := []Target{{stable, 100 - percent}, {canary, percent}}
-	found := shift(&b.m.DefaultService, &b.m.DefaultRouteAction, shares, ids)
-	for _, pm := range b.m.PathMatchers {
-		found = shift(&pm.DefaultService, &pm.DefaultRouteAction, shares, ids) || found
-		for _, rule := range pm.PathRules {
-			found = shift(&rule.Service, &rule.RouteAction, shares, ids) || found
-		}
-		for _, rule := range pm.RouteRules {
-			found = shift(&rule.Service, &rule.RouteAction, shares, ids) || found
-		}
-	}
-	if !found {
-		return b.fail("no rule forwards to %q, alone or with %q", stable, canary)
-	}
-	return b
-}
-
-// shift gives a destination the shares, if it has the first of their backends and no third.
-func shift(service **string, action **computepb.HttpRouteAction, shares []Target, ids identities) bool {
-	current := (*action).GetWeightedBackendServices()
-	if *service != nil && **service != "" {
-		current = []*computepb.WeightedBackendService{{BackendService: *service}}
-	}
-	next := make([]*computepb.WeightedBackendService, len(shares))
-	for _, w := range current {
-		i := slices.IndexFunc(shares, func(t Target) bool { return ids[t.Backend] == ids[w.GetBackendService()] })
-		if i < 0 {
-			return false
-		}
-		next[i] = w
-	}
-	if next[0] == nil {
-		return false
-	}
-	for i, share := range shares {
-		next[i] = cmp.Or(next[i], &computepb.WeightedBackendService{BackendService: new(share.Backend)})
-		next[i].Weight = new(share.Weight)
-	}
-	*service, *action = nil, cmp.Or(*action, &computepb.HttpRouteAction{})
-	(*action).WeightedBackendServices = next
-	return true
 }
 
 func (b *Builder) hostRule(host string) *computepb.HostRule {
-	for _, rule := range b.m.HostRules {
+	for _, rule := range b.urlMap().HostRules {
 		if slices.ContainsFunc(rule.Hosts, func(h string) bool { return strings.EqualFold(h, host) }) {
 			return rule
 		}
@@ -189,9 +172,14 @@ func (b *Builder) ownMatcher(host string) *computepb.PathMatcher {
 	if len(rule.Hosts) == 1 && !shared {
 		return pm
 	}
+	b.unlist(host, rule)
+	return b.addMatcher(host, proto.CloneOf(pm))
+}
+
+// unlist takes host out of its rule, and the rule out of the map if that leaves it empty.
+func (b *Builder) unlist(host string, rule *computepb.HostRule) {
 	rule.Hosts = slices.DeleteFunc(rule.Hosts, func(h string) bool { return strings.EqualFold(h, host) })
 	b.m.HostRules = slices.DeleteFunc(b.m.HostRules, func(r *computepb.HostRule) bool { return r == rule && len(r.Hosts) == 0 })
-	return b.addMatcher(host, proto.CloneOf(pm))
 }
 
 // addMatcher names pm after host, and adds it with a host rule.

@@ -44,11 +44,15 @@ func (m Match) message() *computepb.HttpRouteRuleMatch {
 	return proto.CloneOf(cmp.Or(m.m, Prefix("/").m))
 }
 
-// Action says what happens to a request.
-type Action struct{ rule *computepb.HttpRouteRule }
+// Action says what happens to a request. One that forwards keeps the policies of the action
+// that it replaces, such as a timeout, a rewrite, retries and CORS.
+type Action struct {
+	rule  *computepb.HttpRouteRule
+	alone bool // it keeps no policies
+}
 
 // To forwards to a backend service or bucket.
-func To(backend string) Action { return Action{&computepb.HttpRouteRule{Service: &backend}} }
+func To(backend string) Action { return Action{rule: &computepb.HttpRouteRule{Service: &backend}} }
 
 // Split divides requests among backend services by weight.
 func Split(targets ...Target) Action {
@@ -57,7 +61,7 @@ func Split(targets ...Target) Action {
 		action.WeightedBackendServices = append(action.WeightedBackendServices,
 			&computepb.WeightedBackendService{BackendService: new(t.Backend), Weight: new(t.Weight)})
 	}
-	return Action{&computepb.HttpRouteRule{RouteAction: action}}
+	return Action{rule: &computepb.HttpRouteRule{RouteAction: action}}
 }
 
 // Redirect answers with a status from 301, 302, 303, 307 and 308, and a location on
@@ -70,13 +74,13 @@ func Redirect(status int, host, path string) Action {
 			r.RedirectResponseCode = new(name)
 		}
 	}
-	return Action{&computepb.HttpRouteRule{UrlRedirect: r}}
+	return Action{rule: &computepb.HttpRouteRule{UrlRedirect: r}}
 }
 
 // RedirectToHTTPS answers with status 301 and the same URL on HTTPS.
 // It belongs only in the map of an HTTP proxy.
 func RedirectToHTTPS() Action {
-	return Action{&computepb.HttpRouteRule{UrlRedirect: &computepb.HttpRedirectAction{HttpsRedirect: new(true)}}}
+	return Action{rule: &computepb.HttpRouteRule{UrlRedirect: &computepb.HttpRedirectAction{HttpsRedirect: new(true)}}}
 }
 
 // RewritePrefix returns a copy of the action that replaces the matched part of the path
@@ -85,7 +89,43 @@ func (a Action) RewritePrefix(prefix string) Action {
 	service, action, redirect := a.fields()
 	action = cmp.Or(action, &computepb.HttpRouteAction{})
 	action.UrlRewrite = &computepb.UrlRewrite{PathPrefixRewrite: &prefix}
-	return Action{&computepb.HttpRouteRule{Service: service, RouteAction: action, UrlRedirect: redirect}}
+	a.rule = &computepb.HttpRouteRule{Service: service, RouteAction: action, UrlRedirect: redirect}
+	return a
+}
+
+// DropPolicies returns a copy of the action that keeps nothing of the one that it replaces.
+func (a Action) DropPolicies() Action {
+	a.alone = true
+	return a
+}
+
+// replacing returns the action's fields, with the policies of the one that it replaces.
+func (a Action) replacing(old *computepb.HttpRouteAction) (*string, *computepb.HttpRouteAction, *computepb.HttpRedirectAction) {
+	service, action, redirect := a.fields()
+	if a.alone || redirect != nil || old == nil {
+		return service, action, redirect
+	}
+	kept := proto.CloneOf(old)
+	kept.WeightedBackendServices = action.GetWeightedBackendServices()
+	if rewrite := action.GetUrlRewrite(); rewrite != nil {
+		if was := old.GetUrlRewrite(); was != nil {
+			rewrite.HostRewrite = was.HostRewrite
+		}
+		kept.UrlRewrite = rewrite
+	}
+	// A backend that stays in a split keeps its own headers.
+	ids := identify(&computepb.UrlMap{DefaultRouteAction: old}, &computepb.UrlMap{DefaultRouteAction: kept})
+	for _, was := range old.WeightedBackendServices {
+		for _, w := range kept.WeightedBackendServices {
+			if ids[w.GetBackendService()] == ids[was.GetBackendService()] {
+				w.HeaderAction = was.GetHeaderAction()
+			}
+		}
+	}
+	if proto.Size(kept) == 0 {
+		kept = nil
+	}
+	return service, kept, nil
 }
 
 func (a Action) fields() (*string, *computepb.HttpRouteAction, *computepb.HttpRedirectAction) {

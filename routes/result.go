@@ -56,7 +56,7 @@ func (r Result) String() string {
 
 func (r Result) describe(name func(backend string) string, withURL bool, policies []Policy) string {
 	text := r.destination(name)
-	if withURL && r.RedirectCode == 0 {
+	if withURL && len(r.Targets) > 0 {
 		text += " as " + printable(r.URL)
 	}
 	return text + describePolicies(policies, name) + ", by " + r.rule()
@@ -82,6 +82,9 @@ func (r Result) rule() string {
 func (r Result) destination(name func(backend string) string) string {
 	if r.RedirectCode != 0 {
 		return fmt.Sprintf("redirect %d to %s", r.RedirectCode, printable(r.URL))
+	}
+	if len(r.Targets) == 0 {
+		return "nowhere"
 	}
 	shares, total := make([]string, len(r.Targets)), totalWeight(r.Targets)
 	for i, t := range r.Targets {

@@ -7,6 +7,7 @@ import (
 )
 
 // Router is a compiled URL map. It is safe for concurrent use.
+// A nil or zero Router stands for no map, and sends every request nowhere.
 type Router struct {
 	typ       Type
 	exact     map[string]*matcher
@@ -16,8 +17,25 @@ type Router struct {
 	matchers  []*matcher          // as listed in the map
 }
 
+func newRouter(t Type, fallback *matcher) *Router {
+	return &Router{typ: t, exact: map[string]*matcher{}, wildcards: map[string]*matcher{}, fallback: fallback, unmatched: fallback}
+}
+
+// withoutMap returns the router whose one action has no backend.
+func withoutMap(t Type) *Router {
+	return newRouter(t, newMatcher([]*entry{{action: &action{rule: "no URL map"}}}))
+}
+
+func (r *Router) orEmpty() *Router {
+	if r == nil || r.fallback == nil {
+		return withoutMap(GlobalExternal)
+	}
+	return r
+}
+
 // Match says what the load balancer does with a request.
 func (r *Router) Match(request Request) Result {
+	r = r.orEmpty()
 	parsed := parseRequest(request, r.typ)
 	if strings.Contains(parsed.path, "/../") {
 		return Result{
@@ -32,7 +50,7 @@ func (r *Router) Match(request Request) Result {
 // Backends returns, sorted, the backends that requests for host may be forwarded to.
 // It includes those of rules that others hide, but no mirror or error service.
 func (r *Router) Backends(host string) []string {
-	return backendsOf(r.matcherFor(lowerASCII(host)))
+	return backendsOf(r.orEmpty().matcherFor(lowerASCII(host)))
 }
 
 func backendsOf(matchers ...*matcher) []string {

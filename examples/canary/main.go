@@ -1,5 +1,6 @@
 // Canary moves a load balancer's traffic from one backend service to another in stages,
 // and moves it back if a check fails. It changes the URL map and nothing else.
+// With -host, only the requests for that host move.
 //
 //	canary -project acme -name shop -map shop -from web -to next -check https://shop.example.com/
 package main
@@ -25,7 +26,7 @@ type rollout struct {
 	cloud                           *gcp.Client
 	visitor                         *http.Client
 	project, name, urlMap, from, to string
-	check                           string
+	host, check                     string
 	soak                            time.Duration
 }
 
@@ -36,6 +37,7 @@ func main() {
 	flag.StringVar(&r.urlMap, "map", "", "its global URL map")
 	flag.StringVar(&r.from, "from", "", "the backend service that serves now")
 	flag.StringVar(&r.to, "to", "", "the backend service to move to")
+	flag.StringVar(&r.host, "host", "", "move only this host of the map")
 	flag.StringVar(&r.check, "check", "", "a URL that must go on answering")
 	flag.DurationVar(&r.soak, "soak", 15*time.Minute, "how long each stage lasts")
 	flag.Parse()
@@ -72,7 +74,13 @@ func (r *rollout) shift(ctx context.Context, percent uint32) error {
 	if err := live.Decode(refs.Ref{Project: r.project, Kind: refs.URLMaps, Name: r.urlMap}, spec.URLMap); err != nil {
 		return err
 	}
-	if spec.URLMap, err = routes.Edit(spec.URLMap).Canary(r.from, r.to, percent).Build(); err != nil {
+	edit := routes.Edit(spec.URLMap)
+	if r.host == "" {
+		edit.Canary(r.from, r.to, percent)
+	} else {
+		edit.CanaryHost(r.host, r.from, r.to, percent)
+	}
+	if spec.URLMap, err = edit.Build(); err != nil {
 		return err
 	}
 	plan, err := lbplan.New(spec, live)
