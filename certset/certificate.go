@@ -2,6 +2,7 @@ package certset
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/safelb/safelb/internal/lists"
@@ -22,7 +23,7 @@ const (
 // Certificate is a certificate of either API, live or still to be made.
 type Certificate struct {
 	Ref         refs.Ref // zero for one that [Select] asks for
-	Names       []string // normalised
+	Names       []string
 	State       State
 	Managed     bool // Google issues and renews it
 	Own         bool // it was made for the same owner as the one who asks now
@@ -40,12 +41,13 @@ func (c *Certificate) Works() bool { return c.State == Issued || c.State == Rene
 
 // Covers reports whether any of the certificate's names is valid for host.
 func (c *Certificate) Covers(host string) bool {
-	return slices.ContainsFunc(c.Names, func(name string) bool { return Covers(name, host) })
+	names := c.names()
+	return slices.Contains(names, normal(host)) || slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "*.") && Covers(name, host) })
 }
 
 // Overlaps reports whether there is a host that both certificates are valid for.
 func (c *Certificate) Overlaps(other *Certificate) bool {
-	return slices.ContainsFunc(c.Names, other.Covers) || slices.ContainsFunc(other.Names, c.Covers)
+	return other != nil && (slices.ContainsFunc(c.Names, other.Covers) || slices.ContainsFunc(other.Names, c.Covers))
 }
 
 // HasFailed reports whether the certificate will not be issued, or not renewed.
@@ -60,11 +62,11 @@ func containsAny(list, certificates []*Certificate) bool {
 type nameSet map[string]bool
 
 func (s nameSet) hasAny(c *Certificate) bool {
-	return slices.ContainsFunc(c.Names, func(name string) bool { return s[name] })
+	return slices.ContainsFunc(c.names(), func(name string) bool { return s[name] })
 }
 
 func (s nameSet) hasAll(c *Certificate) bool {
-	return !slices.ContainsFunc(c.Names, func(name string) bool { return !s[name] })
+	return !slices.ContainsFunc(c.names(), func(name string) bool { return !s[name] })
 }
 
 // awaitedBy reports whether c is not issued because it waits for one of these names.
@@ -91,7 +93,7 @@ func NewIndex(certificates ...*Certificate) Index {
 // Add indexes more certificates.
 func (x Index) Add(certificates ...*Certificate) {
 	for _, c := range certificates {
-		for _, name := range c.Names {
+		for _, name := range c.names() {
 			x[name] = append(x[name], c)
 		}
 	}
@@ -100,7 +102,7 @@ func (x Index) Add(certificates ...*Certificate) {
 // Covering returns the certificates that are valid for host: those that name it or,
 // if there are none, those with its wildcard.
 func (x Index) Covering(host string) []*Certificate {
-	if exact := x[host]; len(exact) > 0 {
+	if exact := x[normal(host)]; len(exact) > 0 {
 		return exact
 	}
 	return x[Wildcard(host)]
@@ -108,6 +110,7 @@ func (x Index) Covering(host string) []*Certificate {
 
 // ValidFor returns every certificate that is valid for host: those that name it, then those with its wildcard.
 func (x Index) ValidFor(host string) []*Certificate {
+	host = normal(host)
 	if len(x[host]) == 0 {
 		return x[Wildcard(host)]
 	}

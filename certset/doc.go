@@ -4,6 +4,7 @@
 // [Select] keeps what works and asks for one certificate per remaining domain.
 // [PlanList] fits that into a proxy's list, which has few slots, and orders the
 // attaching and detaching. [ParseKeyPair] checks a certificate before it is uploaded.
+// Names may be spelled in any way that [Normalize] takes.
 //
 // # Full lists
 //

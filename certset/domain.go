@@ -48,14 +48,14 @@ func whyNotDomain(name, ascii string, err error) error {
 
 // Base returns the domain without a leading "*.". One DNS authorization covers a
 // base and its wildcard.
-func Base(domain string) string { return strings.TrimPrefix(domain, "*.") }
+func Base(domain string) string { return strings.TrimPrefix(normal(domain), "*.") }
 
 // IsWildcard reports whether the domain starts with "*.".
-func IsWildcard(domain string) bool { return strings.HasPrefix(domain, "*.") }
+func IsWildcard(domain string) bool { return strings.HasPrefix(normal(domain), "*.") }
 
 // Wildcard returns the one wildcard that covers host, or "" if host is itself a wildcard.
 func Wildcard(host string) string {
-	_, parent, ok := strings.Cut(host, ".")
+	_, parent, ok := strings.Cut(normal(host), ".")
 	if !ok || IsWildcard(host) {
 		return ""
 	}
@@ -65,5 +65,6 @@ func Wildcard(host string) string {
 // Covers reports whether a name on a certificate is valid for host.
 // A wildcard covers exactly one label.
 func Covers(name, host string) bool {
+	name, host = normal(name), normal(host)
 	return name == host || IsWildcard(name) && name == Wildcard(host)
 }

@@ -10,10 +10,12 @@ import (
 // that is issued. Nothing marks an interim certificate: it is known by having only some of
 // the other's names. The package comment has an example.
 func (c *Certificate) IsInterimFor(shared *Certificate) bool {
-	bothManaged := c.Managed && shared.Managed
-	bothOurs := (c.Own || c.isRequest()) && shared.Own
-	isExtra := func(name string) bool { return !slices.Contains(shared.Names, name) }
-	return bothManaged && bothOurs && len(c.Names) < len(shared.Names) && !slices.ContainsFunc(c.Names, isExtra)
+	bothManaged := shared != nil && c.Managed && shared.Managed
+	if bothOurs := bothManaged && (c.Own || c.isRequest()) && shared.Own; !bothOurs {
+		return false
+	}
+	some, all := c.names(), shared.names()
+	return len(some) < len(all) && !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }
 
 // withInterimIn returns the certificates for which list holds an interim one.
@@ -44,7 +46,7 @@ func (p *listPlanner) requestPreemptible() error {
 		return p.noSlot()
 	}
 	p.preemptible = failing[0]
-	p.preemptible.Names, p.preemptible.Own = slices.Concat(candidates[0].Names, p.preemptible.Names), true
+	p.preemptible.Names, p.preemptible.Own = slices.Concat(candidates[0].names(), p.preemptible.Names), true
 	if isOverfull(p.preemptible) {
 		return p.noSlot()
 	}

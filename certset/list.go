@@ -63,10 +63,11 @@ func (p ListPlan) End() []*Certificate {
 // others. Names share a certificate only when slots force it, and a new name never shares
 // with one that is served. A slot stays free for the next rotation.
 func PlanList(d Desired, slots int) (plan ListPlan, err error) {
-	if plan, err = firstThatFits(d, slots); err != nil {
+	if plan, err = firstThatFits(d.normalised(), slots); err != nil {
 		return ListPlan{}, err
 	}
-	failing := nameSet(lists.Set(d.Failing))
+	plan.addSpellings(d.Domains)
+	failing := nameSet(lists.Set(allNormal(d.Failing)))
 	plan.Stranded = plan.stranded(failing)
 	withoutInterim := lists.OnlyIn(plan.Final, withInterimIn(plan.Final, plan.Final))
 	plan.HeldUp = lists.Filter(withoutInterim, failing.blocked)

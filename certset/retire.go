@@ -44,10 +44,10 @@ func (p *listPlanner) retirements(domains []string) []Retirement {
 // successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
 func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
 	ofOld := NewIndex(old)
-	names := append(lists.Filter(domains, ofOld.serves), old.Names...)
+	names := append(lists.Filter(domains, ofOld.serves), old.names()...)
 	// A name that is not wanted stays served too if a final certificate happens to have it.
 	for _, c := range p.Final {
-		names = append(names, lists.Filter(c.Names, ofOld.serves)...)
+		names = append(names, lists.Filter(c.names(), ofOld.serves)...)
 	}
 	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
 		certificates := p.For[name]

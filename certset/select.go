@@ -8,7 +8,7 @@ import (
 
 // Desired is what is wanted and what there is to work with.
 type Desired struct {
-	Domains []string // normalised, without repeats
+	Domains []string
 	// Tolerated names stay served by other means, so a certificate may keep them.
 	Tolerated []string
 	// Failing names have failed validation. Nothing is issued until each of a certificate's
@@ -27,7 +27,7 @@ func (d Desired) served() Index { return NewIndex(slices.Concat(d.Attached, d.Se
 
 // Selection is the certificates that serve once a change is done.
 type Selection struct {
-	// For gives each domain's certificates. The first is the one to wait for.
+	// For gives each domain's certificates, under its name as given and as normalised. The first is the one to wait for.
 	For map[string][]*Certificate
 	// Final holds each certificate to use once: attached ones in their order, then the rest.
 	Final []*Certificate
@@ -39,7 +39,11 @@ type Selection struct {
 // Select keeps each certificate that works, or is on its way, while all its names are
 // wanted, and asks for a new managed one for each domain left over. A domain and its
 // wildcard share one, unless just one of them is failing.
-func Select(d Desired) Selection { return selectBeside(nil, d) }
+func Select(d Desired) Selection {
+	s := selectBeside(nil, d.normalised())
+	s.addSpellings(d.Domains)
+	return s
+}
 
 // selectBeside also keeps a preemptible certificate, if given one. That counts only for
 // the names that get no interim certificate.
@@ -123,7 +127,7 @@ func (s *selector) chooseSpares(spares []*Certificate) {
 	hasCertificate := func(name string) bool { return len(s.chosen[name]) > 0 }
 	for _, state := range []State{Issued, Pending} {
 		for _, c := range usable {
-			if c.State == state && !slices.ContainsFunc(c.Names, hasCertificate) {
+			if c.State == state && !slices.ContainsFunc(c.names(), hasCertificate) {
 				s.choose(c)
 			}
 		}
@@ -159,7 +163,7 @@ func (s *selector) chosenFor(domain string, using []*Certificate) []*Certificate
 
 // waitsForPreemptible reports whether the domain is on the preemptible certificate, and would gain nothing by an interim one.
 func (s *selector) waitsForPreemptible(domain string) bool {
-	if s.preemptible == nil || !slices.Contains(s.preemptible.Names, domain) {
+	if s.preemptible == nil || !slices.Contains(s.preemptible.names(), domain) {
 		return false
 	}
 	blockedByOthers := s.failing.blocked(s.preemptible) && !s.failing[domain]
