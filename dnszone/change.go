@@ -45,9 +45,6 @@ const (
 	maxChangeBytes   = 100_000
 )
 
-// Fits reports whether the changes together are within the API's limits for one request.
-func Fits(changes ...Change) bool { return Batch(changes) == len(changes) }
-
 // Batch returns how many of the leading changes fit in one request. It is at
 // least 1 for changes that [Plan] made.
 func Batch(changes []Change) int {

@@ -89,7 +89,7 @@ func (d *draft) commit(reason, name string) {
 		c.Reason += fmt.Sprintf("; %s keeps the answers of the wildcard that it hides", d.hid[0])
 	}
 	c.Reason += "."
-	if !Fits(*c) {
+	if Batch([]Change{*c}) == 0 {
 		d.problems.addf(d.pathOf(name), "the change to %s is over the limit of %d records each way and %d bytes in all", name, maxChangeRecords, maxChangeBytes)
 	}
 	d.history.record(len(d.changes), d, diffs)

@@ -9,7 +9,7 @@ import (
 )
 
 // Index is a read-only view of a zone's record sets, safe for concurrent use.
-// It takes names in any case, with or without the final dot.
+// It takes names in any case, with or without the final dot. The zero Index answers for no name.
 type Index struct {
 	origin string
 	nodes  map[string]*node
@@ -52,7 +52,9 @@ func (x *Index) Delegated(name string) bool {
 	return x.covers(name) && x.cut(name) != nil
 }
 
-func (x *Index) covers(name string) bool { return len(name) <= maxName && within(name, x.origin) }
+func (x *Index) covers(name string) bool {
+	return x.nodes != nil && len(name) <= maxName && within(name, x.origin)
+}
 
 // outside reports whether another zone answers for name.
 func (x *Index) outside(name string) bool { return !x.covers(name) || x.cut(name) != nil }

@@ -12,7 +12,7 @@ import (
 // Plan returns the changes that take a zone's records from live, which is nil
 // for a zone about to be created, to what z lists and site needs. owned says
 // whether the zone is the caller's own, so that a listed record may overwrite
-// the values of its own type freely. The error is [Problems].
+// the values of its own type freely. The error wraps [Problems].
 //
 // Once the changes are made, Plan returns none for the same z and site.
 func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
@@ -24,7 +24,7 @@ func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
 		problems.addf("dnsName", "is required to create the zone")
 	}
 	if len(problems) > 0 {
-		return nil, problems
+		return nil, problems.err()
 	}
 	p := &planner{
 		zone: z, owned: owned, origin: origin, listed: listed,
@@ -40,7 +40,7 @@ func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
 		p.run()
 	}
 	if len(p.problems) > 0 {
-		return nil, p.problems
+		return nil, p.problems.err()
 	}
 	return p.changes, nil
 }

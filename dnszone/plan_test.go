@@ -325,11 +325,11 @@ func TestBatch(t *testing.T) {
 	for i := range changes {
 		changes[i].Add = []dnszone.RecordSet{set("a A NEW")}
 	}
-	if got := dnszone.Batch(changes); got != 1000 || dnszone.Fits(changes...) || !dnszone.Fits(changes[1:]...) {
+	if got := dnszone.Batch(changes); got != 1000 || dnszone.Batch(changes[1:]) != len(changes)-1 {
 		t.Errorf("Batch = %d, want 1000", got)
 	}
 	half := []dnszone.RecordSet{set("a TXT " + strings.Repeat("x", 50_001))}
-	if dnszone.Fits(dnszone.Change{Delete: half, Add: half}) {
+	if dnszone.Batch([]dnszone.Change{{Delete: half, Add: half}}) != 0 {
 		t.Error("the bytes of both sides must count")
 	}
 }
@@ -360,4 +360,33 @@ func BenchmarkPlan(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestAddressesFromAWildcardsCNAMELeaveWithTheLastRecord(t *testing.T) {
+	removed := func(name string) []dnszone.Record {
+		return []dnszone.Record{{Name: name, Type: "TXT", Data: []string{}}}
+	}
+	wildcard := func(more ...string) []string { return append(of("* CNAME lb.example.com.", "lb A FOREIGN"), more...) }
+	runPlanCases(t, []planCase{
+		{
+			name: "copied", owned: true, live: wildcard("foo A FOREIGN", `foo TXT "x"`), extra: removed("foo"),
+			want: of(`listed foo: -foo A FOREIGN -foo TXT "x"`),
+		},
+		{
+			name: "with the copy beneath", owned: true, live: wildcard("foo A FOREIGN", "*.foo CNAME lb.example.com.", `foo TXT "x"`), extra: removed("foo"),
+			want: of(`listed foo: -foo A FOREIGN -foo TXT "x" -*.foo CNAME lb.example.com.`),
+		},
+		{
+			name: "another record stays", owned: true, live: wildcard("foo A FOREIGN", `foo TXT "x"`, "foo MX 1 mx.example.net."), extra: removed("foo"),
+			want: of(`listed foo: -foo TXT "x"`),
+		},
+		{
+			name: "its own address", owned: true, live: wildcard("foo A 192.0.2.77", `foo TXT "x"`), extra: removed("foo"),
+			want: of(`listed foo: -foo TXT "x"`),
+		},
+		{
+			name: "the target itself", owned: true, live: wildcard(`lb TXT "x"`), extra: removed("lb"),
+			want: of(`listed lb: -lb TXT "x"`),
+		},
+	})
 }

@@ -27,7 +27,7 @@ type SettingsChange struct {
 //
 // The paths in clear remove settings: "labels", "labels.KEY", "networks", and
 // "dnssec", which means off. recordSets is how many sets the live zone holds.
-// The error is [Problems].
+// The error wraps [Problems].
 func Settings(project string, z Zone, live map[string]any, clear []string, recordSets int) (SettingsChange, error) {
 	if slices.Contains(clear, "dnssec") {
 		z.DNSSEC = cmp.Or(z.DNSSEC, Off)
@@ -43,7 +43,7 @@ func Settings(project string, z Zone, live map[string]any, clear []string, recor
 
 	origin, _, ps := z.parse()
 	if len(ps) > 0 {
-		return SettingsChange{}, ps
+		return SettingsChange{}, ps.err()
 	}
 	body := maps.Clone(live)
 	if live == nil {
@@ -60,7 +60,7 @@ func Settings(project string, z Zone, live map[string]any, clear []string, recor
 	setNetworks(body, z.Networks, project, &ps)
 	switch {
 	case len(ps) > 0:
-		return SettingsChange{}, ps
+		return SettingsChange{}, ps.err()
 	case z.DNSSEC == was && reflect.DeepEqual(body, live):
 		return SettingsChange{}, nil
 	case z.Visibility == Public:

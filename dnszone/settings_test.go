@@ -2,6 +2,7 @@ package dnszone_test
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -126,12 +127,23 @@ func TestValidate(t *testing.T) {
 		{signed, of("records[0]", "records[1]")},
 	} {
 		var paths []string
-		problems := c.zone.Validate()
+		problems, _ := errors.AsType[dnszone.Problems](c.zone.Validate())
 		for _, p := range problems {
 			paths = append(paths, p.Path)
 		}
 		if !cmp.Equal(paths, c.paths) {
 			t.Errorf("got\n%v\nwant problems at %q", problems, c.paths)
 		}
+	}
+}
+
+func TestErrorsCanBeCompared(t *testing.T) {
+	if err := (dnszone.Zone{Name: "example"}).Validate(); err != nil {
+		t.Errorf("a valid zone gave %#v", err)
+	}
+	_, planErr := dnszone.Plan(dnszone.Zone{}, nil, true, dnszone.Site{})
+	_, settingsErr := dnszone.Settings("acme", dnszone.Zone{}, nil, nil, 0)
+	if distinct := (map[error]bool{planErr: true, settingsErr: true, dnszone.Zone{}.Validate(): true}); len(distinct) != 3 {
+		t.Errorf("got %v, want three errors", distinct)
 	}
 }

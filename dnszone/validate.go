@@ -25,9 +25,10 @@ var (
 )
 
 // Validate returns all that is wrong with z, as far as it shows without the live zone.
-func (z Zone) Validate() Problems {
+// The error wraps [Problems].
+func (z Zone) Validate() error {
 	_, _, problems := z.parse()
-	return problems
+	return problems.err()
 }
 
 // record is a Record in normal form.

@@ -84,6 +84,48 @@ func (x *Index) source(name string) *node {
 
 func (x *Index) sourceSets(name string) []RecordSet { return hop{node: x.source(name)}.sets() }
 
+// originals returns the sets of which name may hold copies: its source's and, if that
+// is a CNAME, the addresses that it leads to.
+func (x *Index) originals(name string) []RecordSet {
+	return slices.Concat(x.sourceSets(name), addressesAt(x.sourceChain(name)))
+}
+
+// sourceChain returns where the CNAME of name's source leads, or nil if the way
+// passes through name, whose records are then no copies but the originals.
+func (x *Index) sourceChain(name string) []hop {
+	alias, _ := find(x.sourceSets(name), typeCNAME)
+	hops := x.chain(alias)
+	if slices.ContainsFunc(hops, func(h hop) bool { return within(h.name, stem(name)) }) {
+		return nil
+	}
+	return hops
+}
+
+// chain follows an alias that has one target.
+func (x *Index) chain(alias RecordSet) []hop {
+	if targets := alias.values(); len(targets) == 1 {
+		return x.trace(hostname.Fold(targets[0]), isAlias)
+	}
+	return nil
+}
+
+// addressesAt returns the A and AAAA sets at the end of a chain.
+func addressesAt(hops []hop) []RecordSet {
+	if len(hops) == 0 {
+		return nil
+	}
+	return lists.Filter(hops[len(hops)-1].sets(), func(s RecordSet) bool { return isIP(s.Type) })
+}
+
+// readChain makes d follow the changes that gave a chain its answer.
+func (d *draft) readChain(hops []hop) {
+	for _, h := range hops {
+		if h.node != nil {
+			d.read(h.node.name, isAddress)
+		}
+	}
+}
+
 // heldBy matches the sets whose data one of the given sets has too.
 func heldBy(sets []RecordSet) func(RecordSet) bool {
 	return func(s RecordSet) bool {
@@ -94,13 +136,13 @@ func heldBy(sets []RecordSet) func(RecordSet) bool {
 
 // copies returns how many sets at name and at *.name are equal to their source.
 func (x *Index) copies(name string) int {
-	return len(lists.Filter(slices.Concat(x.at(name), x.at(join("*", name))), heldBy(x.sourceSets(name))))
+	return len(lists.Filter(slices.Concat(x.at(name), x.at(join("*", name))), heldBy(x.originals(name))))
 }
 
 // inherited reports whether s looks like a copy: it equals its source, TTL
 // included, and something else holds the node.
 func (x *Index) inherited(name string, s RecordSet) bool {
-	original, ok := find(x.sourceSets(name), s.Type)
+	original, ok := find(x.originals(name), s.Type)
 	n := x.nodes[stem(name)]
 	return ok && n != nil && sameSet(s, original) && n.load > x.copies(n.name)
 }
@@ -171,22 +213,14 @@ func (p *planner) pin(host string) {
 
 // flatten gives name the addresses that alias leads to, since it cannot keep the alias itself.
 func (d *draft) flatten(name string, alias RecordSet) {
-	var hops []hop
-	if targets := alias.values(); len(targets) == 1 {
-		hops = d.work.trace(hostname.Fold(targets[0]), isAlias)
-	}
+	hops := d.work.chain(alias)
 	if len(hops) == 0 || d.work.outside(hops[len(hops)-1].name) {
 		d.problems.addf(d.pathOf(name), "%s resolves through a wildcard's CNAME to %s, which these records would hide; list its A records too, or an A record with empty rrdatas if it needs no address",
 			name, strings.Join(alias.values(), ", "))
 		return
 	}
-	for _, h := range hops {
-		if h.node != nil {
-			d.read(h.node.name, isAddress)
-		}
-	}
-	ips := lists.Filter(hops[len(hops)-1].sets(), func(s RecordSet) bool { return isIP(s.Type) })
-	for _, s := range renamed(ips, name) {
+	d.readChain(hops)
+	for _, s := range renamed(addressesAt(hops), name) {
 		d.set(name, s)
 	}
 }
@@ -234,6 +268,7 @@ func (d *draft) tidy(name string) {
 			}
 		}
 		d.read(w.name, anyType)
+		d.readChain(d.work.sourceChain(above))
 		d.follow(d.history.removals[above]...)
 		d.put(above, nil)
 		d.drop(beneath, func(RecordSet) bool { return true })

@@ -93,7 +93,7 @@ type Problem struct {
 	Message string
 }
 
-// Problems is the error of this package: everything that is wrong, together.
+// Problems is everything that is wrong, together. Each error of this package wraps one.
 type Problems []Problem
 
 // Error gives one line for each problem.
@@ -103,6 +103,14 @@ func (ps Problems) Error() string {
 		lines[i] = p.Path + ": " + p.Message
 	}
 	return strings.Join(lines, "\n")
+}
+
+// err returns nil for no problems. It wraps the others, because == panics on errors that are slices.
+func (ps Problems) err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w", ps)
 }
 
 func (ps *Problems) addf(path, format string, args ...any) {

@@ -36,7 +36,7 @@ const noLimit = 1<<31 - 1
 
 // dnsQuotas returns the limits in Cloud DNS's view of a project, which gives no usage.
 func dnsQuotas(project body.Object) (quotas []lbplan.Quota) {
-	for _, metric := range []string{"managedZones", "rrsetsPerManagedZone"} {
+	for _, metric := range []string{"managedZones", "rrsetsPerManagedZone", "resourceRecordsPerRrset", "nameserversPerDelegation"} {
 		if limit, stated := body.Get(project, "quota."+metric).(float64); stated && limit >= 0 {
 			quotas = append(quotas, lbplan.Quota{Metric: metric, Limit: int(min(limit, noLimit))})
 		}

@@ -2,9 +2,11 @@ package intent
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
+	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
@@ -146,7 +148,8 @@ func (in reader) checkZones() {
 			in.Problem(at+".name", "the zone %s is listed twice", zone.Name)
 		}
 		seen[zone.Name] = true
-		for _, problem := range zone.Validate() {
+		problems, _ := errors.AsType[dnszone.Problems](zone.Validate())
+		for _, problem := range problems {
 			in.Problem(report.Field(at, problem.Path), "%s", problem.Message)
 		}
 	}

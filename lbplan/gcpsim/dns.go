@@ -16,6 +16,7 @@ const (
 	maxSetsInChange  = 1000
 	maxBytesInChange = 100000
 	maxRecordsInSet  = 100
+	maxNameServers   = 8
 )
 
 func dnsTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
@@ -89,7 +90,7 @@ func (s *Server) dnsProject(project string) []byte {
 	quota := object{
 		"kind": "dns#quota", "rrsetAdditionsPerChange": maxSetsInChange, "rrsetDeletionsPerChange": maxSetsInChange,
 		"totalRrdataSizePerChange": maxBytesInChange, "resourceRecordsPerRrset": maxRecordsInSet,
-		"nameserversPerDelegation": 8, "itemsPerRoutingPolicy": 100, "dnsKeysPerManagedZone": 4,
+		"nameserversPerDelegation": maxNameServers, "itemsPerRoutingPolicy": 100, "dnsKeysPerManagedZone": 4,
 	}
 	for field, kind := range map[string]refs.Kind{"managedZones": refs.ManagedZones, "rrsetsPerManagedZone": refs.RecordSets} {
 		limit, limited := s.limit(metricOf(kind), false)

@@ -66,6 +66,11 @@ func checkChangeSize(deletions, additions []object) *apiError {
 			}
 		}
 	}
+	for _, set := range additions {
+		if set.text("type") == "NS" && len(set.list("rrdatas")) > maxNameServers {
+			return quotaExceeded(refs.DNS, "NAMESERVERS_PER_DELEGATION", maxNameServers, "")
+		}
+	}
 	if size > maxBytesInChange {
 		return quotaExceeded(refs.DNS, "TOTAL_RRDATA_SIZE_PER_CHANGE", maxBytesInChange, "")
 	}

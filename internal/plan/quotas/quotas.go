@@ -2,7 +2,8 @@
 //
 // In go all the steps of the other phases. Making before breaking needs room for the old and
 // the new at once. Where a quota has none, this phase adds edges, so that some creations wait for
-// the deletion of what is unused. It warns of each quota that would still run out.
+// the deletion of what is unused. It warns of each quota that would still run out,
+// and refuses a record set that is larger than Cloud DNS takes.
 package quotas
 
 import (
@@ -117,6 +118,7 @@ func Fit(d *converge.Draft, zones []*world.ChangedZone) {
 	}
 	for _, z := range zones {
 		warnOfRecordSets(d, z)
+		refuseLargeSets(d, z)
 	}
 }
 
