@@ -33,6 +33,11 @@ func (z Zone) WithoutNetworks() Zone { return body.WithFields(z, nil, "privateVi
 // NetworksPatch returns the patch that gives a zone this one's networks.
 func (z Zone) NetworksPatch() body.Object { return body.WithFields(nil, z, "privateVisibilityConfig") }
 
+// NoNetworksPatch returns the patch that takes a private zone from all its networks.
+func NoNetworksPatch() body.Object {
+	return body.Object{"privateVisibilityConfig": body.Object{"networks": []any{}}}
+}
+
 // NameServersField is filled in by Google when a zone is created.
 const NameServersField = "nameServers"
 

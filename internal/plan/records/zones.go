@@ -6,7 +6,6 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
@@ -72,33 +71,6 @@ func reportProblems(d *converge.Draft, zonePath string, err error) {
 	for _, problem := range problems {
 		d.Problem(report.Field(zonePath, problem.Path), "%s", problem.Message)
 	}
-}
-
-// DeleteZone empties a zone, as the API demands, and deletes it. That waits until any of the
-// other zones that takes its place is filled.
-func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
-	z := d.World.ReadZone(r)
-	filled := awaitFilled(d, r, z.Origin, others.At(z.Origin))
-	var emptied []*schedule.Step
-	for _, set := range z.OwnSets() {
-		change := dnszone.Change{Domain: hostname.Fold(set.Name), Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
-		emptied = append(emptied, addChange(d, r, "delete records", change).Follow(filled))
-	}
-	d.Delete(r, "The spec no longer has it.").Follow(emptied...)
-}
-
-// awaitFilled returns a wait for the record changes of a zone's successors, or nil if there are none.
-func awaitFilled(d *converge.Draft, old refs.Ref, origin string, successors []*world.Zone) *schedule.Step {
-	isSuccessor := lists.Set(lists.Map(successors, func(z *world.Zone) refs.Ref { return z.Ref }))
-	changes := lists.Filter(d.Steps.All(), func(s *schedule.Step) bool { return s.Records != nil && isSuccessor[s.Records.Zone] })
-	if len(changes) == 0 {
-		return nil
-	}
-	for _, z := range successors {
-		changes = append(changes, d.LastWrite(z.Ref)) // which may give it its networks
-	}
-	label := schedule.Label{ID: d.Steps.ID("succeed", old), Action: "fill the new zone", Subject: origin, Reason: "It must hold its records before the old one loses them."}
-	return d.Steps.Pause(label, 0, changes...)
 }
 
 func addChange(d *converge.Draft, zone refs.Ref, action string, change dnszone.Change) *schedule.Step {
