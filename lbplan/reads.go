@@ -28,3 +28,9 @@ type Read struct {
 func Reads(spec *Spec, live *State) []Read {
 	return toReads(plan.Reads(spec.internal(), live.internal()))
 }
+
+// ReadsToDestroy is like [Reads], for [Destroy]. It adds the project's other zones, whose records
+// may point to an address that is released.
+func ReadsToDestroy(spec *Spec, live *State) []Read {
+	return toReads(plan.ReadsToDestroy(spec.internal(), live.internal()))
+}

@@ -11,12 +11,19 @@ import (
 //
 // Most of it follows from the spec. The rest is evidence that only some changes need, such as
 // the project's other zones. A trial plan shows which, so that a plan with nothing to do reads none.
-func Reads(spec *intent.Spec, live *world.Live) []reads.Read {
+func Reads(spec *intent.Spec, live *world.Live) []reads.Read { return readsFor(New, spec, live) }
+
+// ReadsToDestroy is like [Reads], for [Destroy].
+func ReadsToDestroy(spec *intent.Spec, live *world.Live) []reads.Read {
+	return readsFor(Destroy, spec, live)
+}
+
+func readsFor(planner func(*intent.Spec, *world.Live) (*Result, error), spec *intent.Spec, live *world.Live) []reads.Read {
 	needed := reads.ToPlan(spec, live)
 	if areListsIn := live.Collections != nil; !areListsIn || spec.Name == "" {
 		return needed
 	}
-	trial, err := New(spec, live)
+	trial, err := planner(spec, live)
 	if err != nil {
 		return needed // the real plan will say why
 	}

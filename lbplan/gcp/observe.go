@@ -15,10 +15,19 @@ import (
 // It writes nothing. A zone or a region that is down is named in [lbplan.State.Unreachable];
 // any other gap in a list is an error.
 func (c *Client) Observe(ctx context.Context, spec *lbplan.Spec) (*lbplan.State, error) {
+	return c.observe(ctx, spec, lbplan.Reads)
+}
+
+// ObserveToDestroy is like [Client.Observe], for [lbplan.Destroy].
+func (c *Client) ObserveToDestroy(ctx context.Context, spec *lbplan.Spec) (*lbplan.State, error) {
+	return c.observe(ctx, spec, lbplan.ReadsToDestroy)
+}
+
+func (c *Client) observe(ctx context.Context, spec *lbplan.Spec, reads func(*lbplan.Spec, *lbplan.State) []lbplan.Read) (*lbplan.State, error) {
 	if spec == nil || spec.Project == "" {
 		return nil, errors.New("observing needs a spec with a project")
 	}
-	live, err := c.api.Observe(ctx, func(soFar *lbplan.State) []lbplan.Read { return lbplan.Reads(spec, soFar) })
+	live, err := c.api.Observe(ctx, func(soFar *lbplan.State) []lbplan.Read { return reads(spec, soFar) })
 	if err != nil {
 		return nil, err
 	}
