@@ -33,6 +33,8 @@ func (c *comparison) compareAnswers() {
 		if e.https {
 			names = append(names, c.before.source(e).Names()...)
 		}
+		// A host rule shows that a name is in use, where only a wildcard record answers for it.
+		names = append(names, lists.Filter(c.before.routedNames(e), func(name string) bool { return c.before.dns.zoneFor(internet, name) != nil })...)
 	}
 	names = lists.Distinct(names)
 	slices.SortStableFunc(names, func(a, b string) int { return lists.Count(certset.IsWildcard(b)) - lists.Count(certset.IsWildcard(a)) })
@@ -42,16 +44,40 @@ func (c *comparison) compareAnswers() {
 			if c.losesPublicZone(m) {
 				m.now = answer{} // whatever takes its place has other name servers
 			}
-			// A new public zone answers nobody until it is delegated.
-			isUndelegated := m.now.zone != nil && !m.now.zone.Private && !c.After.IsLive(m.now.zone.Ref) && m.was.zone == nil
-			if !m.was.sameAs(m.now) && !m.was.isDark() && !isUndelegated {
-				c.Wanted.DNS = true
+			if !m.was.sameAs(m.now) && !m.was.isDark() {
+				c.Wanted.DNS, c.moved[name] = true, true
 				c.compareMove(m)
 			}
 		}
 	}
-	if slices.ContainsFunc(c.Written, func(r refs.Ref) bool { return r.Kind == refs.ManagedZones && view.Zone(c.After.Raw(r)).IsPrivate() }) {
-		c.Wanted.DNS = true // it may hide the names of any other zone
+	for _, z := range c.after.dns.zones {
+		if len(lists.OnlyIn(view.Zone(c.After.Raw(z.Ref)).Networks(), view.Zone(c.Before.Raw(z.Ref)).Networks())) > 0 {
+			c.needAllZones(Finding{Causes: []refs.Ref{z.Ref}}, "have a name that the private zone "+z.Ref.Name+" would hide")
+			c.compareSuccession(z)
+		}
+	}
+}
+
+// compareSuccession flags a private zone that takes a network from another of its name.
+func (c *comparison) compareSuccession(next *zone) {
+	for _, old := range c.before.dns.byOrigin[next.Origin] {
+		if old.Ref != next.Ref && len(old.OwnSets()) > 0 && len(lists.OnlyIn(old.networks, next.networks)) < len(old.networks) {
+			c.flag(hazard.New(hazard.Outage, old.Ref.Name, "A network sees only one zone of a name, so the names in %s would not resolve until %s has taken its place, "+
+				"and resolvers keep that answer. Keep the zone, and change its records instead.", old.Ref.Name, next.Ref.Name), old.Ref, next.Ref)
+		}
+	}
+}
+
+// needAllZones flags each zone that could not be read, on the step that blame leads to. The risk is what a record there may do.
+func (c *comparison) needAllZones(blame Finding, risk string) {
+	c.Wanted.DNS = true
+	if slices.Contains(c.Before.Live.Denied, c.LB.Scoped(refs.ManagedZones, "")) {
+		blame.Hazard = hazard.New(hazard.Unproven, c.Before.Project, "The project's DNS zones could not be listed, and one of them may %s. Check that, or grant roles/dns.reader.", risk)
+		c.add(blame)
+	}
+	for _, z := range c.after.dns.unread {
+		blame.Hazard = hazard.New(hazard.Unproven, z.Ref.Name, "The records of the zone %s were not read, and it may %s. Check that, or grant roles/dns.reader.", z.Ref.Name, risk)
+		c.add(blame)
 	}
 }
 
@@ -61,13 +87,20 @@ func (c *comparison) losesPublicZone(m move) bool {
 
 // flagMove adds a hazard that the change of a name's answer brings about.
 func (c *comparison) flagMove(m move, h hazard.Hazard) {
-	f := Finding{Hazard: h, Names: slices.Concat(m.was.path, m.now.path, slices.Collect(hostname.Suffixes(m.name))), ByDNS: true}
+	f := m.blame()
+	f.Hazard = h
+	c.add(f)
+}
+
+// blame says which records and zones bring a move about.
+func (m move) blame() Finding {
+	f := Finding{Names: slices.Concat(m.was.path, m.now.path, slices.Collect(hostname.Suffixes(m.name))), ByDNS: true}
 	for _, z := range []*zone{m.now.zone, m.was.zone} {
 		if z != nil {
 			f.Causes = append(f.Causes, z.Ref)
 		}
 	}
-	c.add(f)
+	return f
 }
 
 func (c *comparison) dropMove(m move) {
@@ -84,6 +117,9 @@ func (c *comparison) dropMove(m move) {
 }
 
 func (c *comparison) compareMove(m move) {
+	if len(lists.OnlyIn(m.was.addresses, m.now.addresses)) > 0 || m.was.outside != m.now.outside {
+		c.needAllZones(m.blame(), "have an alias of "+m.name+", whose address changes")
+	}
 	var reached, serving []*entrance
 	for _, ip := range m.was.addresses {
 		reached = append(reached, c.before.byIP[ip]...)
@@ -94,9 +130,12 @@ func (c *comparison) compareMove(m move) {
 	serving = lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
 	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
 	staysHere := slices.ContainsFunc(m.now.addresses, func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
+	idle := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.isIdle)
 	switch {
 	case len(serving) > 0 && !staysHere:
 		c.dropMove(m)
+	case len(idle) > 0 && (len(serving) > 0 || len(reached) == 0):
+		c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would lead to %s, which the project has reserved and nothing uses. Give that address a frontend first.", m.name, idle[0]))
 	case len(serving) > 0:
 		c.compareNewAddresses(m, serving, arrivals)
 	case len(reached) == 0 && m.was.zone != nil:
@@ -106,6 +145,15 @@ func (c *comparison) compareMove(m move) {
 
 // compareNewAddresses is for a name that is served in the project, and stays so.
 func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals []netip.Addr) {
+	secure := cmp.Or(lists.Filter(serving, func(e *entrance) bool { return e.https })...)
+	for _, ip := range arrivals {
+		if next := c.after.at(ip, httpsPort); secure != nil && next != nil && next.https && next.proxy != secure.proxy {
+			c.compareArrival(m, secure, next)
+		}
+	}
+	if c.isDropped(m.name) {
+		return
+	}
 	for _, e := range serving {
 		ofFamily := lists.Filter(m.now.addresses, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() })
 		// The loss of a rule that is deleted has been weighed already.
@@ -119,16 +167,43 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 		}
 		for _, ip := range lists.Filter(arrivals, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() }) {
 			if next := c.after.at(ip, e.port); next != nil && next.isLike(e) {
-				c.handOver(e, next, m.name)
+				c.handOverName(e, next, m.name)
+				c.requireReady(m, e, next)
 			} else if !isWeighed {
 				c.flagMove(m, c.lostEntrance(m.name, e))
 			}
 		}
 	}
-	secure := cmp.Or(lists.Filter(serving, func(e *entrance) bool { return e.https })...)
-	for _, ip := range arrivals {
-		if next := c.after.at(ip, httpsPort); secure != nil && next != nil && next.https && next.proxy != secure.proxy {
-			c.compareArrival(m, secure, next)
+}
+
+// requireReady flags a name that moves to other backends, unless it is one of the domains, whose backends are waited for.
+func (c *comparison) requireReady(m move, from, to *entrance) {
+	was, now, host := c.before.router(from.routing), c.after.router(to.routing), world.ProbeName(m.name)
+	isAwaited := slices.Contains(c.Rules, to.rule) && (slices.Contains(c.LB.Rules, from.rule) || slices.Contains(c.Domains, m.name))
+	if was == nil || now == nil || isAwaited {
+		return
+	}
+	if others := lists.OnlyIn(now.Backends(host), was.Backends(host)); len(others) > 0 {
+		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would move to another load balancer, and nothing shows that its %s is ready. "+
+			"Check that, or move the name by adding it to that load balancer's domains.", m.name, view.ParseLink(others[0]).Short()))
+	}
+}
+
+// compareAliasesOfNewDomains is for the domains whose owners are about to be told to point them here. Their aliases will come too.
+func (c *comparison) compareAliasesOfNewDomains() {
+	e := cmp.Or(lists.Filter(lists.Map(c.Rules, c.after.entranceOf), func(e *entrance) bool { return e != nil && e.https })...)
+	if e == nil {
+		return
+	}
+	had, domains := c.before.SourceOf(c.LB.HTTPS), lists.Set(c.Domains)
+	for _, z := range lists.Filter(c.after.dns.zones, func(z *zone) bool { return !z.Private }) {
+		for _, alias := range z.hosts(world.IsAliasSet) {
+			target := c.after.dns.resolve(internet, alias).outside
+			if domains[target] && len(had.Offers(target)) == 0 && !c.after.source(e).MayServe(alias) {
+				h := hazard.New(hazard.Unproven, alias, "%s is an alias of %s, so it comes here once that is pointed here, and has no certificate. "+
+					"Add it to the domains, or check that nobody uses it.", alias, target)
+				c.add(Finding{Hazard: h, Causes: []refs.Ref{c.after.source(e).Entries[target], e.proxy}})
+			}
 		}
 	}
 }
@@ -157,6 +232,8 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 	switch {
 	case m.now.isDark() && !isMeant:
 		c.dropMove(m)
+	case m.now.zone != nil && m.now.zone.index.Delegated(m.name) && !m.was.zone.index.Delegated(m.name):
+		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would be delegated to other name servers. Check that they hold its records.", m.name))
 	case len(arrivals) == 0 && c.mayHaveUnreadEntrances():
 		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would no longer lead where it does, and the project's load balancers could not be read to see "+
 			"whether one of them serves it. Check that, or grant roles/compute.viewer.", m.name))

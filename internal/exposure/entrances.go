@@ -7,17 +7,29 @@ import (
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/refs"
 )
 
 // A handOver says that the clients of one entrance come to use another, or go on using it.
 type handOver struct{ from, to *entrance }
 
-func (c *comparison) handOver(from, to *entrance, names ...string) {
+// handOver notes that all the clients of an entrance use another.
+func (c *comparison) handOver(from, to *entrance) {
+	c.isWhole[c.noteHandOver(from, to)] = true
+}
+
+// handOverName notes that DNS sends the clients of one name to another entrance.
+func (c *comparison) handOverName(from, to *entrance, name string) {
+	h := c.noteHandOver(from, to)
+	c.handOvers[h] = append(c.handOvers[h], name)
+}
+
+func (c *comparison) noteHandOver(from, to *entrance) handOver {
 	h := handOver{from, to}
 	if _, known := c.handOvers[h]; !known {
-		c.order = append(c.order, h)
+		c.order, c.handOvers[h] = append(c.order, h), nil
 	}
-	c.handOvers[h] = append(c.handOvers[h], names...)
+	return h
 }
 
 // stays reports whether an entrance's address and port go on answering in the same protocol.
@@ -42,7 +54,25 @@ func (c *comparison) compareEntrances() {
 				"Moving the frontend to a new address makes the change with no gap.", e.rule.Short(), e.port), e.rule)
 		default:
 			c.compareRetired(e, final)
+			c.compareEphemeral(e)
 		}
+	}
+}
+
+// compareReach flags a hand-over to an entrance that some clients may have no route to.
+func (c *comparison) compareReach(h handOver) {
+	was, now := c.before.Rule(h.from.rule), c.after.Rule(h.to.rule)
+	flag := func(format string, args ...any) {
+		c.flag(hazard.New(hazard.Unproven, h.from.rule.Name, format, args...), h.from.rule, h.to.rule)
+	}
+	switch {
+	case !h.to.private:
+	case !h.from.private:
+		flag("The clients of %s would be sent to %s, which is internal. Check that all of them are in its network.", h.from.rule.Short(), h.to.rule.Name)
+	case !was.Network().IsZero() && !now.Network().IsZero() && was.Network().Name != now.Network().Name:
+		flag("The clients of %s would be sent to the network %s. Check that they have a route to it.", h.from.rule.Short(), now.Network().Name)
+	case was.AllowsGlobalAccess() && !now.AllowsGlobalAccess() && !h.to.rule.IsGlobal():
+		flag("%s takes clients from other regions, and those would get no answer. Check that there are none, or say allowGlobalAccess: true.", h.from.rule.Short())
 	}
 }
 
@@ -146,19 +176,24 @@ func (c *comparison) namesAt(e *entrance) (names []string) {
 
 // requireMoved needs every name that may reach a retired address to be known, and to be seen to have left it.
 func (c *comparison) requireMoved(e *entrance) {
-	awaited := lists.Set(c.Proofs.Moved[e.ip])
+	c.needAllZones(Finding{Causes: []refs.Ref{e.rule}}, "still point to "+e.ip.String())
+	awaited, named := lists.Set(c.Proofs.Moved[e.ip]), c.namesAt(e)
+	if !c.before.knowsAllNames(e) { // plain HTTP needs no certificate, so a host rule is enough to serve a name
+		named = slices.Concat(named, c.before.routedNames(e))
+	}
+	isSpelled := lists.Set(named)
 	var staying, unseen []string
 	anyIsKnown := false
-	for _, name := range lists.Distinct(slices.Concat(c.namesAt(e), c.before.dns.hosts())) {
+	for _, name := range lists.Distinct(slices.Concat(named, c.before.dns.hosts())) {
 		if !c.before.serves(e, name) {
 			continue
 		}
-		isInZones, leadsHere, stays := c.whereabouts(e, name, awaited[name])
-		isNamed := !isInZones && slices.Contains(c.namesAt(e), name)
+		isInZones, leadsHere, stays := c.whereabouts(e, name)
+		isNamed := !isInZones && isSpelled[name]
 		switch anyIsKnown = anyIsKnown || leadsHere || isNamed || isInZones && c.isOf(e, name); {
 		case stays:
 			staying = append(staying, name)
-		case isNamed && (certset.IsWildcard(name) || !awaited[name]) && c.staysServed(name):
+		case isNamed && (certset.IsWildcard(name) || !awaited[name]) && (!c.before.knowsAllNames(e) || c.staysServed(name)):
 			unseen = append(unseen, name)
 		}
 	}
@@ -193,15 +228,13 @@ func describeNames(names []string) string {
 }
 
 // whereabouts says what the zones show of a name and a retired address: whether they decide where it
-// leads, whether that was here, and whether it stays so with no wait that would see it leave.
-func (c *comparison) whereabouts(e *entrance, name string, isAwaited bool) (isInZones, leadsHere, stays bool) {
+// leads, whether that was here, and whether it stays so.
+func (c *comparison) whereabouts(e *entrance, name string) (isInZones, leadsHere, stays bool) {
 	for _, viewpoint := range c.before.dns.viewpoints() {
 		was, now := c.before.dns.resolve(viewpoint, name), c.after.dns.resolve(viewpoint, name)
 		isInZones = isInZones || was.outside == "" && (viewpoint == internet || e.private)
 		leadsHere = leadsHere || slices.Contains(was.addresses, e.ip)
-		// The wait asks one public resolver, which sees no private zone, and only one answer of a routing policy.
-		isSeenByWait := isAwaited && !now.routed && now.zone != nil && !now.zone.Private
-		stays = stays || slices.Contains(now.addresses, e.ip) && !isSeenByWait
+		stays = stays || slices.Contains(now.addresses, e.ip)
 	}
 	return isInZones, leadsHere, stays
 }

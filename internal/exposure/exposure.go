@@ -90,7 +90,9 @@ type comparison struct {
 
 	written   map[refs.Ref]bool
 	handOvers map[handOver][]string // the names that DNS moves along each
+	isWhole   map[handOver]bool     // it is for all names, not only those
 	order     []handOver
+	moved     map[string]bool        // the names whose answer changes
 	found     map[hazard.Hazard]bool // without their messages
 
 	// These are worked out when first needed.
@@ -103,16 +105,20 @@ type comparison struct {
 func Compare(change Change) Result {
 	c := &comparison{
 		Change: change, written: lists.Set(change.Written),
-		handOvers: map[handOver][]string{}, found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
+		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{},
+		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
 	}
 	c.before, c.after = describeBefore(change), describeAfter(change)
 	c.compareEntrances()
 	c.compareCertificates()
 	c.compareAnswers()
+	c.compareAliasesOfNewDomains()
 	for _, h := range c.order {
+		c.compareReach(h)
 		c.compareFront(h)
 	}
 	c.compareRequests()
+	c.compareLastingRedirects()
 	c.compareBackends()
 	c.compareResources()
 	c.Wanted.Resources = lists.Distinct(c.Wanted.Resources)

@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/routes"
 )
@@ -33,10 +35,43 @@ func (c *comparison) compareRedirectGone(r rerouting, class class, flag func(haz
 	}
 }
 
-// followRedirects flags a class whose new redirect leads nowhere, for any name that had its requests served.
+// compareLastingRedirects follows the redirects of each URL map that has one to a name which is dropped or moves.
+func (c *comparison) compareLastingRedirects() {
+	isAffected := func(host string) bool {
+		host = view.RedirectHost(host)
+		return c.moved[host] || c.isDropped(host) || c.moved[certset.Wildcard(host)] || c.isDropped(certset.Wildcard(host))
+	}
+	for _, h := range c.order {
+		urlMap := c.after.URLMap(h.to.urlMap).WithoutWarmUp()
+		targets := lists.Map(lists.Filter(urlMap.RedirectHosts(), isAffected), view.RedirectHost)
+		if len(targets) == 0 {
+			continue
+		}
+		// Every class differs from a map that sends all requests where no real one does.
+		stated, _ := urlMap.Message()
+		r := c.reroutingOf(h)
+		for _, change := range world.DiffRoutes(view.NewRedirectToHost("invalid"), urlMap, stated, h.to.typ).Changes {
+			if change.After.RedirectCode != 0 && slices.ContainsFunc(change.Hosts, r.hadRequests) {
+				c.followRedirects(r, class{hosts: change.Hosts, example: change.Example, after: change.After}, func(h hazard.Hazard) {
+					c.add(Finding{Hazard: h, Names: targets, ByDNS: true})
+				})
+			}
+		}
+	}
+}
+
+// followRedirects flags a class whose redirect comes to lead nowhere, for any name that had its requests served.
 func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.Hazard)) {
 	request := class.example
 	request.Scheme = r.to.scheme()
+	lasts := func(name string) bool { return !c.isDropped(name) && c.staysAt(r.to, name) }
+	hasNames := func(pattern string) bool { return slices.ContainsFunc(r.names[pattern], lasts) }
+	if c.before.knowsAllNames(r.from) && !slices.ContainsFunc(class.hosts, hasNames) {
+		return
+	}
+	if host := view.RedirectHost(class.after.URL); host != view.RedirectHost(request.Host) && c.after.dns.resolve(internet, host).outside != "" {
+		c.Wanted.DNS = true // another of the project's zones may have it
+	}
 	// With the example's host, which may be made up, only a fault that is the same for every name shows.
 	if why := c.after.whyLost(r.to, request, false); why != "" && c.before.whyLost(r.from, request, false) == "" {
 		flag(hazard.New(hazard.Outage, r.from.rule.Name, "%s would redirect %s, and %s", r.to.rule.Short(), request, why))
@@ -45,7 +80,7 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 	for _, pattern := range class.hosts {
 		for _, name := range r.names[pattern] {
 			request.Host = world.ProbeName(name)
-			if c.isDropped(name) || !c.before.serves(r.from, request.Host) || !c.staysAt(r.to, name) {
+			if !lasts(name) || !c.before.serves(r.from, request.Host) {
 				continue
 			}
 			if why := c.after.whyLost(r.to, request, true); why != "" && c.before.whyLost(r.from, request, true) == "" {
@@ -53,6 +88,14 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 			}
 		}
 	}
+}
+
+// comesTo reports whether DNS starts to send a name to an entrance that may serve it.
+func (c *comparison) comesTo(e *entrance, name string) bool {
+	return !c.isDropped(name) && slices.ContainsFunc(c.after.dns.viewpoints(), func(viewpoint string) bool {
+		was, now := c.before.dns.resolve(viewpoint, name), c.after.dns.resolve(viewpoint, name)
+		return slices.Contains(now.addresses, e.ip) && !slices.Contains(was.addresses, e.ip)
+	})
 }
 
 // staysAt is false if the zones show that a name will not lead to an entrance.

@@ -20,6 +20,7 @@ type rerouting struct {
 	handOver
 	names    map[string][]string // the served names, by the host pattern that they fall under
 	isListed map[string]bool     // the patterns of the old URL map
+	isWhole  bool                // if not, only the names are handed over
 }
 
 // anyHost is the pattern of the hosts that no rule lists.
@@ -55,20 +56,24 @@ func (c *comparison) compareRequests() {
 
 // hadRequests is false for a host that is new to the URL map, and has not been served without it.
 func (r rerouting) hadRequests(pattern string) bool {
-	return pattern == anyHost || r.isListed[pattern] || len(r.names[pattern]) > 0
+	return r.isWhole && (pattern == anyHost || r.isListed[pattern]) || len(r.names[pattern]) > 0
 }
 
 func (c *comparison) reroutingOf(h handOver) rerouting {
 	old := c.before.URLMap(h.from.urlMap).Hosts()
-	r := rerouting{handOver: h, names: map[string][]string{}, isListed: lists.Set(old)}
+	r := rerouting{handOver: h, names: map[string][]string{}, isListed: lists.Set(old), isWhole: c.isWhole[h]}
 	patterns := lists.Set(append(old, c.after.URLMap(h.to.urlMap).Hosts()...))
-	names := slices.Concat(c.namesAt(h.from), c.handOvers[h])
+	names := slices.Clone(c.namesAt(h.from))
 	// A wildcard certificate, or plain HTTP, serves names that only the zones or the new routes spell.
 	for _, name := range slices.Concat(c.before.dns.hosts(), slices.Collect(maps.Keys(patterns))) {
 		if c.mayHaveServed(h.from, name) {
 			names = append(names, name)
 		}
 	}
+	if !r.isWhole {
+		names = lists.Filter(names, func(name string) bool { return c.comesTo(h.to, name) })
+	}
+	names = append(names, c.handOvers[h]...)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		pattern := patternOf(world.ProbeName(name), patterns)

@@ -23,12 +23,15 @@ type zone struct {
 	*world.ChangedZone
 	index    *dnszone.Index
 	networks []string // the viewpoints that see a private one
+	servers  []string // its name servers; a zone that is yet to be made has none
+	isLive   bool
 }
 
 // A resolver looks names up over all the zones that were read.
 type resolver struct {
 	zones    []*zone
 	byOrigin map[string][]*zone
+	unread   []*world.Zone // those that exist, and whose records are not known
 }
 
 // An answer is what a client is told of a name.
@@ -38,7 +41,6 @@ type answer struct {
 	outside string
 	zone    *zone    // the one that answers for the name itself, or nil
 	path    []string // the names whose records decide it
-	routed  bool     // a routing policy picks among the addresses
 }
 
 func (a answer) isDark() bool { return len(a.addresses) == 0 && a.outside == "" }
@@ -53,18 +55,23 @@ func newResolver(w *world.World, changed []*world.ChangedZone, unreserved madeUp
 	listed := lists.Set(lists.Map(changed, func(z *world.ChangedZone) refs.Ref { return z.Ref }))
 	all := slices.Clone(changed)
 	for _, ref := range w.OfKind(refs.ManagedZones) {
-		// Every zone has an SOA, so one with no records was not read.
-		if !listed[ref] && w.Exists(ref) && len(w.Live.Collections[ref.Children(refs.RecordSets)]) > 0 {
-			all = append(all, &world.ChangedZone{Zone: w.ReadZone(ref)})
+		if listed[ref] || !w.Exists(ref) {
+			continue
+		}
+		// Every zone that serves records has an SOA, so one with none was not read.
+		if z := w.ReadZone(ref); len(z.Sets) > 0 || z.AnsweredBy != "" {
+			all = append(all, &world.ChangedZone{Zone: z})
+		} else {
+			r.unread = append(r.unread, z)
 		}
 	}
-	// Of two zones with one name, a registrar can know only the one that exists already.
-	slices.SortStableFunc(all, func(a, b *world.ChangedZone) int { return lists.Count(w.IsLive(b.Ref)) - lists.Count(w.IsLive(a.Ref)) })
 	for _, changedZone := range all {
 		if !w.Exists(changedZone.Ref) {
 			continue
 		}
 		z := &zone{ChangedZone: changedZone, index: changedZone.Index, networks: lists.Map(view.Zone(w.Raw(changedZone.Ref)).Networks(), refs.Ref.String)}
+		z.isLive = w.IsLive(z.Ref)
+		z.servers = append(lists.Map(view.Zone(w.Live.Resources[z.Ref]).NameServers(), hostname.Fold), world.NameServersAt(z.Index, z.Origin)...)
 		if unreserved != nil {
 			z.index = withAddresses(changedZone, unreserved).After()
 		}
@@ -109,46 +116,56 @@ func (r *resolver) viewpoints() []string {
 
 // hosts returns the names that have, or get, records which say where they lead.
 func (r *resolver) hosts() (names []string) {
+	for _, z := range r.zones {
+		names = append(names, z.hosts(world.DecidesAddress)...)
+	}
+	return names
+}
+
+// hosts returns the names that have, or get, a set that passes a test.
+func (z *zone) hosts(test func(dnszone.RecordSet) bool) (names []string) {
 	add := func(sets []dnszone.RecordSet) {
 		for _, set := range sets {
-			name := hostname.Fold(set.Name)
-			if world.DecidesAddress(set) && world.IsHost(name) && !dnszone.IsPlaceholder(name) {
+			if name := hostname.Fold(set.Name); test(set) && world.IsHost(name) && !dnszone.IsPlaceholder(name) {
 				names = append(names, name)
 			}
 		}
 	}
-	for _, z := range r.zones {
-		add(z.Sets)
-		for _, change := range z.Changes {
-			add(change.Add)
-		}
+	add(z.Sets)
+	for _, change := range z.Changes {
+		add(change.Add)
 	}
 	return names
 }
 
 // zoneFor returns the zone that answers for a name, or nil. A private zone hides all public
-// names beneath it. A public one answers unless it delegates the name.
+// names beneath it. A public one answers unless it delegates the name, and only if a parent
+// in the project delegates to its servers. Nothing delegates to one that is yet to be made.
 func (r *resolver) zoneFor(viewpoint, name string) *zone {
 	var public []*zone // from the closest up
 	for suffix := range hostname.Suffixes(name) {
-		var closest *zone
 		for _, z := range r.byOrigin[suffix] {
 			if z.Private && viewpoint != internet && slices.Contains(z.networks, viewpoint) {
 				return z
-			} else if !z.Private && closest == nil {
-				closest = z
 			}
 		}
-		if closest != nil {
-			public = append(public, closest)
+		public = append(public, lists.Filter(r.byOrigin[suffix], func(z *zone) bool { return !z.Private && z.isLive })...)
+	}
+	slices.SortStableFunc(public, func(a, b *zone) int { return len(a.Origin) - len(b.Origin) })
+	var answering *zone
+	for _, z := range public {
+		if answering == nil || answering.delegatesTo(z) {
+			answering = z
 		}
 	}
-	for _, z := range slices.Backward(public) {
-		if z == public[0] || !z.index.Delegated(name) {
-			return z
-		}
-	}
-	return nil
+	return answering
+}
+
+// delegatesTo also holds if it delegates a name in between, whose zone was not read.
+func (z *zone) delegatesTo(child *zone) bool {
+	servers := world.NameServersAt(z.index, child.Origin)
+	isNamed := len(lists.OnlyIn(servers, child.servers)) < len(servers)
+	return z.Origin != child.Origin && (isNamed || z.index.Delegated(hostname.Parent(child.Origin)))
 }
 
 // resolve follows a name, which may be a wildcard, through every zone on its way.
@@ -164,7 +181,6 @@ func (r *resolver) resolve(viewpoint, name string) answer {
 		}
 		found, path := z.index.Resolve(name), z.index.Path(name)
 		a.addresses, a.outside, a.path = append(a.addresses, found.Addresses...), found.Outside, append(a.path, path...)
-		a.routed = a.routed || found.Routed
 		if a.outside == "" || a.outside == name {
 			break
 		}

@@ -1,6 +1,7 @@
 package exposure
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +34,9 @@ func (c *comparison) compareResources() {
 	}
 	for _, z := range c.Records {
 		for _, change := range z.Changes {
+			for _, set := range lists.Filter(change.Add, func(set dnszone.RecordSet) bool { return set.Type == "DS" }) {
+				c.compareDS(z, set)
+			}
 			for _, set := range change.Lost {
 				h := hazard.New(hazard.OverwritesRecord, hostname.Fold(set.Name), "The zone %s would lose %s", z.Ref.Name, set)
 				c.add(Finding{Hazard: h, Names: []string{change.Domain}, ByDNS: true, Causes: []refs.Ref{z.Ref}})
@@ -43,8 +47,28 @@ func (c *comparison) compareResources() {
 
 // compareReleased names the records that go on pointing to an address, since whoever gets it next gets their traffic.
 func (c *comparison) compareReleased(address refs.Ref) {
-	c.Wanted.DNS = true
 	ip := c.before.Address(address).IP()
+	c.needAllZones(Finding{Causes: []refs.Ref{address}}, "still point to "+ip.String())
+	h := hazard.New(hazard.ReleasesAddress, address.Name, "%s (%s) would be released, and cannot be had back.", address.Short(), ip)
+	if !c.addDanglingRecords(&h, ip) {
+		h.Message += " Take it out of any DNS outside the project first, or whoever gets it next gets those requests."
+	}
+	c.flag(h, address)
+}
+
+// compareEphemeral is for a deleted rule whose address was never reserved, and so goes with it.
+func (c *comparison) compareEphemeral(e *entrance) {
+	if !c.before.PlannedAddressOf(e.rule).IsZero() || len(c.after.byIP[e.ip]) > 0 {
+		return
+	}
+	h := hazard.New(hazard.ReleasesAddress, e.rule.Name, "The address of %s (%s) is ephemeral, and would be released with it.", e.rule.Short(), e.ip)
+	if c.addDanglingRecords(&h, e.ip) {
+		c.flag(h, e.rule)
+	}
+}
+
+// addDanglingRecords adds the names whose records go on holding an address to a hazard, and reports whether there are any.
+func (c *comparison) addDanglingRecords(h *hazard.Hazard, ip netip.Addr) bool {
 	var pointing []string
 	for _, z := range c.after.dns.zones {
 		for _, name := range lists.Distinct(lists.Map(z.Sets, func(set dnszone.RecordSet) string { return hostname.Fold(set.Name) })) {
@@ -53,17 +77,27 @@ func (c *comparison) compareReleased(address refs.Ref) {
 			}
 		}
 	}
-	h := hazard.New(hazard.ReleasesAddress, address.Name, "%s (%s) would be released, and cannot be had back.", address.Short(), ip)
-	if pointing = lists.Distinct(pointing); len(pointing) > 0 {
+	if len(pointing) > 0 {
 		h.Loss = "records"
-		h.Message += " Whoever gets it next would get the requests for " + strings.Join(pointing, ", ") + ". Change those records first."
+		h.Message += " Whoever gets it next would get the requests for " + strings.Join(lists.Distinct(pointing), ", ") + ". Change those records first."
 	}
-	c.flag(h, address)
+	return len(pointing) > 0
+}
+
+// compareDS flags a new DS set for a zone of the project that is not signed.
+func (c *comparison) compareDS(parent *world.ChangedZone, set dnszone.RecordSet) {
+	origin := hostname.Fold(set.Name)
+	children := c.After.PublicZones(world.Zones{})[origin]
+	if len(children) > 0 && !slices.ContainsFunc(children, func(r refs.Ref) bool { return dnszone.Signed(c.Before.Raw(r)) }) {
+		h := hazard.New(hazard.Outage, children[0].Name, "The zone %s is not signed, so with a DS record in %s, validating resolvers would fail every name in it. "+
+			"Apply dnssec: on first.", children[0].Name, parent.Ref.Name)
+		c.add(Finding{Hazard: h, Names: []string{origin}, ByDNS: true})
+	}
 }
 
 func (c *comparison) compareDeletedZone(r refs.Ref) {
-	c.Wanted.DNS = true
 	z := c.Before.ReadZone(r)
+	c.needAllZones(Finding{Causes: []refs.Ref{r}}, "still lead into "+z.Origin)
 	advice := "Made again, it may get other name servers."
 	if dnszone.Signed(c.Before.Raw(r)) {
 		advice += " It is signed: remove its DS record at the parent first."

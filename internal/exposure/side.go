@@ -5,7 +5,9 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/placeholder"
@@ -145,6 +147,27 @@ func (s *side) serves(e *entrance, name string) bool {
 	}
 	secure := s.at(e.ip, httpsPort)
 	return secure != nil && secure.https && s.serves(secure, name)
+}
+
+// knowsAllNames reports whether certificates spell every name that an entrance serves.
+func (s *side) knowsAllNames(e *entrance) bool {
+	if !e.https && s.URLMap(e.urlMap).RedirectsToHTTPS() {
+		e = cmp.Or(s.at(e.ip, httpsPort), e)
+	}
+	return e.https && !s.hasUnreadCertificates(e)
+}
+
+// isIdle reports whether an address is reserved, with nothing on it.
+func (s *side) isIdle(ip netip.Addr) bool {
+	return len(s.byIP[ip]) == 0 && slices.ContainsFunc(s.OfKind(refs.Addresses), func(r refs.Ref) bool {
+		address := view.Address(s.Live.Resources[r])
+		return address.IP() == ip && !address.IsInUse()
+	})
+}
+
+// routedNames returns the names and wildcards that an entrance's host rules spell.
+func (s *side) routedNames(e *entrance) []string {
+	return lists.Filter(s.URLMap(e.urlMap).WithoutWarmUp().Hosts(), func(host string) bool { return !strings.ContainsAny(certset.Base(host), "*:") })
 }
 
 // router returns nil for a URL map that cannot be read.

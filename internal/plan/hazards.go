@@ -27,7 +27,7 @@ func judge(d *converge.Draft, decided decisions) exposure.Evidence {
 		switch {
 		case s.Wait != nil && s.Wait.Until == schedule.UntilMoved:
 			for _, ip := range s.Wait.Addresses {
-				change.Proofs.Moved[ip] = s.Wait.Names
+				change.Proofs.Moved[ip] = append(change.Proofs.Moved[ip], s.Wait.Names...)
 			}
 		case s.Write != nil:
 			change.Written = append(change.Written, s.Write.Resource)

@@ -40,6 +40,9 @@ func (a Address) SetIP(ip netip.Addr) { a[AddressIPField] = ip.String() }
 // AsksForIPv6 reports whether it states the version IPv6.
 func (a Address) AsksForIPv6() bool { return a["ipVersion"] == "IPV6" }
 
+// IsInUse is false only if the API says that nothing uses the address.
+func (a Address) IsInUse() bool { return body.String(a, "status") != "RESERVED" }
+
 // IsInternal reports whether it is private to a network.
 func (a Address) IsInternal() bool { return a["addressType"] == "INTERNAL" }
 
@@ -123,6 +126,9 @@ func (r Rule) Tier() string { return body.String(r, "networkTier") }
 
 // SetTier sets the network tier.
 func (r Rule) SetTier(tier string) { setText(r, "networkTier", tier) }
+
+// AllowsGlobalAccess reports whether an internal rule takes clients from other regions.
+func (r Rule) AllowsGlobalAccess() bool { return r["allowGlobalAccess"] == true }
 
 // Network returns the network of a rule that has one.
 func (r Rule) Network() refs.Ref { return link(r, "network") }

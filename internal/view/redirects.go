@@ -22,6 +22,11 @@ func (m URLMap) RedirectHosts() []string {
 	return lists.OnlyIn(lists.Distinct(hosts), []string{""})
 }
 
+// NewRedirectToHost returns a map that redirects every request to one host.
+func NewRedirectToHost(host string) URLMap {
+	return URLMap{"defaultUrlRedirect": body.Object{"hostRedirect": host}}
+}
+
 // WithHostsOf returns a copy that routes some hosts by one of another map's path matchers or,
 // with no name for that, by the other's defaults.
 func (m URLMap) WithHostsOf(other URLMap, matcherName string, hosts []string) URLMap {
