@@ -1,10 +1,12 @@
 package acceptance
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
@@ -33,9 +35,76 @@ func (c consent) warnsOfOutage(h lbplan.Hazard, host string) bool {
 		return c.passesThrough(host, h.Subject)
 	case lbplan.OverwritesRecord: // all that safelb can say of a name that is served elsewhere
 		return c.before.isElsewhere(host) && c.passesThrough(host, h.Subject)
+	case lbplan.WeakensSecurity: // either may be lost by closing its port
+		return (h.Loss == "https" || h.Loss == "redirect") && c.passesThrough(host, h.Subject)
 	default:
 		return false
 	}
+}
+
+// beyondPlainHTTP leaves out the hazards that are only about port 80.
+func (c consent) beyondPlainHTTP() consent {
+	c.hazards = lists.Filter(c.hazards, func(h lbplan.Hazard) bool {
+		return h.Loss != "redirect" && c.before.resources["global/forwardingRules/"+h.Subject]["portRange"] != "80-80"
+	})
+	return c
+}
+
+// lossCodes gives a hazard's code for each protection that the simulator calls by another name.
+var lossCodes = map[gcpsim.Protection]string{
+	gcpsim.HTTPSRedirect: "redirect", gcpsim.ServiceExtension: "extension", gcpsim.NoForcedCaching: "forced-caching", gcpsim.OwnAddress: "records",
+}
+
+// coversLoss reports whether some hazard warned of the loss of that very protection.
+func (c consent) coversLoss(loss gcpsim.Loss) bool {
+	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool { return c.warnsOfLoss(h, loss) })
+}
+
+func (c consent) warnsOfLoss(h lbplan.Hazard, loss gcpsim.Loss) bool {
+	isSame := h.Loss == cmp.Or(lossCodes[loss.Protection], string(loss.Protection))
+	goesWithHTTPS := h.Loss == "https" && loss.Protection == gcpsim.HTTPSRedirect
+	isInOutsideDNS := h.Kind == lbplan.ReleasesAddress && loss.Protection == gcpsim.OwnAddress && c.before.trailOf(loss.Host)[outsideName]
+	return (isSame || goesWithHTTPS || isInOutsideDNS) && c.passesThrough(loss.Host, h.Subject)
+}
+
+// cameTrue reports whether what a hazard warned of has happened.
+func (c consent) cameTrue(h lbplan.Hazard, outages []gcpsim.Outage, losses []gcpsim.Loss) bool {
+	isGone := func(resource string) bool {
+		return c.before.resources[resource] != nil && c.after.resources[resource] == nil
+	}
+	wasLost := slices.ContainsFunc(losses, func(loss gcpsim.Loss) bool { return c.warnsOfLoss(h, loss) })
+	switch h.Kind {
+	case lbplan.ReleasesAddress:
+		return isGone("global/addresses/"+h.Subject) && (h.Loss == "" || wasLost)
+	case lbplan.DeletesZone:
+		return isGone("managedZones/" + h.Subject)
+	case lbplan.OverwritesRecord:
+		return len(lists.OnlyIn(c.before.valuesAt(h.Subject), c.after.valuesAt(h.Subject))) > 0
+	case lbplan.DropsDomain:
+		// The simulator takes a name that leaves the project to be served there.
+		return c.hasLeft(h.Subject) || slices.ContainsFunc(outages, func(outage gcpsim.Outage) bool { return outage.Host == h.Subject })
+	default:
+		return wasLost || slices.ContainsFunc(outages, func(outage gcpsim.Outage) bool { return c.warnsOfOutage(h, outage.Host) })
+	}
+}
+
+// hasLeft reports whether a name has come to lead outside the project's load balancers, or its zones.
+func (c consent) hasLeft(name string) bool {
+	return !c.before.isElsewhere(name) && c.after.isElsewhere(name) || !c.before.trailOf(name)[outsideName] && c.after.trailOf(name)[outsideName]
+}
+
+// valuesAt returns each record of a name, in every zone.
+func (p picture) valuesAt(name string) (values []string) {
+	for zone, sets := range p.records {
+		for _, set := range sets {
+			for _, data := range listAt[string](set, "rrdatas") {
+				if set["name"] == name+"." {
+					values = append(values, zone+" "+textAt(set, "type")+" "+data)
+				}
+			}
+		}
+	}
+	return values
 }
 
 // isElsewhere reports whether a name has an address at which the project has no rule.

@@ -201,3 +201,16 @@ func linksIn(value any) (links, redirects []string) {
 	walk("", value)
 	return links, redirects
 }
+
+// awaitingCertificates returns the names that have a managed certificate, and none that is issued.
+func (p picture) awaitingCertificates() []string {
+	var pending, issued []string
+	for _, o := range p.resources {
+		if managed, _ := o["managed"].(object); o["expireTime"] == nil {
+			pending = append(pending, listAt[string](managed, "domains")...)
+		} else {
+			issued = slices.Concat(issued, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
+		}
+	}
+	return slices.DeleteFunc(pending, func(name string) bool { return slices.Contains(issued, name) })
+}

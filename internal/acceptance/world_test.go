@@ -307,7 +307,7 @@ func (w *world) wantImportable(rule string) string {
 // destroy removes what a spec owns.
 func (w *world) destroy(spec *lbplan.Spec) *lbplan.Plan {
 	w.Helper()
-	plan, err := lbplan.Destroy(spec, w.observe(spec))
+	plan, err := lbplan.Destroy(spec, must(w.cloud.ObserveToDestroy(context.Background(), spec)))
 	if err != nil {
 		w.Fatalf("destroy: %v", err)
 	}

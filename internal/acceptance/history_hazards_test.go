@@ -1,0 +1,168 @@
+package acceptance
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/safelb/safelb/internal/seeded"
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/lbplan/specfile"
+)
+
+// TestCarelessHistories applies random and careless edits with every hazard allowed. There
+// must be no harm without a hazard, and no hazard but unproven without harm.
+func TestCarelessHistories(t *testing.T) {
+	seeded.CheckN(t, 25, func(t *rapid.T) { rapid.SyncTest(t, playEstate) })
+}
+
+func playEstate(t *rapid.T) {
+	w, e := newWorld(t, estateSeed), drawEstate(t)
+	var harmed []string
+	play := func(text string) {
+		w.applyCarelessly(text, rapid.Uint64().Draw(t, "order"), harmed)
+		for _, outage := range w.sim.Outages() {
+			harmed = append(harmed, outage.Host)
+		}
+		if address := w.picture().resources["global/addresses/"+e.Address]; address != nil && slices.Contains(e.Domains, outsideName) && rapid.Bool().Draw(t, "outside DNS follows") {
+			t.Logf("%s points to %s", outsideName, e.Address)
+			w.sim.SetExternalDNS(outsideName, netip.MustParseAddr(textAt(address, "address")))
+		}
+	}
+	play(e.shopSpec())
+	if e.Admin = oneOf(t, "shares", "", "", "service", "group", "check"); e.Admin != "" {
+		play(e.adminSpec())
+	}
+	for range rapid.IntRange(1, 5).Draw(t, "specs") {
+		if child := w.picture().resources["managedZones/eu"]; child != nil && e.HandRecords["eu.example.com"].Data == "" && rapid.Bool().Draw(t, "delegates") {
+			e.HandRecords["eu.example.com"] = record{"NS", strings.Join(listAt[string](child, "nameServers"), " ")}
+			play(e.zonesSpec())
+		}
+		text := e.edit(t)
+		if oneOf(t, "slips", false, false, true) {
+			text = withoutOneLine(t, text)
+		}
+		play(text)
+	}
+}
+
+// applyCarelessly applies a spec with every hazard allowed, unless it is refused, and holds
+// the hazards against the harm. harmed are the names that earlier specs took down.
+func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
+	w.Helper()
+	// A new simulator knows only what is served now, so no earlier outage can hide one.
+	w.edit(func(snapshot string) string { return snapshot })
+	w.Logf("spec:\n%s", text)
+	spec, plan, err := w.planFile("project: acme\n" + text)
+	if _, refused := errors.AsType[*lbplan.SpecError](err); refused {
+		w.Logf("refused: %v", err)
+		return
+	} else if err != nil {
+		w.Fatalf("not a refusal that an operator can act on: %v", err)
+	}
+	w.Logf("%v", lazy(plan.Steps))
+	allowed := consent{hazards: plan.Hazards(), before: w.picture()}
+	hadHTTPS, down := w.visitAll(allowed.before, harmed)
+	dawdle(plan, order)
+	result, err := w.cloud.Apply(context.Background(), plan, allowAll, gcp.Timeout(24*time.Hour))
+	if err != nil {
+		w.Fatalf("apply: %v", err)
+	}
+	time.Sleep(2 * time.Hour)
+	w.writes()
+	allowed.after = w.picture()
+	w.wantHazardForEachHarm(allowed)
+	for _, name := range hadHTTPS {
+		// The simulator's outages do not say which port failed.
+		if outage := (gcpsim.Outage{Host: name}); !isServed(w.visit(allowed.after, name)) && !allowed.beyondPlainHTTP().coversOutage(outage) {
+			w.Fatalf("no hazard for the HTTPS of %s; there are %v", name, allowed.hazards)
+		}
+	}
+	if !result.Complete() { // it waits for something that is dead, and may not have come to its hazards
+		w.Logf("waiting: %+v", result.Waiting)
+		return
+	}
+	w.wantHarmForEachHazard(allowed, down)
+	w.wantEmpty(spec)
+}
+
+// visit requests a name on port 443, and follows redirects until they leave the project. It returns each status, with 0 for no answer.
+func (w *world) visit(p picture, name string) (statuses []int) {
+	for target := "https://" + strings.Replace(name, "*", "any", 1) + "/"; len(statuses) < 10; {
+		response, err := w.sim.HTTPClient().Transport.RoundTrip(must(http.NewRequest(http.MethodGet, target, nil)))
+		if err != nil || response.Body.Close() != nil {
+			break
+		}
+		statuses = append(statuses, response.StatusCode)
+		next, err := response.Location()
+		if err != nil || p.isElsewhere(next.Host) || p.trailOf(next.Host)[outsideName] {
+			return statuses
+		}
+		target = next.String()
+	}
+	return append(statuses, 0)
+}
+
+func isServed(statuses []int) bool {
+	return !slices.ContainsFunc(statuses, func(status int) bool { return status == 0 || status >= http.StatusInternalServerError })
+}
+
+// visitAll returns the names that are served, and those that are down: they answer in vain, or were harmed and do not answer.
+func (w *world) visitAll(p picture, harmed []string) (served, down []string) {
+	for _, name := range append(slices.Clone(estateDomains), "admin.example.com") {
+		if statuses := w.visit(p, name); isServed(statuses) {
+			served = append(served, name)
+		} else if statuses[0] != 0 || slices.Contains(harmed, name) {
+			down = append(down, name)
+		}
+	}
+	return served, down
+}
+
+func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
+	file, err := specfile.Parse("spec.yaml", []byte(text))
+	if err != nil {
+		return nil, nil, err
+	}
+	live, err := w.cloud.Observe(context.Background(), file.Spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := lbplan.New(file.Spec, live)
+	return file.Spec, plan, err
+}
+
+func (w *world) wantHazardForEachHarm(allowed consent) {
+	w.Helper()
+	for _, outage := range w.sim.Outages() {
+		if !allowed.coversOutage(outage) {
+			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
+		}
+	}
+	for _, loss := range w.sim.Losses() {
+		if !allowed.coversLoss(loss) {
+			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, allowed.hazards)
+		}
+	}
+}
+
+// wantHarmForEachHazard excuses the hazards of names that are down already, where no further harm can show.
+func (w *world) wantHarmForEachHazard(allowed consent, down []string) {
+	w.Helper()
+	outages, losses := w.sim.Outages(), w.sim.Losses()
+	for _, h := range allowed.hazards {
+		isMasked := slices.ContainsFunc(down, func(name string) bool { return allowed.passesThrough(name, h.Subject) })
+		if h.Kind != lbplan.Unproven && !isMasked && !allowed.cameTrue(h, outages, losses) {
+			w.Fatalf("false alarm: %v; the outages are %v, and the losses %v", h, outages, losses)
+		}
+	}
+}
