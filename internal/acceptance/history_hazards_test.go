@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/seeded"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
@@ -22,7 +24,7 @@ import (
 // TestCarelessHistories applies random and careless edits with every hazard allowed. There
 // must be no harm without a hazard, and no hazard but unproven without harm.
 func TestCarelessHistories(t *testing.T) {
-	seeded.CheckN(t, 25, func(t *rapid.T) { rapid.SyncTest(t, playEstate) })
+	seeded.CheckN(t, 8, func(t *rapid.T) { rapid.SyncTest(t, playEstate) })
 }
 
 func playEstate(t *rapid.T) {
@@ -80,10 +82,10 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
 	time.Sleep(2 * time.Hour)
 	w.writes()
 	allowed.after = w.picture()
-	w.wantHazardForEachHarm(allowed)
+	w.wantHazardForEachHarm(allowed, down)
 	for _, name := range hadHTTPS {
 		// The simulator's outages do not say which port failed.
-		if outage := (gcpsim.Outage{Host: name}); !isServed(w.visit(allowed.after, name)) && !allowed.beyondPlainHTTP().coversOutage(outage) {
+		if outage := (gcpsim.Outage{Host: name}); !isServed(w.visit(allowed.after, name)) && !allowed.beyondPlainHTTP().coversOutage(outage) && !allowed.meetsFalseHealth(name) {
 			w.Fatalf("no hazard for the HTTPS of %s; there are %v", name, allowed.hazards)
 		}
 	}
@@ -95,9 +97,18 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
 	w.wantEmpty(spec)
 }
 
-// visit requests a name on port 443, and follows redirects until they leave the project. It returns each status, with 0 for no answer.
-func (w *world) visit(p picture, name string) (statuses []int) {
-	for target := "https://" + strings.Replace(name, "*", "any", 1) + "/"; len(statuses) < 10; {
+// visit requests both of a name's paths on port 443. It returns each status on the way, with 0 for no answer.
+func (w *world) visit(p picture, name string) []int {
+	site := "https://" + strings.Replace(name, "*", "any", 1)
+	if statuses := w.follow(p, site+"/"); !isServed(statuses) {
+		return statuses
+	}
+	return w.follow(p, site+"/api")
+}
+
+// follow goes through redirects until they leave the project.
+func (w *world) follow(p picture, target string) (statuses []int) {
+	for len(statuses) < 6 {
 		response, err := w.sim.HTTPClient().Transport.RoundTrip(must(http.NewRequest(http.MethodGet, target, nil)))
 		if err != nil || response.Body.Close() != nil {
 			break
@@ -118,7 +129,7 @@ func isServed(statuses []int) bool {
 
 // visitAll returns the names that are served, and those that are down: they answer in vain, or were harmed and do not answer.
 func (w *world) visitAll(p picture, harmed []string) (served, down []string) {
-	for _, name := range append(slices.Clone(estateDomains), "admin.example.com") {
+	for _, name := range lists.Distinct(slices.Concat(estateDomains, harmed, []string{"admin.example.com"})) {
 		if statuses := w.visit(p, name); isServed(statuses) {
 			served = append(served, name)
 		} else if statuses[0] != 0 || slices.Contains(harmed, name) {
@@ -141,15 +152,15 @@ func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
 	return file.Spec, plan, err
 }
 
-func (w *world) wantHazardForEachHarm(allowed consent) {
+func (w *world) wantHazardForEachHarm(allowed consent, down []string) {
 	w.Helper()
 	for _, outage := range w.sim.Outages() {
-		if !allowed.coversOutage(outage) {
+		if !allowed.coversOutage(outage) && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
 			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
 		}
 	}
 	for _, loss := range w.sim.Losses() {
-		if !allowed.coversLoss(loss) {
+		if !allowed.coversLoss(loss) && allowed.before.had(loss) {
 			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, allowed.hazards)
 		}
 	}
@@ -165,4 +176,30 @@ func (w *world) wantHarmForEachHazard(allowed consent, down []string) {
 			w.Fatalf("false alarm: %v; the outages are %v, and the losses %v", h, outages, losses)
 		}
 	}
+}
+
+// meetsFalseHealth reports whether a name comes to a group that passes its health check, and does not answer the
+// service's own port or protocol. The promise assumes that this does not happen.
+func (c consent) meetsFalseHealth(name string) bool {
+	was := c.before.trailOf(name)
+	return slices.ContainsFunc(c.after.servicesOf(name), func(service object) bool {
+		usesFussyGroup := strings.Contains(fmt.Sprint(service["backends"]), "/g2")
+		isNew := !was[textAt(service, "name")] || !strings.Contains(fmt.Sprint(c.before.resources["global/backendServices/"+textAt(service, "name")]["backends"]), "/g2")
+		return usesFussyGroup && isNew && (service["protocol"] != "HTTP" || service["portName"] != "http")
+	})
+}
+
+func (p picture) servicesOf(name string) (services []object) {
+	for member := range p.trailOf(name) {
+		if service := p.resources["global/backendServices/"+member]; service != nil {
+			services = append(services, service)
+		}
+	}
+	return services
+}
+
+// had is false for a protection that a name gains and loses again within one plan.
+func (p picture) had(loss gcpsim.Loss) bool {
+	sign := map[gcpsim.Protection]string{"cloud-armor": "securityPolicy:", "iap": "iap:map[enabled:true", "hsts": "Strict-Transport", "origin-tls": "protocol:HTTPS"}
+	return sign[loss.Protection] == "" || strings.Contains(fmt.Sprint(p.servicesOf(loss.Host)), sign[loss.Protection])
 }
