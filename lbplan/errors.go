@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/world"
 )
 
@@ -36,11 +37,20 @@ type SpecError struct {
 // Unwrap returns the causes that are known, such as [certset.ErrNoSlot].
 func (e *SpecError) Unwrap() []error { return e.causes }
 
-// Error gives one line for each problem.
+// The most problems, and the longest one, that an error's text gives.
+const (
+	maxProblems      = 100
+	maxProblemLength = 2000
+)
+
+// Error gives one line for each of the first hundred problems, and counts the rest.
 func (e *SpecError) Error() string {
-	lines := make([]string, len(e.Problems))
-	for i, problem := range e.Problems {
-		lines[i] = problem.String()
+	var lines []string
+	for _, problem := range e.Problems[:min(len(e.Problems), maxProblems)] {
+		lines = append(lines, human.Clip(human.Escape(problem.String()), maxProblemLength))
+	}
+	if rest := len(e.Problems) - maxProblems; rest > 0 {
+		lines = append(lines, "and "+human.Count(rest, "more problem"))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -26,6 +26,8 @@ type Plan struct {
 	// Relies holds the digests of the parts of the load balancer that the plan builds on
 	// and does not change. They must be as observed when it is applied.
 	Relies map[refs.Ref]string `json:"relies,omitempty"`
+	// Origins holds how the plan found each resource of which it writes only some fields.
+	Origins map[refs.Ref]Origin `json:"origins,omitempty"`
 
 	// secret is a function so that no way of printing a plan can reach a value.
 	secret func(placeholder string) (string, bool)
@@ -33,6 +35,11 @@ type Plan struct {
 
 // Empty reports whether there is nothing to do and nothing to wait for.
 func (p *Plan) Empty() bool { return len(p.Steps) == 0 }
+
+// OnlyWaits reports whether there is nothing to write, but something to wait for.
+func (p *Plan) OnlyWaits() bool {
+	return !p.Empty() && !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Wait == nil })
+}
 
 // StepID names a step. The same work has the same ID in a later plan.
 type StepID string

@@ -45,6 +45,7 @@ func run(planner func(*intent.Spec, *world.Live) (*plan.Result, error), spec *Sp
 	}
 	p := toPlan(result)
 	p.Project, p.Name, p.ObservedAt = spec.Project, spec.Name, live.ObservedAt
+	p.Origins = originsOf(p.Steps, live)
 	if err := Verify(p, live); err != nil {
 		return nil, refusePlan(err)
 	}

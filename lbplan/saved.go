@@ -15,11 +15,7 @@ import (
 	"github.com/safelb/safelb/internal/schedule"
 )
 
-const (
-	planVersion = 1
-	// maxFileSize bounds saved plans and snapshots. 10,000 domains take under 100 MiB.
-	maxFileSize = 512 << 20
-)
+const planVersion = 1
 
 // ReadPlan reads a plan that was saved as JSON, and checks that it is whole.
 // If the plan uploads a secret, [Plan.Bind] must supply it before the plan is applied.

@@ -1,17 +1,12 @@
 package lbplan
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/refs"
@@ -56,9 +51,6 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 	if err := decodeFile(r, &snapshot); err != nil {
 		return nil, fmt.Errorf("not a snapshot: %w", err)
 	}
-	if snapshot == nil {
-		return nil, errors.New("not a snapshot: it is not a JSON object")
-	}
 	var version int
 	if json.Unmarshal(snapshot["_version"], &version) == nil && version > snapshotVersion {
 		return nil, fmt.Errorf("snapshot format %d: %w", version, ErrNewerFormat)
@@ -102,15 +94,10 @@ func (s *State) readEntry(key string, value []byte) error {
 	return s.Add(collection, items...)
 }
 
-// decodeFile reads JSON as shells and editors save it, with or without a byte order mark.
 func decodeFile(r io.Reader, into any) error {
-	var data bytes.Buffer
-	n, err := data.ReadFrom(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	data, err := body.ReadFile(r, body.MaxFileSize)
 	if err != nil {
 		return err
 	}
-	if n > maxFileSize {
-		return fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
-	}
-	return json.Unmarshal(data.Bytes(), into)
+	return json.Unmarshal(data, into)
 }

@@ -2,9 +2,7 @@ package lbplan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
@@ -85,6 +83,9 @@ func (p *Plan) headline() string {
 	if p.Empty() {
 		return owner + "no changes."
 	}
+	if p.OnlyWaits() {
+		return owner + "nothing to write. " + p.awaited()
+	}
 	changes := 0
 	for i := range p.Steps {
 		if p.Steps[i].Wait == nil {
@@ -98,32 +99,22 @@ func (p *Plan) headline() string {
 	return owner + human.Count(changes, "change") + ", " + waiting + "."
 }
 
-// Duration estimates how long the plan waits: the longest chain of waits in its graph.
-// Writes add some seconds each.
-func (p *Plan) Duration() time.Duration { return p.Remaining(nil) }
-
-// Remaining is like [Plan.Duration] for a plan under way.
-// It takes the time left of each wait that has started or is over.
-func (p *Plan) Remaining(left map[StepID]time.Duration) (longest time.Duration) {
-	ends := make(map[StepID]time.Duration, len(p.Steps))
+// awaited says what a plan with no writes is for.
+func (p *Plan) awaited() string {
+	var names []string
 	for i := range p.Steps {
-		step := &p.Steps[i]
-		var start time.Duration
-		for _, id := range step.After {
-			start = max(start, ends[id])
+		if p.Steps[i].Wait.Until == Issued {
+			names = append(names, p.Steps[i].Subject)
 		}
-		if among := lists.Map(step.among(), func(id StepID) time.Duration { return ends[id] }); len(among) > 0 && step.isWellFormed() {
-			slices.Sort(among)
-			start = max(start, among[step.Wait.Count-1])
-		}
-		takes, started := left[step.ID]
-		if !started && step.Wait != nil {
-			takes = step.Wait.Duration
-		}
-		ends[step.ID] = start + max(takes, 0)
-		longest = max(longest, ends[step.ID])
 	}
-	return longest
+	if len(names) == 0 {
+		return "About " + human.Duration(p.Duration()) + " of waiting is left."
+	}
+	text := "It only waits for the certificate of " + human.List(lists.Distinct(names), briefSubjects)
+	if len(p.Publish) > 0 {
+		text += ", which no apply can hasten: Google issues it once DNS has the records below"
+	}
+	return text + "."
 }
 
 // summarizer decides what to leave out, and remembers whether it did.

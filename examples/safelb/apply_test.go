@@ -63,7 +63,10 @@ func TestSavedPlan(t *testing.T) {
 	sh.wroteNothing()
 
 	sh.run(0, "apply", spec, saved, "-y", "--digest", digest).says("^" + regexp.QuoteMeta(review.stdout))
-	sh.run(exitFailed, "apply", spec, saved, "-y").says("stale")
+	sh.run(0, "apply", spec, saved, "-y", "--digest", digest).says("what is left of the plan with the digest "+digest, "no changes")
+	sh.run(0, "apply", sh.spec(sameDomains), "-y", "--allow", "drops-domain")
+	sh.run(0, "apply", sh.spec(dropDomain), "-y", "--allow", "drops-domain")
+	sh.run(exitFailed, "apply", sh.spec(addDomain), saved, "-y").says("stale")
 }
 
 func TestWaitingNamesWhatIsAwaited(t *testing.T) {
@@ -72,6 +75,7 @@ func TestWaitingNamesWhatIsAwaited(t *testing.T) {
 	sh.sim.SetStuckDomains("shop.example.com")
 	spec := sh.spec(addDomain)
 	sh.run(exitWaiting, "apply", spec, "-y", "--no-wait").says(`Stopped: .* 1 waiting.*\n  .*shop\.example\.com: .`, "safe to stop")
+	sh.run(exitWaiting, "plan", spec, "--detailed-exitcode").says("nothing to write.*shop.example.com")
 	// However little of the run fits in the time, it is no error.
 	sh.run(exitWaiting, "apply", spec, "-y", "--timeout", "1m").says("Stopped: ")
 }
@@ -164,4 +168,12 @@ zones: [{name: org, dnsName: example.org, dnssec: on}]
 	if left := string(sh.sim.Snapshot()); strings.Contains(left, "safelb:blog") || !strings.Contains(left, "site-proxy") {
 		t.Errorf("destroy left:\n%s", left)
 	}
+}
+
+func TestUntilAndEmergency(t *testing.T) {
+	t.Parallel()
+	const scenario = "../../lbplan/testdata/scenarios/time-until-switched/"
+	sh := newSite(t, gcpsim.WithSnapshot([]byte(newShell(t).read(scenario+"current.json"))), gcpsim.WithSpeed(200))
+	sh.run(0, "apply", "-f", scenario+"spec.yaml", "-y", "--emergency", "--until", "switched").
+		says(`EMERGENCY.*\n  let a backend warm up: next\n  wait until healthy: next`, "The change has switched", "next run is worth making")
 }

@@ -36,7 +36,7 @@ func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (
 	case snapshot != "" && a.simURL != "":
 		return nil, errors.New("--current and --sim exclude each other")
 	case snapshot != "":
-		return readFile(snapshot, lbplan.ReadSnapshot)
+		return a.readSnapshot(spec, snapshot)
 	}
 	c, err := a.connect(ctx)
 	if err != nil {
@@ -46,15 +46,33 @@ func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (
 	return c.Observe(ctx, spec)
 }
 
+// inquiry names the files of a command that only reads the cloud. All but the spec may be empty.
+type inquiry struct{ spec, snapshot, out string }
+
 // examine gives a spec file and its live state to a pure function such as lbplan.New.
-func examine[T any](ctx context.Context, a *app, path, snapshot string, f func(*lbplan.Spec, *lbplan.State) (T, error)) (result T, err error) {
-	file, err := specfile.Read(path)
+func examine[T any](ctx context.Context, a *app, q inquiry, f func(*lbplan.Spec, *lbplan.State) (T, error)) (result T, err error) {
+	file, err := specfile.Read(q.spec)
 	if err != nil {
 		return result, err
 	}
-	live, err := a.observe(ctx, file.Spec, snapshot)
+	if err := checkOutput(q.out, append(file.Sources, q.snapshot)...); err != nil {
+		return result, err
+	}
+	live, err := a.observe(ctx, file.Spec, q.snapshot)
 	if err == nil {
 		result, err = f(file.Spec, live)
 	}
 	return result, file.Locate(err)
+}
+
+// readSnapshot takes one that has no date to show the present, so that what has expired counts as expired.
+func (a *app) readSnapshot(spec *lbplan.Spec, path string) (*lbplan.State, error) {
+	live, err := readFile(path, lbplan.ReadSnapshot)
+	if err != nil {
+		return nil, err
+	}
+	if live.ObservedAt.IsZero() {
+		live.ObservedAt, a.guessedDate = time.Now().UTC(), true
+	}
+	return live.For(spec), nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
 )
 
 // console is the process's standard streams.
@@ -34,17 +35,24 @@ func systemConsole() *console {
 	return c
 }
 
+// The most lines, and the longest line, of any other error than a spec's, which bounds itself.
+const (
+	maxErrorLines = 100
+	maxErrorWidth = 4000
+)
+
 func (c *console) printError(err error) {
-	if invalid, ok := errors.AsType[*lbplan.SpecError](err); ok {
-		for _, problem := range invalid.Problems {
-			c.log.linef("%s", problem)
-		}
+	if invalid, ok := errors.AsType[*lbplan.SpecError](err); ok && !errors.Is(err, gcp.ErrStale) {
+		c.log.text(invalid.Error() + "\n")
 		return
 	}
-	margin := "safelb: "
-	for line := range strings.Lines(err.Error()) {
-		c.log.linef("%s%s", margin, strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "))
+	margin, lines := "safelb: ", strings.Split(strings.TrimSuffix(err.Error(), "\n"), "\n")
+	for _, line := range lines[:min(len(lines), maxErrorLines)] {
+		c.log.linef("%s%s", margin, human.Clip(strings.ReplaceAll(line, "\t", "  "), maxErrorWidth))
 		margin = "  "
+	}
+	if rest := len(lines) - maxErrorLines; rest > 0 {
+		c.log.linef("  and %s", human.Count(rest, "more line"))
 	}
 }
 

@@ -45,7 +45,7 @@ func (a *app) snapshotCommand() *cobra.Command {
   safelb sim --seed snapshot.json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			live, err := examine(cmd.Context(), a, spec, "", func(_ *lbplan.Spec, live *lbplan.State) (*lbplan.State, error) { return live, nil })
+			live, err := examine(cmd.Context(), a, inquiry{spec: spec, out: out}, func(_ *lbplan.Spec, live *lbplan.State) (*lbplan.State, error) { return live, nil })
 			switch {
 			case err != nil:
 				return err

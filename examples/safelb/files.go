@@ -21,6 +21,20 @@ func readFile[T any](path string, read func(io.Reader) (T, error)) (value T, err
 	return value, nil
 }
 
+// checkOutput refuses to save over one of the inputs, by whatever path or link either is reached.
+func checkOutput(output string, inputs ...string) error {
+	target, err := os.Stat(output)
+	if err != nil || !target.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is no file to lose, and saving reports any other trouble
+	}
+	for _, input := range inputs {
+		if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
+			return fmt.Errorf("--out %s would overwrite the input %s", output, input)
+		}
+	}
+	return nil
+}
+
 // saveJSON leaves either the old file or the whole new one, readable by its owner only.
 func saveJSON(path string, value any) error {
 	data, err := marshalJSON(value, "  ")

@@ -55,6 +55,8 @@ func run(ctx context.Context, c *console, args []string) int {
 type app struct {
 	*console
 	simURL string
+	// guessedDate says that the snapshot has no date, and was given the present one.
+	guessedDate bool
 }
 
 func (a *app) rootCommand() *cobra.Command {

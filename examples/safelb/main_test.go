@@ -158,7 +158,7 @@ func TestUsage(t *testing.T) {
 		{1, `missing\\x1b\[2J\\u202e`, []string{"plan", "-f", "missing\x1b[2J\u202e"}},
 		{1, `bad.yaml:3: .*domains`, []string{"plan", "-f", sh.file("bad.yaml", "project: demo\nname: site\ndomain: [a.example.com]\n")}},
 		{1, "bad.json: not a snapshot", []string{"plan", spec, "--current", sh.file("bad.json", "[")}},
-		{1, "invalid snapshot", []string{"sim", "--seed", sh.file("bad.json", "[")}},
+		{1, "not a JSON object", []string{"sim", "--seed", sh.file("bad.json", "[")}},
 		{1, "speed", []string{"sim", "--speed", "0"}},
 	} {
 		sh.run(c.status, c.args...).says(c.says)

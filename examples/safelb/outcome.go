@@ -2,8 +2,10 @@ package main
 
 import (
 	"slices"
+	"time"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 )
@@ -19,8 +21,22 @@ type resultLine struct {
 	Notes []lbplan.Note `json:"notes,omitempty"`
 }
 
+// printSkips says what an emergency leaves out, before anyone agrees to it.
+func printSkips(s *stream, skipped []lbplan.Step) {
+	s.text("\n")
+	if len(skipped) == 0 {
+		s.linef("EMERGENCY. This plan has no wait that can be skipped.")
+		return
+	}
+	s.linef("EMERGENCY. These waits are skipped before traffic moves, so requests may fail:")
+	for _, step := range skipped {
+		s.linef("  %s", stepLine(step.Action, step.Subject, ""))
+	}
+	s.linef("Every other wait is kept, and any deletion still comes after these.")
+}
+
 // printOutcome says where a run stands. Its failures are in Apply's error.
-func printOutcome(s *stream, plan *lbplan.Plan, result *gcp.Result, notes []lbplan.Note, verbose bool) {
+func printOutcome(s *stream, result *gcp.Result, notes []lbplan.Note, verbose bool) {
 	s.text("\n")
 	for _, note := range notes {
 		s.linef("%s", note)
@@ -32,16 +48,36 @@ func printOutcome(s *stream, plan *lbplan.Plan, result *gcp.Result, notes []lbpl
 		s.linef("Done: %s.", human.Count(len(result.Done), "step"))
 		return
 	}
-	s.linef("Stopped: %d of %d steps done, %d failed, %d waiting, %d not started.",
-		len(result.Done), len(plan.Steps), len(result.Failed), len(result.Waiting), len(result.NotStarted))
+	done, left := len(result.Done), len(result.Failed)+len(result.Waiting)+len(result.NotStarted)
+	if result.Reached != "" && len(result.Failed) == 0 {
+		s.linef("The change has %s: %d of %d steps done. A later run does the rest.", result.Reached, done, done+left)
+	} else {
+		s.linef("Stopped: %d of %d steps done, %d failed, %d waiting, %d not started.",
+			done, done+left, len(result.Failed), len(result.Waiting), len(result.NotStarted))
+	}
 	for _, line := range waitingLines(result.Waiting, verbose || len(result.Waiting) <= maxListed) {
 		s.linef("  %s", line)
 	}
-	if slices.ContainsFunc(result.Waiting, func(w gcp.Waiting) bool { return w.Held }) {
-		s.linef("It is safe to stop here. What is held back stays until you run it again, from the spec, with the flags above.")
-	} else if len(result.Done)+len(result.Waiting) > 0 {
-		s.linef("It is safe to stop here. Run it again, from the spec, to go on.")
+	if tasks := ownersTasks(result.Waiting); len(tasks) > 0 {
+		s.linef("A person must act: %s.", human.List(tasks, maxListed))
 	}
+	if slices.ContainsFunc(result.Waiting, func(w gcp.Waiting) bool { return w.Held }) {
+		s.linef("It is safe to stop here. What is held back stays until you run it again with the flags above.")
+	} else if done+len(result.Waiting) > 0 {
+		s.linef("It is safe to stop here. Run it again to go on.")
+	}
+	if !result.NextPass.IsZero() && len(result.Failed) == 0 {
+		s.linef("The next run is worth making at %s.", result.NextPass.Format(time.RFC3339))
+	}
+}
+
+func ownersTasks(waiting []gcp.Waiting) (tasks []string) {
+	for _, w := range waiting {
+		if w.Needs != "" {
+			tasks = append(tasks, w.Needs)
+		}
+	}
+	return lists.Distinct(tasks)
 }
 
 func waitingLines(waiting []gcp.Waiting, each bool) (lines []string) {

@@ -10,7 +10,7 @@ import (
 
 func TestOutcomeWarnsOfUnconfirmedHealth(t *testing.T) {
 	var text strings.Builder
-	printOutcome(&stream{to: &text}, &lbplan.Plan{}, &gcp.Result{
+	printOutcome(&stream{to: &text}, &gcp.Result{
 		Done:        []lbplan.StepID{"healthy"},
 		Unconfirmed: []gcp.Unconfirmed{{Step: "healthy", Action: "wait until healthy", Subject: "web", Why: "no health was reported"}},
 	}, nil, false)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +11,8 @@ import (
 )
 
 type planFlags struct {
-	spec, snapshot, format, out    string
+	inquiry
+	format                         string
 	verbose, destroy, detailedExit bool
 }
 
@@ -30,6 +32,7 @@ func (a *app) planCommand() *cobra.Command {
 	formatFlag(cmd, &f.format, "markdown", "mermaid", "dot")
 	verboseFlag(cmd, &f.verbose)
 	detailedExitFlag(cmd, &f.detailedExit)
+	cmd.Flag("detailed-exitcode").Usage += ", and 3 if there is nothing to write but something to wait for"
 	cmd.Flags().StringVar(&f.out, "out", "", "also save the plan to this `FILE`, as JSON, for apply")
 	cmd.Flags().BoolVar(&f.destroy, "destroy", false, "show what destroy would do")
 	return cmd
@@ -45,9 +48,15 @@ func planner(destroy bool) func(*lbplan.Spec, *lbplan.State) (*lbplan.Plan, erro
 }
 
 func (a *app) plan(ctx context.Context, f planFlags) error {
-	plan, err := examine(ctx, a, f.spec, f.snapshot, planner(f.destroy))
+	plan, err := examine(ctx, a, f.inquiry, planner(f.destroy))
 	if err != nil {
 		return err
+	}
+	if a.guessedDate { // the same files give the same digest
+		plan.ObservedAt = time.Time{}
+		if err := plan.Seal(); err != nil {
+			return err
+		}
 	}
 	if f.out != "" {
 		if err := saveJSON(f.out, plan); err != nil {
@@ -62,8 +71,11 @@ func (a *app) plan(ctx context.Context, f planFlags) error {
 	default:
 		a.out.text(renderers[f.format](plan.Summary(detail(f.verbose))))
 	}
-	if f.detailedExit && !plan.Empty() {
-		return exitChanges
+	switch {
+	case !f.detailedExit || plan.Empty():
+		return nil
+	case plan.OnlyWaits():
+		return exitWaiting
 	}
-	return nil
+	return exitChanges
 }

@@ -56,9 +56,16 @@ func (p *plainProgress) count(e gcp.Event) string {
 	switch e.Kind {
 	case gcp.StepStarted:
 		return ""
-	case gcp.StepDone:
+	case gcp.StepDone, gcp.StepSkipped:
 		p.done++
+		p.total = max(p.total, p.done) // --until spread adds waits of its own
 		text += fmt.Sprintf(" (%d of %d)", p.done, p.total)
+	case gcp.StepWaiting:
+		if e.Needs != "" {
+			text += "; a person must " + e.Needs
+		}
+	case gcp.Blocked:
+		text = e.Message
 	case gcp.RecordKnown:
 		text = e.Record.String()
 	}

@@ -63,7 +63,8 @@ func (p *liveProgress) report(e gcp.Event) {
 		p.started[e.Step] = e.At
 	}
 	line := p.log.count(e)
-	if e.Kind == gcp.StepFailed || e.Kind == gcp.RecordKnown || e.Kind == gcp.StepDone && p.log.total <= maxLoggedSteps {
+	isRoutine := e.Kind == gcp.StepStarted || e.Kind == gcp.StepWaiting || e.Kind == gcp.StepDone && p.log.total > maxLoggedSteps
+	if !isRoutine {
 		p.show(nil)
 		p.log.out.linef("%s", line)
 	}
@@ -101,7 +102,7 @@ func (p *liveProgress) panel(now time.Time) []string {
 			continue
 		}
 		left[step.ID] = 0
-		if e.Kind == gcp.StepDone || e.Kind == gcp.StepFailed {
+		if e.Kind != gcp.StepStarted && e.Kind != gcp.StepWaiting {
 			continue
 		}
 		active = append(active, e)
@@ -111,7 +112,7 @@ func (p *liveProgress) panel(now time.Time) []string {
 			left[step.ID] = step.Wait.Duration - now.Sub(p.started[step.ID])
 		}
 	}
-	filled := barWidth * p.log.done / p.log.total
+	filled := barWidth * p.log.done / max(p.log.total, 1)
 	head := fmt.Sprintf("[%-*s] %d of %d steps, %s so far", barWidth, strings.Repeat("#", filled),
 		p.log.done, p.log.total, human.Duration(now.Sub(p.log.start)))
 	if remaining := p.plan.Remaining(left); remaining > 0 {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -57,14 +57,7 @@ func (f simFlags) server() (*gcpsim.Server, error) {
 	return gcpsim.New(options...)
 }
 
-func readSeed(r io.Reader) ([]byte, error) {
-	const limit = 512 << 20
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
-	}
-	return data, err
-}
+func readSeed(r io.Reader) ([]byte, error) { return body.ReadFile(r, body.MaxFileSize) }
 
 func (a *app) serveSim(ctx context.Context, f simFlags) error {
 	sim, err := f.server()

@@ -21,7 +21,7 @@ func (a *app) statusCommand() *cobra.Command {
   safelb status -f shop.yaml --format json | jq '.[] | select(.state != "live")'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			domains, err := examine(cmd.Context(), a, spec, snapshot, lbplan.Status)
+			domains, err := examine(cmd.Context(), a, inquiry{spec: spec, snapshot: snapshot}, lbplan.Status)
 			switch {
 			case err != nil:
 				return err

@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -10,27 +9,33 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
-	"github.com/safelb/safelb/lbplan"
-	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
-	"github.com/safelb/safelb/lbplan/specfile"
 )
 
 // An expectation is a scenario's expect.json.
 type expectation struct {
-	Allow, Refused, Says, Never, Dropped []string
-	Waiting                              bool
-	MaxWrites                            *int
-	Order                                [][]any // patterns, with the least seconds between them
-	Count                                map[string]int
-	Holds                                map[string][]any
+	scenarioJob
+	Earlier                       []scenarioJob
+	Refused, Says, Never, Dropped []string
+	Waiting, Unfinished           bool
+	Within                        *float64 // seconds from the first request to the last write
+	MaxWrites                     *int
+	Order                         [][]any // patterns, with the least seconds between them
+	Count                         map[string]int
+	Holds                         map[string][]any
+}
+
+const scenarios = "../../lbplan/testdata/scenarios"
+
+func readExpectation(folder string) (want expectation) {
+	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expect.json"))), &want))
+	return want
 }
 
 // TestScenarios applies each folder's spec.yaml to its current.json.
 func TestScenarios(t *testing.T) {
-	folders := must(filepath.Glob("../../lbplan/testdata/scenarios/*"))
+	folders := must(filepath.Glob(scenarios + "/*"))
 	if len(folders) == 0 {
 		t.Fatal("no scenarios")
 	}
@@ -43,43 +48,50 @@ func TestScenarios(t *testing.T) {
 }
 
 func playScenario(t *testing.T, folder string) {
-	var want expectation
-	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expect.json"))), &want))
+	want := readExpectation(folder)
 	w := newWorld(t, must(os.ReadFile(filepath.Join(folder, "current.json"))))
-	file := must(specfile.Read(filepath.Join(folder, "spec.yaml")))
-
-	plan, err := lbplan.New(file.Spec, w.observe(file.Spec))
-	var result *gcp.Result
-	if err == nil {
-		result, err = w.cloud.Apply(context.Background(), plan, gcp.Timeout(5*time.Hour), gcp.AllowFunc(func(h lbplan.Hazard) bool {
-			return slices.Contains(want.Allow, string(h.Kind)) || slices.Contains(want.Allow, string(h.Kind)+"="+h.Subject)
-		}))
+	for _, job := range want.Earlier {
+		if output, _, err := job.play(w, folder); err != nil {
+			t.Fatalf("an earlier apply gave %v\n%s", err, output)
+		}
 	}
+	earlierRequests, earlierWrites := len(w.sim.Log()), len(w.writes())
+
+	output, isWaiting, err := want.play(w, folder)
 	switch {
 	case want.Refused != nil && err != nil:
 		w.wantText(err.Error(), want.Refused...)
 		want.MaxWrites = new(0)
-	case want.Refused != nil || err != nil || result.Complete() == want.Waiting:
-		t.Fatalf("got %v, %+v\n%v", err, result, plan)
+	case want.Refused != nil || err != nil || isWaiting != want.Waiting:
+		t.Fatalf("got %v, waiting: %t\n%s", err, isWaiting, output)
 	default:
-		w.wantText(plan.String(), want.Says...)
+		w.wantText(output, want.Says...)
 	}
-	if writes := w.writes(); want.MaxWrites != nil && len(writes) > *want.MaxWrites {
+	if writes := w.writes()[earlierWrites:]; want.MaxWrites != nil && len(writes) > *want.MaxWrites {
 		t.Errorf("want at most %d writes, got:\n%s", *want.MaxWrites, strings.Join(writes, "\n"))
 	}
-	checkLog(t, want, w.sim.Log())
+	checkLog(t, want, w.sim.Log()[earlierRequests:])
 	checkState(t, want, w.state())
+	checkOutages(t, want, w)
+	if want.Refused == nil && !want.Waiting && !want.Unfinished {
+		w.wantEmpty(want.spec(folder))
+	}
+}
+
+func checkOutages(t *testing.T, want expectation, w *world) {
 	for _, outage := range w.sim.Outages() {
 		if !slices.Contains(want.Dropped, outage.Host) {
 			t.Errorf("outage: %+v", outage)
 		}
 	}
-	if want.Refused == nil && !want.Waiting {
-		w.wantEmpty(file.Spec)
-	}
 }
 
 func checkLog(t *testing.T, want expectation, log []gcpsim.Request) {
+	for _, r := range log {
+		if want.Within != nil && isWrite(r) && r.At-log[0].At > *want.Within {
+			t.Errorf("%s came after %.0f s", line(r), r.At-log[0].At)
+		}
+	}
 	for _, pattern := range want.Never {
 		matches := matcher(pattern)
 		for _, r := range log {

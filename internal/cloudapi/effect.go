@@ -42,14 +42,12 @@ func hasDigest(kind refs.Kind, live body.Object, digest string) bool {
 // written returns the fields that a write sets on its resource and that can be read back.
 func written(w *lbplan.Write) body.Object {
 	kind := kinds.Of(w.Resource.Kind)
-	for field, method := range kind.Setters {
-		if method == string(w.Method) {
-			// The body of setEdgeSecurityPolicy says securityPolicy.
-			return body.Object{field: w.Body[strings.Replace(field, "edgeSecurity", "security", 1)]}
-		}
-	}
-	if w.Method != lbplan.Update && w.Method != lbplan.Patch {
+	switch w.Method {
+	case lbplan.Insert, lbplan.Delete, lbplan.AttachEndpoints, lbplan.DetachEndpoints:
 		return nil
+	case lbplan.Update, lbplan.Patch:
+	default:
+		return kind.FieldsSetBy(string(w.Method), w.Body)
 	}
 	fields := kind.Writable(w.Body)
 	body.Delete(fields, "name")

@@ -14,9 +14,12 @@ func issued(certificate body.Object, now time.Time) Verdict {
 	if status.Valid {
 		return Verdict{Met: true}
 	}
-	var problems []string
+	var problems, unseen []string
 	for _, problem := range issuance.Problems(certificate) {
 		problems = append(problems, cmp.Or(problem.Domain, "issuance")+": "+problem.String())
+		if problem.IsAboutRecords() {
+			unseen = append(unseen, problem.Domain)
+		}
 	}
 	state := issuance.State(certificate)
 	if len(problems) > 0 {
@@ -25,5 +28,9 @@ func issued(certificate body.Object, now time.Time) Verdict {
 	if status.Failed {
 		return Verdict{Err: &IssuanceFailure{Problem: state}}
 	}
-	return Verdict{Why: "the certificate is " + state}
+	return Verdict{
+		Why: "the certificate is " + state, Unseen: unseen,
+		Validating: body.Elements[string](certificate, "managed.domains"),
+		ByDNS:      body.Get(certificate, "managed.dnsAuthorizations") != nil,
+	}
 }

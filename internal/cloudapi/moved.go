@@ -21,6 +21,7 @@ const probeLabel = "safelb-probe"
 // A sighting is what DNS says of one name.
 type sighting struct {
 	obstacle  string       // it gives an old address, or could not be looked up
+	failed    bool         // it is the latter
 	arrived   bool         // it gives a final address
 	addresses []netip.Addr // all that it gave
 }
@@ -38,21 +39,24 @@ func (c *Client) moved(ctx context.Context, wait *lbplan.Wait, allowed func(lbpl
 	if err != nil {
 		return Verdict{}, err
 	}
-	var obstacles, flags, vouchedFor []string
+	var obstacles, flags, vouchedFor, unmoved []string
 	for i, seen := range sightings {
 		name := wait.Names[i]
 		doubt := lbplan.Hazard{Kind: lbplan.Unproven, Subject: name, Message: name + " gives " + describeOthers(seen.addresses)}
 		switch {
 		case seen.obstacle != "":
-			obstacles = append(obstacles, seen.obstacle)
+			if obstacles = append(obstacles, seen.obstacle); !seen.failed {
+				unmoved = append(unmoved, name)
+			}
 		case seen.arrived, len(wait.Rules) == 0, isProbe(name): // it has moved, or leaving is all that is asked of it
 		case allowed(doubt):
 			vouchedFor = append(vouchedFor, name)
 		default:
 			obstacles, flags = append(obstacles, doubt.Message), append(flags, doubt.AllowFlag())
+			unmoved = append(unmoved, name)
 		}
 	}
-	verdict := Verdict{Met: len(obstacles) == 0, Why: "in public DNS, " + ListSome(obstacles, ", ")}
+	verdict := Verdict{Met: len(obstacles) == 0, Why: "in public DNS, " + ListSome(obstacles, ", "), Unseen: unmoved}
 	if len(flags) > 0 {
 		verdict.Why += fmt.Sprintf("; a proxy or CDN in front, or private DNS, may still send requests to %s. Point DNS at %s, or check that nothing uses the old address and then add %s",
 			joinAddresses(wait.Addresses), describeFinal(final), ListSome(flags, " "))
@@ -88,7 +92,7 @@ func (c *Client) lookFor(ctx context.Context, name string, old, final []netip.Ad
 		}
 		found, err := c.resolver.LookupNetIP(ctx, network, host)
 		if failure, ok := errors.AsType[*net.DNSError](err); err != nil && (!ok || !failure.IsNotFound) {
-			return sighting{obstacle: fmt.Sprintf("%s could not be looked up (%v)", name, err)}
+			return sighting{obstacle: fmt.Sprintf("%s could not be looked up (%v)", name, err), failed: true}
 		}
 		for _, address := range lists.Map(found, netip.Addr.Unmap) {
 			if slices.Contains(old, address) {

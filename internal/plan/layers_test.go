@@ -31,7 +31,7 @@ var layers = []struct {
 	{packages: []string{"examples/*", "internal/acceptance", "internal/conformance", "internal/peers/compare", "internal/plan/plantest"}},
 	{packages: []string{"internal/peers"}},
 	{packages: []string{"lbplan/gcp", "lbplan/gcpsim", "lbplan/render", "lbplan/specfile"}},
-	{packages: []string{"internal/runner", "internal/cloudapi"}},
+	{packages: []string{"internal/runner", "internal/cloudapi", "internal/course"}},
 	{packages: []string{"lbplan"}, isPlanner: true},
 	{packages: []string{"internal/promise"}},
 	{packages: []string{"internal/plan", "internal/importer"}, isPlanner: true},

@@ -81,4 +81,8 @@ type Verdict struct {
 	Silent      bool
 	Unconfirmed string
 	Err         error // it could not be checked, or never will be met
+
+	Validating []string // the names of a certificate that is not issued yet
+	ByDNS      bool     // DNS authorizations validate them, and not the load balancer
+	Unseen     []string // the names for which public DNS was found not to be as the wait needs it
 }

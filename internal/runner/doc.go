@@ -11,4 +11,7 @@
 // Calls to the Cloud block, so each runs on a goroutine of its own and hands its outcome back to
 // the loop. A step that is done frees its followers (node.go). One that fails holds back only
 // those, unless the Cloud calls its error fatal.
+//
+// A run may have a goal short of the whole plan (goal.go), and it tells when it waits only for
+// people (owners.go).
 package runner

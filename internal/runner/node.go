@@ -18,18 +18,19 @@ type node struct {
 	lacking  int     // if it is such a wait, how many more must be done
 
 	progress  Progress
-	restarted bool // nothing that an earlier run saw counts for it or for its followers
+	restarted bool   // nothing that an earlier run saw counts for it or for its followers
+	task      string // what a person must do before it can end
 
 	notUnderWay int  // of the unmet steps, those that are not writes under way
 	nearlyReady bool // it is a record step that only waits for its value
 }
 
-func link(plan *lbplan.Plan) []*node {
-	nodes := make([]*node, len(plan.Steps))
+func link(steps []lbplan.Step) []*node {
+	nodes := make([]*node, len(steps))
 	byID := make(map[lbplan.StepID]*node, len(nodes))
 	lastWrite := map[refs.Ref]*node{}
-	for i := range plan.Steps {
-		step := &plan.Steps[i]
+	for i := range steps {
+		step := &steps[i]
 		n := &node{StepState: StepState{Step: step}, unmet: len(step.After), notUnderWay: len(step.After)}
 		for _, id := range step.After {
 			if earlier := byID[id]; earlier != nil { // else the plan fails its check
@@ -56,7 +57,7 @@ func link(plan *lbplan.Plan) []*node {
 }
 
 func (r *Run) enqueue(n *node) {
-	r.active++
+	r.count(n, 1)
 	r.ready = append(r.ready, n)
 }
 
@@ -71,23 +72,31 @@ func (r *Run) begin(n *node) { r.setState(n, StepState{Status: Started}) }
 
 // hold notes why a step has not ended.
 func (r *Run) hold(n *node, why string, until time.Time) {
-	if why != n.Remark || !until.Equal(n.Until) {
-		r.setState(n, StepState{Status: Waiting, Remark: why, Until: until})
+	if why != n.Remark || !until.Equal(n.Until) || n.task != n.Needs {
+		r.setState(n, StepState{Status: Waiting, Remark: why, Until: until, Needs: n.task})
 	}
 }
 
 // leave gives up waiting for a step in this run.
-func (r *Run) leave() { r.active-- }
+func (r *Run) leave(n *node) {
+	r.count(n, -1)
+	delete(r.blocked, n)
+}
 
 // finish ends a step, and frees those that follow it. Only a wait has a remark: see [Verdict].
 func (r *Run) finish(n *node, remark string) {
-	r.leave()
+	r.leave(n)
 	r.setState(n, StepState{Status: Done, Remark: remark})
-	if n.Write == nil {
-		r.noteNearlyDone(n)
-	}
 	if n.Wait != nil && n.Wait.Until == lbplan.Issued {
 		r.issued = append(r.issued, n.Wait.Resource)
+	}
+	r.free(n)
+}
+
+// free lets the followers of a step that has ended go on.
+func (r *Run) free(n *node) {
+	if n.Write == nil {
+		r.noteNearlyDone(n)
 	}
 	for _, follower := range n.followers {
 		r.meet(follower)
@@ -107,7 +116,7 @@ func (r *Run) meet(n *node) {
 }
 
 func (r *Run) fail(n *node, err error) {
-	r.leave()
+	r.leave(n)
 	if r.cloud.Severity(err) == Fatal {
 		r.ctx.Halt()
 	}
@@ -123,10 +132,10 @@ func (r *Run) conclude(n *node, err error, unsure bool) {
 	case err == nil:
 		r.finish(n, "")
 	case cutShort && unsure:
-		r.leave()
+		r.leave(n)
 		r.hold(n, "the write was sent, and the run ended before its outcome was known; the next plan will show it", time.Time{})
 	case cutShort:
-		r.leave()
+		r.leave(n)
 		n.Status = NotStarted
 	default:
 		r.fail(n, err)

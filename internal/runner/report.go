@@ -16,7 +16,8 @@ const (
 	Waiting // it has started, and there is a reason why it has not ended
 	Done
 	Failed
-	Held // it will not start in this run: see [Options]
+	Skipped // a wait that was dropped: see [Options]
+	Held    // it will not start in this run: see [Options]
 )
 
 // StepState is a step and where it stands.
@@ -26,6 +27,7 @@ type StepState struct {
 	// Remark says why it is Waiting or Held or, if it is Done, why that is unconfirmed.
 	Remark string
 	Until  time.Time // when a timed wait ends
+	Needs  string    // what a person must do before it can end
 	Err    error     // why it Failed
 }
 

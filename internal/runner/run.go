@@ -34,10 +34,19 @@ type Options struct {
 	// Previous is the progress of the last run of the same spec, if any.
 	Previous map[lbplan.StepID]Progress
 
+	// Steps, unless nil, are run in place of the plan's. They have the same writes, in another graph.
+	Steps []lbplan.Step
+	// Dropped are waits that end as soon as they start.
+	Dropped map[lbplan.StepID]bool
+	// Goal, unless nil, are the only steps that the run stays for. It holds all that they follow.
+	Goal map[lbplan.StepID]bool
+
 	// OnStep gets each change in a step's state, and OnRecord each owner record once its
-	// value is known. They are called on the goroutine of Execute, and may be nil.
-	OnStep   func(StepState)
-	OnRecord func(lbplan.OwnerRecord)
+	// value is known. OnBlocked gets what people must do, once the run waits for nothing else.
+	// They are called on the goroutine of Execute, and may be nil.
+	OnStep    func(StepState)
+	OnRecord  func(lbplan.OwnerRecord)
+	OnBlocked func(tasks []string)
 }
 
 // Run is one run of a plan. Only the goroutine that calls Execute touches it: calls to the
@@ -55,6 +64,13 @@ type Run struct {
 	active int // steps that are ready or under way, and that the run will stay for
 	tasks  int
 	inbox  chan func()
+
+	activeInGoal int
+	goalEnded    time.Time // when the last step of the goal stopped being active
+
+	ownerRecords map[string][]lbplan.OwnerRecord // by domain
+	blocked      map[*node]bool                  // the active waits that need a person
+	isBlocked    bool                            // they are all that is active
 
 	now  time.Time // when this pass of the loop began
 	wake time.Time // when the next one is due, even with no news
@@ -76,10 +92,14 @@ const inboxSize = 256
 
 // New returns a run that has not started. The plan must have passed its Check before Execute is called.
 func New(plan *lbplan.Plan, cloud Cloud, options Options) *Run {
+	if options.Steps == nil {
+		options.Steps = plan.Steps
+	}
 	r := &Run{
-		options: options, cloud: cloud, plan: plan, nodes: link(plan), inbox: make(chan func(), inboxSize),
+		options: options, cloud: cloud, plan: plan, nodes: link(options.Steps), inbox: make(chan func(), inboxSize),
 		apiQueues: map[refs.Service]*apiQueue{}, digests: map[refs.Ref]string{}, resourceQueues: map[refs.Ref][]*node{},
 		zones: map[refs.Ref]*zoneQueue{}, watchers: map[watchKey]*watcher{},
+		ownerRecords: byDomain(plan.Publish), blocked: map[*node]bool{},
 	}
 	r.findPlaceholders()
 	r.resume()
@@ -195,6 +215,8 @@ func (r *Run) advance() {
 			r.startWait(n)
 		}
 	}
+	r.windDown()
+	r.announceBlock()
 	if len(r.timers) > 0 {
 		r.wakeBy(r.timers[0].Until)
 	}

@@ -12,9 +12,15 @@ import (
 )
 
 func (r *Run) startWait(n *node) {
+	if r.options.Dropped[n.ID] {
+		r.leave(n)
+		r.setState(n, StepState{Status: Skipped})
+		r.free(n)
+		return
+	}
 	r.begin(n)
 	if n.Wait.Until == lbplan.Enough {
-		r.finish(n, "") // it leaves no progress: other steps may end it in the next run
+		r.finish(n, "")
 		return
 	}
 	if n.progress.Since.IsZero() && !isBarrier(n) {
@@ -31,7 +37,7 @@ func (r *Run) startWait(n *node) {
 	}
 	r.hold(n, "waiting "+human.Duration(n.Wait.Duration)+", until "+end.Format(time.RFC3339), end)
 	if r.options.SkipTimers {
-		r.leave()
+		r.leave(n)
 		return
 	}
 	place := sort.Search(len(r.timers), func(i int) bool { return r.timers[i].Until.After(end) })
@@ -136,9 +142,12 @@ func (r *Run) applyVerdict(w *watcher, n *node, v Verdict, asked time.Time) {
 		return
 	}
 	restartFollowers(n)
+	if v.Err == nil {
+		r.setTask(n, r.ownersTask(v))
+	}
 	r.hold(n, v.Why, end)
 	if sitsOutTimer := v.Silent && !r.options.SkipTimers; r.options.CheckOnce && !sitsOutTimer {
-		r.leave()
+		r.leave(n)
 		return
 	}
 	w.waits = append(w.waits, n)

@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,9 @@ import (
 // A forwarding rule whose deletion is [lbplan.Unproven] and not allowed stays, with all that
 // follows it, while the rest is done: see [lbplan.Plan.Clearance]. It is listed as [Waiting].
 //
-// The result is never nil. With no error it is either [Result.Complete], or says what is
-// still awaited. When ctx is done no new step starts, and Apply returns its error at once.
+// The result is never nil. With no error it is [Result.Complete], has [Result.Reached] the stage
+// that was asked for, or says what is still awaited.
+// When ctx is done no new step starts, and Apply returns its error at once.
 func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOption) (*Result, error) {
 	if plan == nil {
 		return &Result{}, errors.New("there is no plan to apply")
@@ -32,12 +34,20 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 		opt(&s)
 	}
 	clearance := plan.Clearance(s.allows)
-	run := c.newRun(plan, &s, clearance)
-	if err := accept(plan, clearance); err != nil {
-		return resultOf(plan, run.Report()), err
+	if err := cmp.Or(s.check(), accept(plan, clearance)); err != nil {
+		return resultOf(plan, c.newRun(plan, &s, route{}, clearance).Report()), err
 	}
+	route := c.routeOf(ctx, plan, &s)
+	run := c.newRun(plan, &s, route, clearance)
 	err := run.Execute(ctx)
-	result := resultOf(plan, run.Report())
+	report := run.Report()
+	result := resultOf(plan, report)
+	if err == nil || errors.Is(err, ErrStale) {
+		result.NextPass = nextPass(report, c.clock.Now())
+	}
+	if result.Skipped = route.skipped(report); err == nil && route.isReached(report) {
+		result.Reached = s.until
+	}
 	var interrupted error
 	if !result.Complete() && ctx.Err() != nil {
 		interrupted = fmt.Errorf("the run was interrupted: %w", ctx.Err())
@@ -45,19 +55,22 @@ func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOpti
 	return result, errors.Join(err, summarize(result.Failed), interrupted)
 }
 
-func (c *Client) newRun(plan *lbplan.Plan, s *settings, clearance lbplan.Clearance) *runner.Run {
+func (c *Client) newRun(plan *lbplan.Plan, s *settings, route route, clearance lbplan.Clearance) *runner.Run {
 	send := func(event Event) {
 		event.At = c.clock.Now()
 		for _, listener := range s.listeners {
 			listener(event)
 		}
 	}
-	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows}, runner.Options{
+	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows, ownersAddresses(plan)}, runner.Options{
 		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
 		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers, Previous: progressFor(plan, s.previous),
-		Held:     reasonsToHold(clearance),
+		Steps: route.Steps, Dropped: route.Dropped, Goal: route.goal, Held: reasonsToHold(clearance),
 		OnStep:   func(state runner.StepState) { send(eventOf(state)) },
 		OnRecord: func(record lbplan.OwnerRecord) { send(Event{Kind: RecordKnown, Record: &record}) },
+		OnBlocked: func(tasks []string) {
+			send(Event{Kind: Blocked, Message: "only a person can end this wait: " + cloudapi.ListSome(tasks, "; ")})
+		},
 	})
 }
 

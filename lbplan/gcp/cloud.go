@@ -3,6 +3,7 @@ package gcp
 import (
 	"context"
 	"errors"
+	"net/netip"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/cloudapi"
@@ -18,6 +19,20 @@ type cloud struct {
 	session   *cloudapi.Session
 	preflight func(context.Context, *lbplan.Plan) error
 	allowed   func(lbplan.Hazard) bool
+	owed      map[string][]netip.Addr // see [ownersAddresses]
+}
+
+// ownersAddresses returns the addresses that owners must point each name at, as far as a plan knows them.
+func ownersAddresses(plan *lbplan.Plan) map[string][]netip.Addr {
+	owed := map[string][]netip.Addr{}
+	for _, record := range plan.Publish {
+		for _, value := range record.Data {
+			if address, err := netip.ParseAddr(value); err == nil {
+				owed[record.Domain] = append(owed[record.Domain], address)
+			}
+		}
+	}
+	return owed
 }
 
 func (c cloud) Preflight(ctx context.Context, plan *lbplan.Plan) error { return c.preflight(ctx, plan) }
@@ -36,6 +51,9 @@ func (c cloud) Poll(ctx context.Context, until lbplan.Condition, waits []*lbplan
 	return lists.Map(verdicts, func(v cloudapi.Verdict) runner.Verdict {
 		if failure, ok := errors.AsType[*cloudapi.IssuanceFailure](v.Err); ok {
 			v.Err = &IssuanceError{Problem: failure.Problem}
+		}
+		if !v.ByDNS && len(v.Unseen) == 0 { // Google takes a while to say that it cannot reach a name
+			v.Unseen = c.Astray(ctx, lists.Filter(v.Validating, func(name string) bool { return c.owed[name] != nil }), c.owed)
 		}
 		return runner.Verdict(v)
 	}), err

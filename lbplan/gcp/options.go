@@ -19,6 +19,8 @@ type settings struct {
 	checkOnce  bool // conditions are not polled
 	skipTimers bool // timed waits are not sat out
 	previous   *Result
+	until      Stage
+	emergency  bool
 }
 
 // Allow consents to hazards of one kind: those with the given subjects, or all if none is given.
@@ -61,6 +63,30 @@ func NoWait() ApplyOption {
 // A controller passes it together with [Resume], so that timed waits still come to an end.
 func NeverBlock() ApplyOption {
 	return func(s *settings) { s.checkOnce, s.skipTimers = true, true }
+}
+
+// Stage is a point in a change at which a run may end, short of doing everything.
+type Stage string
+
+// The stages.
+const (
+	// Switched is reached once only spreading and clean-up are left.
+	Switched Stage = "switched"
+	// Spread is reached once every front end also has the change, whichever run wrote it.
+	Spread Stage = "spread"
+)
+
+// Until ends the run at a stage, which [Result.Reached] then names.
+// Clean-up that is due by then is done, and the rest is left to a later run.
+func Until(stage Stage) ApplyOption {
+	return func(s *settings) { s.until = stage }
+}
+
+// Emergency moves traffic without waiting for a backend to be warm or healthy, so requests may fail.
+// It skips no wait before a deletion, or before a change of certificates or DNS, and it allows no
+// hazard. [EmergencySkips] says beforehand which waits it skips, and [Result.Skipped] afterwards.
+func Emergency() ApplyOption {
+	return func(s *settings) { s.emergency = true }
 }
 
 // Resume lets timed waits count from where the previous run of the same spec started them.

@@ -3,7 +3,9 @@ package gcp
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/safelb/safelb/internal/cloudapi"
 	"github.com/safelb/safelb/internal/runner"
@@ -19,8 +21,8 @@ func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
 			result.NotStarted = append(result.NotStarted, s.ID)
 		case runner.Started, runner.Waiting, runner.Held:
 			why := cmp.Or(s.Remark, "the run ended before it was checked")
-			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until, Held: s.Status == runner.Held})
-		case runner.Done:
+			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until, Held: s.Status == runner.Held, Needs: s.Needs})
+		case runner.Done, runner.Skipped:
 			result.Done = append(result.Done, s.ID)
 			if s.Remark != "" {
 				result.Unconfirmed = append(result.Unconfirmed, Unconfirmed{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: s.Remark})
@@ -50,12 +52,45 @@ func progressFor(plan *lbplan.Plan, previous *Result) map[lbplan.StepID]runner.P
 	return progress
 }
 
+// How soon it is worth looking again at what no clock predicts.
+const (
+	recheckCloud  = time.Minute
+	recheckPerson = 5 * time.Minute
+)
+
+// nextPass returns the earliest time at which a step may be able to move on, or zero.
+func nextPass(report runner.Report, now time.Time) (next time.Time) {
+	ended := map[lbplan.StepID]bool{}
+	for _, s := range report.Steps {
+		ended[s.ID] = s.Status == runner.Done || s.Status == runner.Skipped
+		isDue := !slices.ContainsFunc(s.After, func(id lbplan.StepID) bool { return !ended[id] }) && (s.Wait == nil || len(s.Wait.Among) == 0)
+		var at time.Time
+		switch {
+		case s.Status == runner.NotStarted && isDue, errors.Is(s.Err, ErrStale):
+			at = now
+		case s.Needs != "":
+			at = now.Add(recheckPerson)
+		case !s.Until.IsZero():
+			at = s.Until
+		case s.Status == runner.Started, s.Status == runner.Waiting, s.Status == runner.Failed && cloudapi.IsTransient(s.Err):
+			at = now.Add(recheckCloud)
+		default:
+			continue
+		}
+		if next.IsZero() || at.Before(next) {
+			next = at
+		}
+	}
+	return next.UTC()
+}
+
 var eventKinds = map[runner.Status]EventKind{
-	runner.Started: StepStarted, runner.Waiting: StepWaiting, runner.Held: StepWaiting, runner.Done: StepDone, runner.Failed: StepFailed,
+	runner.Started: StepStarted, runner.Waiting: StepWaiting, runner.Held: StepWaiting,
+	runner.Done: StepDone, runner.Skipped: StepSkipped, runner.Failed: StepFailed,
 }
 
 func eventOf(s runner.StepState) Event {
-	event := Event{Kind: eventKinds[s.Status], Step: s.ID, Action: s.Action, Subject: s.Subject, Message: s.Remark, Until: s.Until}
+	event := Event{Kind: eventKinds[s.Status], Step: s.ID, Action: s.Action, Subject: s.Subject, Message: s.Remark, Until: s.Until, Needs: s.Needs}
 	if s.Status == runner.Failed {
 		failure := failureOf(s)
 		event.Message = failure.Cause + "; " + failure.Advice

@@ -7,7 +7,8 @@ import (
 )
 
 // Result says where a plan stands. Each step is in exactly one of its four lists,
-// in the plan's order. It is plain data that encoding/json saves and reads back.
+// in the plan's order, followed by any waits that [Spread] adds.
+// It is plain data that encoding/json saves and reads back.
 type Result struct {
 	Project string `json:"project"`
 	Name    string `json:"name"`
@@ -22,8 +23,17 @@ type Result struct {
 
 	// Publish holds those of the plan's owner records whose values are known by now.
 	Publish []lbplan.OwnerRecord `json:"publish,omitempty"`
+
 	// Progress is what [Resume] hands on to the next run.
 	Progress map[lbplan.StepID]WaitProgress `json:"progress,omitempty"`
+
+	// Reached is the stage that [Until] asked for, if the run got that far.
+	Reached Stage `json:"reached,omitempty"`
+	// Skipped holds the waits that traffic was moved ahead of, in an [Emergency].
+	Skipped []lbplan.StepID `json:"skipped,omitempty"`
+	// NextPass is when planning and applying again is next worth it, on the client's clock.
+	// It is zero if all is done, or if what is left needs consent or a mended cause first.
+	NextPass time.Time `json:"nextPass,omitzero"`
 }
 
 // Complete reports whether every step is done.
@@ -56,8 +66,9 @@ type Waiting struct {
 	Action  string        `json:"action"`
 	Subject string        `json:"subject"`
 	Why     string        `json:"why"`
-	Until   time.Time     `json:"until,omitzero"` // when a timed wait ends
-	Held    bool          `json:"held,omitempty"` // it waits for a hazard to be allowed, and time will not end that
+	Until   time.Time     `json:"until,omitzero"`  // when a timed wait ends
+	Held    bool          `json:"held,omitempty"`  // it waits for a hazard to be allowed, and time will not end that
+	Needs   string        `json:"needs,omitempty"` // what a domain's owner must do before it can end
 }
 
 // Unconfirmed is a wait that ended with no proof: its time had passed and nothing had
@@ -69,12 +80,6 @@ type Unconfirmed struct {
 	Why     string        `json:"why"`
 }
 
-// WaitProgress is how far a wait step has come.
-type WaitProgress struct {
-	Since time.Time `json:"since"`
-	Met   bool      `json:"met,omitempty"` // its condition was seen to hold
-}
-
 // EventKind says what an [Event] reports.
 type EventKind string
 
@@ -84,6 +89,9 @@ const (
 	StepWaiting EventKind = "waiting" // sent again whenever the reason changes
 	StepDone    EventKind = "done"
 	StepFailed  EventKind = "failed"
+	StepSkipped EventKind = "skipped" // a wait that is not run at all, in an [Emergency]
+	// Blocked says that the run now waits only for people, and in its Message what they must do.
+	Blocked EventKind = "blocked"
 	// RecordKnown gives a record that a domain's owner must publish, as soon as its value is known.
 	RecordKnown EventKind = "publish"
 )
@@ -93,12 +101,19 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	At   time.Time `json:"at"` // on the client's clock
 
-	// Step, Action and Subject are the step's. A RecordKnown event has none.
+	// Step, Action and Subject are the step's. A RecordKnown or Blocked event has none.
 	Step    lbplan.StepID `json:"step,omitempty"`
 	Action  string        `json:"action,omitempty"`
 	Subject string        `json:"subject,omitempty"`
 
 	Message string              `json:"message,omitempty"` // why the step waits, why it failed and what to do, or why it is done but [Unconfirmed]
 	Until   time.Time           `json:"until,omitzero"`    // when a timed wait ends
+	Needs   string              `json:"needs,omitempty"`   // what a domain's owner must do before the wait can end
 	Record  *lbplan.OwnerRecord `json:"record,omitempty"`
+}
+
+// WaitProgress is how far a wait step has come.
+type WaitProgress struct {
+	Since time.Time `json:"since"`
+	Met   bool      `json:"met,omitempty"` // its condition was seen to hold
 }

@@ -78,6 +78,7 @@ func toUTF8(data []byte) ([]byte, error) {
 // namedFiles reads the certificate, key and secret files of one spec.
 type namedFiles struct {
 	files fileSystem
+	paths []string // of those that it has read
 	total int
 }
 
@@ -96,7 +97,7 @@ func (n *namedFiles) read(namedIn, name string) (string, error) {
 		return "", err
 	}
 	data, err := readRegular(n.files, target)
-	n.total += len(data)
+	n.paths, n.total = append(n.paths, target), n.total+len(data)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		where := ""
 		if !filepath.IsAbs(name) {

@@ -14,12 +14,15 @@ import (
 	"os"
 	"slices"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 )
 
 // File is a spec that remembers where its parts were written.
 type File struct {
 	Spec *lbplan.Spec
+	// Sources are the paths of all that it came from: spec files, certificates, keys and secrets.
+	Sources []string
 
 	positions positions
 }
@@ -73,7 +76,8 @@ func read(files fileSystem, lookupEnv func(string) (string, bool), paths []strin
 
 func parse(files fileSystem, lookupEnv func(string) (string, bool), documents ...document) (*File, error) {
 	d := newDecoder()
-	d.readFile, d.lookupEnv = (&namedFiles{files: files}).read, lookupEnv
+	named := &namedFiles{files: files}
+	d.readFile, d.lookupEnv = named.read, lookupEnv
 	spec := decodeFiles(d, specShape(), documents...)
 	spec.Clear = d.cleared
 	if invalid, ok := errors.AsType[*lbplan.SpecError](validate(d, &spec)); ok {
@@ -82,7 +86,8 @@ func parse(files fileSystem, lookupEnv func(string) (string, bool), documents ..
 	if len(d.problems) > 0 {
 		return nil, d.positions.locate(d.problems)
 	}
-	return &File{Spec: &spec, positions: d.positions}, nil
+	sources := lists.Map(documents, func(d document) string { return d.name })
+	return &File{Spec: &spec, Sources: append(sources, named.paths...), positions: d.positions}, nil
 }
 
 // validate checks the spec, unless too little of the file was read to judge it.
