@@ -18,7 +18,8 @@ import (
 const minDigest = 16
 
 type applyFlags struct {
-	spec, saved, digest, format, until       string
+	spec                                     specFiles
+	saved, digest, format, until             string
 	allow                                    allowance
 	timeout                                  time.Duration
 	yes, noWait, emergency, verbose, destroy bool
@@ -86,7 +87,7 @@ func (a *app) apply(ctx context.Context, f applyFlags) error {
 	if f.timeout < 0 {
 		return errors.New("--timeout cannot be negative")
 	}
-	file, err := specfile.Read(f.spec)
+	file, err := f.spec.read()
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
-	"github.com/safelb/safelb/lbplan/specfile"
 )
 
 // cloud is Google Cloud or a simulator, with its clock.
@@ -47,11 +46,14 @@ func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (
 }
 
 // inquiry names the files of a command that only reads the cloud. All but the spec may be empty.
-type inquiry struct{ spec, snapshot, out string }
+type inquiry struct {
+	spec          specFiles
+	snapshot, out string
+}
 
 // examine gives a spec file and its live state to a pure function such as lbplan.New.
 func examine[T any](ctx context.Context, a *app, q inquiry, f func(*lbplan.Spec, *lbplan.State) (T, error)) (result T, err error) {
-	file, err := specfile.Read(q.spec)
+	file, err := q.spec.read()
 	if err != nil {
 		return result, err
 	}

@@ -37,7 +37,8 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 func (a *app) snapshotCommand() *cobra.Command {
-	var spec, out string
+	var spec specFiles
+	var out string
 	cmd := &cobra.Command{
 		Use:   "snapshot -f SPEC",
 		Short: "Print the live state that planning the spec reads",

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/specfile"
 )
 
 // choice is a flag that takes one of a few words.
@@ -41,8 +42,13 @@ func formatFlag(cmd *cobra.Command, into *string, others ...string) {
 	choiceFlag(cmd, into, "format", "what to print", append([]string{"text", "json"}, others...)...)
 }
 
-func specFlag(cmd *cobra.Command, into *string) {
-	cmd.Flags().StringVarP(into, "file", "f", "", "the `SPEC`, in YAML or JSON (required)")
+// specFiles is the value of --file, which is required and so never empty.
+type specFiles []string
+
+func (paths specFiles) read() (*specfile.File, error) { return specfile.Read(paths[0], paths[1:]...) }
+
+func specFlag(cmd *cobra.Command, into *specFiles) {
+	cmd.Flags().StringArrayVarP((*[]string)(into), "file", "f", nil, "the `SPEC`, in YAML or JSON (required); repeat it to lay a file over the earlier ones")
 	cobra.CheckErr(cmd.MarkFlagRequired("file"))
 	cobra.CheckErr(cmd.MarkFlagFilename("file", "yaml", "yml", "json"))
 }

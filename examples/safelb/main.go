@@ -37,6 +37,7 @@ func main() {
 func run(ctx context.Context, c *console, args []string) int {
 	root := (&app{console: c}).rootCommand()
 	root.SetArgs(args)
+	root.PersistentPreRunE = refuseRepeats(args)
 	err := root.ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok && c.out.err == nil {
 		return int(status)

@@ -13,7 +13,8 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var spec, snapshot, format string
+	var spec specFiles
+	var snapshot, format string
 	cmd := &cobra.Command{
 		Use:   "status -f SPEC",
 		Short: "Show each domain's certificate and DNS, and what to do if it is stuck",
