@@ -84,6 +84,9 @@ func (p *Plan) digest() (string, error) {
 
 // Bind gives a saved plan the secrets of the spec that it was made from.
 func (p *Plan) Bind(spec *Spec) error {
+	if spec == nil {
+		return errors.New("there is no spec to take the secrets from")
+	}
 	if spec.Project != p.Project || spec.Name != p.Name {
 		return fmt.Errorf("the plan is for %q in project %q, but the spec is %q in project %q", p.Name, p.Project, spec.Name, spec.Project)
 	}
@@ -106,6 +109,9 @@ func (p *Plan) Bind(spec *Spec) error {
 // Request returns a copy of a write's body with its secrets filled in.
 // The result is for the API alone, and must not be logged.
 func (p *Plan) Request(w *Write) (request map[string]any, err error) {
+	if w == nil {
+		return nil, errors.New("the step has no write")
+	}
 	request = body.Clone(w.Body)
 	for path := range kinds.Of(w.Resource.Kind).Secrets {
 		body.Visit(request, path, func(holder body.Object, field string) {

@@ -92,14 +92,14 @@ func accept(plan *lbplan.Plan, clearance lbplan.Clearance) error {
 	return nil
 }
 
-// failures is the error of a run in which steps failed.
-type failures []error
+// failures is the error of a run in which steps failed. It is a struct, because == panics on errors that are slices.
+type failures struct{ all []error }
 
 func summarize(failed []Failure) error {
 	if len(failed) == 0 {
 		return nil
 	}
-	all := make(failures, len(failed))
+	all := make([]error, len(failed))
 	for i := range failed {
 		all[i] = &failed[i]
 	}
@@ -107,15 +107,15 @@ func summarize(failed []Failure) error {
 	if i := slices.IndexFunc(all, func(err error) bool { return errors.Is(err, ErrStale) }); i > 0 {
 		all[0], all[i] = all[i], all[0]
 	}
-	return all
+	return &failures{all}
 }
 
-func (f failures) Error() string {
-	lines := make([]string, len(f))
-	for i, err := range f {
+func (f *failures) Error() string {
+	lines := make([]string, len(f.all))
+	for i, err := range f.all {
 		lines[i] = err.Error()
 	}
 	return cloudapi.ListSome(lines, "\n")
 }
 
-func (f failures) Unwrap() []error { return f }
+func (f *failures) Unwrap() []error { return f.all }

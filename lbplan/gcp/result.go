@@ -36,9 +36,9 @@ type Result struct {
 	NextPass time.Time `json:"nextPass,omitzero"`
 }
 
-// Complete reports whether every step is done.
+// Complete reports whether every step is done. It is false for the nil Result of a run that never began.
 func (r *Result) Complete() bool {
-	return len(r.Failed)+len(r.Waiting)+len(r.NotStarted) == 0
+	return r != nil && len(r.Failed)+len(r.Waiting)+len(r.NotStarted) == 0
 }
 
 // Failure is a step that failed. The steps that follow it were not started.
