@@ -63,7 +63,11 @@ func (p ListPlan) End() []*Certificate {
 // others. Names share a certificate only when slots force it, and a new name never shares
 // with one that is served. A slot stays free for the next rotation.
 func PlanList(d Desired, slots int) (plan ListPlan, err error) {
-	if plan, err = firstThatFits(d.normalised(), slots); err != nil {
+	if plan, err = firstThatFits(d.normalised(), slots); len(d.ReplacedBy) > 0 && (err != nil || len(plan.Queued) > 0) {
+		d.ReplacedBy = nil
+		plan, err = firstThatFits(d.normalised(), slots)
+	}
+	if err != nil {
 		return ListPlan{}, err
 	}
 	plan.addSpellings(d.Domains)
@@ -103,7 +107,7 @@ func (a attempt) plan(slots int) (ListPlan, error) {
 			return ListPlan{}, err
 		}
 	}
-	p.retire(a.Domains)
+	p.retire(a.Domains, a.ReplacedBy)
 	if err := p.attachOrQueue(); err != nil {
 		return ListPlan{}, err
 	}

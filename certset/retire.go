@@ -8,13 +8,15 @@ import (
 
 // retire takes out of the list what is not final: at once if nothing has to be waited for,
 // and otherwise by a retirement.
-func (p *listPlanner) retire(domains []string) {
+func (p *listPlanner) retire(domains []string, replacedBy map[string][]string) {
 	p.Start = slices.Clone(p.attached)
 	for _, interim := range p.interims() {
 		p.Retirements = append(p.Retirements, Retirement{Old: interim, Successors: []*Certificate{p.preemptible}})
 	}
 	for _, r := range p.retirements(domains) {
-		if slices.ContainsFunc(r.Successors, isManaged) || containsAny(p.attached, r.Successors) {
+		replacing := lists.OnlyIn(p.replacing(r.Old, replacedBy), r.Successors)
+		r.Successors = append(r.Successors, replacing...)
+		if len(replacing) > 0 || slices.ContainsFunc(r.Successors, isManaged) || containsAny(p.attached, r.Successors) {
 			p.Retirements = append(p.Retirements, r)
 			continue
 		}
@@ -22,6 +24,18 @@ func (p *listPlanner) retire(domains []string) {
 		i := slices.Index(p.Start, r.Old)
 		p.Start = slices.Replace(p.Start, i, i+1, lists.OnlyIn(r.Successors, p.Start)...)
 	}
+}
+
+// replacing returns the certificates of the domains that take the place of old's names.
+func (p *listPlanner) replacing(old *Certificate, replacedBy map[string][]string) (certificates []*Certificate) {
+	for _, name := range old.names() {
+		for _, domain := range allNormal(replacedBy[name]) {
+			if final := p.For[domain]; old.Works() && len(final) > 0 && final[0].State != Failed {
+				certificates = append(certificates, final[0])
+			}
+		}
+	}
+	return lists.Distinct(certificates)
 }
 
 // retirements pairs each attached certificate that is not final with its successors.

@@ -14,6 +14,9 @@ type Desired struct {
 	// Failing names have failed validation. Nothing is issued until each of a certificate's
 	// names has passed, so they are separated from the others.
 	Failing []string
+	// ReplacedBy gives, for a normalised name that is dropped, the domains that take its place.
+	// A list keeps its certificate until theirs serve, if it has the slots for both.
+	ReplacedBy map[string][]string
 
 	Pinned    []*Certificate // must be used, whatever their names
 	Attached  []*Certificate // in use now, in order

@@ -120,6 +120,9 @@ func (x *Index) answering(name string) *node {
 	return nil
 }
 
+// NegativeTTL returns how many seconds resolvers may remember that a name has no record.
+func (x *Index) NegativeTTL() int64 { return x.negativeTTL() }
+
 // parseNegativeTTL returns how long the lack of a record is cached (RFC 2308).
 func (x *Index) parseNegativeTTL() int64 {
 	set, _ := find(x.at(x.origin), typeSOA)

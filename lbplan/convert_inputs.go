@@ -39,7 +39,7 @@ func (s *State) internal() *world.Live {
 	}
 	return &world.Live{
 		ObservedAt: s.ObservedAt, ProjectNumber: s.ProjectNumber, Resources: s.resources, Collections: s.collections,
-		Unreachable: s.Unreachable, Absent: s.Absent, Denied: s.Denied, History: s.History.internal(),
+		Unreachable: s.Unreachable, Absent: s.Absent, Denied: s.Denied, Down: s.Down, History: s.History.internal(),
 		Quotas: convert(s.Quotas, func(q Quota) world.Quota { return world.Quota(q) }),
 	}
 }

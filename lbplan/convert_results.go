@@ -44,7 +44,9 @@ func toStep(s *schedule.Step) Step {
 }
 
 func toOwnerRecords(records []diagnosis.OwnerRecord) []OwnerRecord {
-	return convert(records, func(r diagnosis.OwnerRecord) OwnerRecord { return OwnerRecord(r) })
+	return convert(records, func(r diagnosis.OwnerRecord) OwnerRecord {
+		return OwnerRecord{Domain: r.Domain, Name: r.Name, Type: r.Type, Data: r.Data, When: PublishTime(r.When)}
+	})
 }
 
 func toReads(list []reads.Read) []Read {

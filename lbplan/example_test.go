@@ -33,6 +33,8 @@ func ExampleNew() {
 	// create address shop-ip
 	// create forwarding rule shop-https
 	// wait for a certificate shop.example.com
+	// wait for a map entry shop.example.com
+	// let a certificate spread shop.example.com
 }
 
 func ExampleSpecError() {

@@ -173,8 +173,23 @@ type Note struct {
 // OwnerRecord is a DNS record that a domain outside the spec's zones needs, and that
 // its owner must publish, or the NS set that delegates one of those zones. In a plan, Name and Data may be placeholders.
 type OwnerRecord struct {
-	Domain string   `json:"domain"`
-	Name   string   `json:"name"`
-	Type   string   `json:"type"`
-	Data   []string `json:"data"`
+	Domain string      `json:"domain"`
+	Name   string      `json:"name"`
+	Type   string      `json:"type"`
+	Data   []string    `json:"data"`
+	When   PublishTime `json:"when,omitempty"` // empty in a plan that an earlier release saved
 }
+
+// PublishTime says when an owner may publish a record.
+type PublishTime string
+
+// The times at which to publish.
+const (
+	PublishNow PublishTime = "now"
+	// PublishNowWithGap is for a name whose certificate is issued only once it points here.
+	// If it is in use elsewhere, it is down from then until it is served.
+	PublishNowWithGap PublishTime = "now-with-gap"
+	// PublishOnceServed is for a record that sends visitors here. It is safe once the apply has
+	// ended, or [Status] gives the same record with PublishNow.
+	PublishOnceServed PublishTime = "once-served"
+)

@@ -28,6 +28,9 @@ type State struct {
 	// Denied holds the optional reads, of a collection or of one resource, that were refused
 	// for want of a permission or because their API is disabled. What is there is not known.
 	Denied []refs.Ref
+	// Down holds the backend services that were asked about, and have no healthy endpoint in any group.
+	// It is soon out of date, so a snapshot leaves it out.
+	Down []refs.Ref
 	// Quotas holds those of the project's quotas that could be read.
 	Quotas []Quota
 	// History says when things last changed. Without it, every wait runs in full.

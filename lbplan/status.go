@@ -15,8 +15,8 @@ type DomainState string
 // The states of a domain.
 const (
 	Missing       DomainState = "missing"        // it has no certificate yet
-	Provisioning  DomainState = "provisioning"   // its certificate has not been issued yet
-	Live          DomainState = "live"           // the load balancer presents a valid certificate for it, or needs none
+	Provisioning  DomainState = "provisioning"   // its certificate has not been issued yet, or is not served everywhere yet
+	Live          DomainState = "live"           // every front end presents a valid certificate for it, or needs none
 	RenewalFailed DomainState = "renewal-failed" // it is served until its certificate expires
 	Failed        DomainState = "failed"         // its certificate failed for good, or has expired
 )

@@ -82,19 +82,23 @@ func (s *summarizer) ownerRecords(records []OwnerRecord) (lines []string) {
 		}
 		return lines
 	}
-	for _, like := range human.Group(records, func(r OwnerRecord) string { return r.Type }) {
+	for _, like := range human.Group(records, func(r OwnerRecord) string { return r.Type + string(r.When) }) {
 		lines = append(lines, like[0].String()+human.MoreLikeIt(len(like)-1))
 	}
 	return lines
 }
 
-// String returns the record in the order of a zone file.
+// String returns the record in the order of a zone file, with when to publish it as a comment.
 func (r OwnerRecord) String() string {
 	name := describePlaceholder(r.Name)
 	if name != r.Name {
 		name += " (for " + r.Domain + ")"
 	}
-	return name + " " + r.Type + " " + describeRecordData(r.Data)
+	when := map[PublishTime]string{
+		PublishNow: " ; now", PublishOnceServed: " ; only once the name is served",
+		PublishNowWithGap: " ; now, but if the name is in use, it is down until it is served here",
+	}
+	return name + " " + r.Type + " " + describeRecordData(r.Data) + when[r.When]
 }
 
 // notes puts warnings first. Of many notes it shows one of each pattern, so that a

@@ -71,12 +71,12 @@ func ExamplePlan_String() {
 	//         + example.com. 300 A <address of addresses/ip>
 	//   6 ~ update proxy: shop (after 4, 5) HAZARD
 	//
-	// Records that the domains' owners must publish:
-	//   example.net. A <address of addresses/ip>
-	//
 	// Notes:
 	//   Warning: A quota is near.
 	//   IAP is kept.
+	//
+	// Records that the domains' owners must publish:
+	//   example.net. A <address of addresses/ip>
 	//
 	// Digest 0123456789abcdef.
 }

@@ -31,13 +31,13 @@ func (s Summary) String() string {
 	for i, group := range s.Steps {
 		page.entry(fmt.Sprintf("  %*d %s ", width, i+1, textSigns[group.Effect]), group.Entry, group.Remark())
 	}
-	page.heading(len(s.Publish), "Records that the domains' owners must publish:")
-	for _, record := range s.Publish {
-		page.line("  ", record)
-	}
 	page.heading(len(s.Notes), "Notes:")
 	for _, note := range s.Notes {
 		page.line("  ", note.String())
+	}
+	page.heading(len(s.Publish), "Records that the domains' owners must publish:")
+	for _, record := range s.Publish {
+		page.line("  ", record)
 	}
 	if footer := s.Footer(); footer != "" {
 		page.line("\n", footer)

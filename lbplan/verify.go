@@ -50,6 +50,9 @@ func Verify(plan *Plan, live *State) error {
 	if plan.Empty() {
 		return nil
 	}
+	if err := checkStillDown(plan, live); err != nil {
+		return err
+	}
 	in, err := promiseInput(plan, live)
 	if err != nil {
 		return err

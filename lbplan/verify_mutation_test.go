@@ -2,6 +2,7 @@ package lbplan_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -39,7 +40,8 @@ var spareMutations = []struct {
 		return m.late == nil && awaits(m.early, lbplan.Ready)
 	}},
 	{"no write follows the wait, which tells when the change is complete", func(m mutation) bool {
-		return m.late == nil && !slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return s.Wait == nil && m.ancestors(&s)[m.early.ID] })
+		wait := cmp.Or(m.late, m.early)
+		return wait.Wait != nil && !slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return s.Wait == nil && m.ancestors(&s)[wait.ID] })
 	}},
 	{"publishing a challenge first only speeds up issuance", func(m mutation) bool {
 		return m.early.Records != nil && m.late != nil && m.late.Write != nil && m.late.Write.Resource.Kind == refs.Certificates

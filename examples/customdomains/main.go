@@ -66,7 +66,7 @@ func pass(ctx context.Context, c *controller, file string, log *slog.Logger) err
 		return err
 	}
 	for _, record := range result.Publish {
-		log.Info("the owner must publish", "domain", record.Domain, "name", record.Name, "type", record.Type, "data", record.Data)
+		log.Info("the owner must publish", "domain", record.Domain, "name", record.Name, "type", record.Type, "data", record.Data, "when", record.When)
 	}
 	for _, waiting := range result.Waiting {
 		log.Info("waiting", "subject", waiting.Subject, "why", waiting.Why)

@@ -19,6 +19,7 @@ type listing struct {
 	items       []body.Object
 	unreachable []refs.Ref
 	quotas      []lbplan.Quota
+	down        []refs.Ref
 	// skipped is why an optional read gave nothing.
 	skipped error
 	// absent says that the resource asked for, or the one that holds the collection, was not found.
@@ -90,6 +91,8 @@ func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err 
 	switch {
 	case collection.Kind == lbplan.Quotas:
 		return listing{quotas: c.computeQuotas(ctx, collection)}, ctx.Err()
+	case collection.Kind == lbplan.Health:
+		return listing{down: c.seenDown(ctx, collection)}, ctx.Err()
 	case collection.Kind == "":
 		what, got.items = "project "+collection.Project+" in Cloud DNS", make([]body.Object, 1)
 		got.items[0], err = c.read(ctx, &request{method: getProject, target: collection})
@@ -156,6 +159,10 @@ func (c *Client) listEntries(ctx context.Context, ofEveryMap refs.Ref) ([]body.O
 func takeIn(live *lbplan.State, collection refs.Ref, got listing, had map[refs.Ref]listing) error {
 	if isDenied(got.skipped) {
 		live.Denied = append(live.Denied, collection)
+	}
+	if collection.Kind == lbplan.Health {
+		live.Down = append(live.Down, got.down...)
+		return nil
 	}
 	if collection.Name != "" {
 		return takeInNamed(live, collection, got)

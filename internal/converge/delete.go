@@ -129,33 +129,69 @@ func (s *sweeper) proxiesOf(certMap refs.Ref) []refs.Ref {
 	return s.mapUsers[certMap]
 }
 
-// drained returns what must be done before no front end uses r any more. With no write
-// that lets it go, an interrupted run may have done so a moment ago.
+// drained returns what must be done before no front end uses r any more.
 func (s *sweeper) drained(r refs.Ref) []*schedule.Step {
-	if after, known := s.drains[r]; known {
-		return after
+	if _, known := s.drains[r]; !known {
+		s.drains[r] = s.drain(r)
 	}
-	delay := s.drainDelay(r)
-	if delay == 0 {
-		return nil
-	}
+	return s.drains[r]
+}
+
+func (s *sweeper) drain(r refs.Ref) []*schedule.Step {
+	delay, releases := s.drainDelay(r), s.Releases(r)
+	label := schedule.Label{ID: s.Steps.ID("drain", r), Action: "let traffic drain", Subject: r.Name, Reason: "Some front ends use it for a while after it is let go."}
 	// The deletion of a rule ends its traffic at once, and a swept one came after its own drain.
 	leavesTraffic := func(release *schedule.Step) bool {
 		endsTraffic := s.swept[release] || release.Write.Resource.Kind == refs.ForwardingRules
-		return !endsTraffic || !release.Does(schedule.Delete)
+		wasIdle := release.Write.Resource == s.LB.URLMap && s.LB.TakesTraffic() && !s.LB.Serving[r] // at weight 0, or warming up
+		return !wasIdle && (!endsTraffic || !release.Does(schedule.Delete))
 	}
-	after := s.Releases(r)
-	if len(after) == 0 || slices.ContainsFunc(after, leavesTraffic) {
-		label := schedule.Label{ID: s.Steps.ID("drain", r), Action: "let traffic drain", Subject: r.Name, Reason: "Some front ends use it for a while after it is let go."}
-		after = []*schedule.Step{s.Steps.Pause(label, delay, after...)}
+	switch {
+	case delay == 0:
+		return nil
+	case slices.ContainsFunc(releases, leavesTraffic):
+		return []*schedule.Step{s.Steps.Pause(label, delay, releases...)}
+	case len(releases) > 0:
+		return append(slices.Clip(releases), s.Steps.Remainder(label, s.leftOfEarlierUse(r, delay)))
+	case s.World.MayHaveLeftAnEntry(r):
+		return []*schedule.Step{s.AwaitNoted(r, "unused", label, delay)}
 	}
-	s.drains[r] = after
-	return after
+	return []*schedule.Step{s.Steps.Pause(label, delay).Since(s.World.LetGo(s.LB, r))} // by an interrupted run, perhaps
+}
+
+// leftOfEarlierUse returns what remains of a drain, for a resource whose release by the plan calls for none.
+// Another part of the load balancer may have sent it requests until its last write.
+func (s *sweeper) leftOfEarlierUse(r refs.Ref, delay time.Duration) (left time.Duration) {
+	w := s.World
+	if !w.IsLive(r) {
+		return 0
+	}
+	for _, kind := range world.HolderKinds(r.Kind) {
+		for _, holder := range lists.Filter(w.OfKind(kind), func(holder refs.Ref) bool { return s.LB.Members[holder] }) {
+			switch {
+			case holder == s.LB.URLMap && !s.LB.Serving[r] && slices.Contains(w.Before.URLMap(holder).RoutedBackends(), r):
+				left = max(left, w.Live.Changed(holder).Left(delay))
+			case !slices.Contains(w.Targets(holder, w.Live.Resources[holder]), r):
+				left = max(left, w.Live.Unsettled(delay, holder))
+			}
+		}
+	}
+	return left
+}
+
+// servesNobody reports whether a certificate has failed, or is not issued and will serve no name that stays.
+func (s *sweeper) servesNobody(c *certset.Certificate) bool {
+	stays := func(name string) bool { return len(s.final.Offers(name)) > 0 }
+	isNeverUsed := len(s.Releases(c.Ref)) == 0 || !slices.ContainsFunc(c.Names, stays)
+	return c.Managed && s.World.IsLive(c.Ref) && (c.State == certset.Failed || c.State == certset.Pending && isNeverUsed)
 }
 
 // drainDelay returns how long front ends may use r after it is let go.
 func (s *sweeper) drainDelay(r refs.Ref) time.Duration {
 	isUploaded := func(c *certset.Certificate) bool { return !c.Managed }
+	if (r.Kind == refs.Certificates || r.Kind == refs.SSLCertificates) && s.servesNobody(s.World.Certificate(r)) {
+		return 0
+	}
 	switch r.Kind {
 	case refs.Addresses, refs.DNSAuthorizations:
 		return 0

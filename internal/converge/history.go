@@ -10,6 +10,7 @@ type history struct {
 	created, last *schedule.Step
 	usable        *schedule.Step   // after which others may start to refer to it
 	released      []*schedule.Step // the writes that stop referring to it
+	noted         *schedule.Step   // the wait that counts from its label
 
 	// Edits of a list of certificates run in any order, after the write that came before them all.
 	edits       []*schedule.Step
@@ -62,5 +63,14 @@ func (d *Draft) Settled(r refs.Ref, reason string) *schedule.Step {
 	if last != nil {
 		id = "settle " + last.ID
 	}
-	return d.Steps.Pause(schedule.Label{ID: id, Action: "let a change spread", Subject: r.Name, Reason: reason}, schedule.ConfigDelay, last)
+	return d.Steps.Pause(schedule.Label{ID: id, Action: "let a change spread", Subject: r.Name, Reason: reason}, schedule.ConfigDelay, last).
+		Since(d.World.Live.Changed(r))
+}
+
+// Settling is like Settled, but returns nil unless the plan writes r or the record shows that something just has.
+func (d *Draft) Settling(r refs.Ref, reason string) *schedule.Step {
+	if d.LastWrite(r) == nil && d.World.Live.Unsettled(schedule.ConfigDelay, r) == 0 {
+		return nil
+	}
+	return d.Settled(r, reason)
 }

@@ -54,7 +54,7 @@ func (e examiner) delegations(names []string, certificates map[string]*certset.C
 		indexes[z.Ref] = e.records[z].After()
 	}
 	for _, z := range lists.Filter(e.zones.All, isPublic) {
-		d := delegation{zone: z, record: OwnerRecord{Domain: z.Origin, Name: z.Origin + ".", Type: "NS"}}
+		d := delegation{zone: z, record: OwnerRecord{Domain: z.Origin, Name: z.Origin + ".", Type: "NS", When: Now}}
 		isNew := !e.IsLive(z.Ref)
 		if d.record.Data = view.Zone(e.Live.Resources[z.Ref]).NameServers(); isNew {
 			d.record.Data = []string{placeholder.Field(z.Ref, view.NameServersField)}

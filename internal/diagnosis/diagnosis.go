@@ -15,6 +15,7 @@ import (
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -24,7 +25,22 @@ import (
 type OwnerRecord struct {
 	Domain, Name, Type string
 	Data               []string
+	When               When
 }
+
+// When says when an owner may publish a record. Package lbplan documents each.
+type When string
+
+// The times at which to publish.
+const (
+	Now        When = "now"
+	NowWithGap When = "now-with-gap"
+	OnceServed When = "once-served"
+)
+
+// gapWarning is for names that must point here before they can be served.
+const gapWarning = "If it is in use elsewhere, it is down from when it points here until its certificate is issued and served, which can take 90 minutes: " +
+	"the load balancer authorizes that certificate. DNS authorization (certificates: {mode: map, authorization: dns}) has no such gap."
 
 // An examiner holds what the checks look at.
 type examiner struct {
@@ -53,23 +69,37 @@ func (e examiner) challengeRecords(name string, c *certset.Certificate) (records
 	zone := e.zones.Public(name)
 	for _, challenge := range e.challengesFor(name, c) {
 		if zone == nil || e.records[zone].After().Delegated(challenge.Name) {
-			records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}})
+			records = append(records, OwnerRecord{Domain: name, Name: challenge.Name, Type: "CNAME", Data: []string{challenge.Target}, When: Now})
 		}
 	}
 	return records
 }
 
 // addressRecords returns the A and AAAA records of a name that no zone of the spec holds.
-func (e examiner) addressRecords(name string) (records []OwnerRecord) {
+func (e examiner) addressRecords(name string, when When) (records []OwnerRecord) {
 	if len(e.zones.ForAddress(name)) > 0 {
 		return nil
 	}
 	for _, record := range []OwnerRecord{{Type: "A", Data: e.addresses.IPv4}, {Type: "AAAA", Data: e.addresses.IPv6}} {
 		if len(record.Data) > 0 {
-			records = append(records, OwnerRecord{Domain: name, Name: name + ".", Type: record.Type, Data: slices.Clone(record.Data)})
+			records = append(records, OwnerRecord{Domain: name, Name: name + ".", Type: record.Type, Data: slices.Clone(record.Data), When: when})
 		}
 	}
 	return records
+}
+
+// whenToPoint says when a name may be pointed at the final rules.
+func (e examiner) whenToPoint(isServed bool, c *certset.Certificate, rules []refs.Ref) When {
+	isNew := func(rule refs.Ref) bool {
+		return !e.IsLive(rule) || e.Live.Stamped(rule).Shown(schedule.FrontendDelay) > 0
+	}
+	switch {
+	case !isServed && e.AwaitsTraffic(c):
+		return NowWithGap
+	case isServed && !slices.ContainsFunc(rules, isNew):
+		return Now
+	}
+	return OnceServed
 }
 
 // challengesFor returns the CNAMEs by which a certificate proves one of its names.

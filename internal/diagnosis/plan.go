@@ -7,9 +7,11 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -31,10 +33,17 @@ func OfPlan(w *world.World, lb *world.LoadBalancer, notes *report.Report, planne
 		publish = append(publish, d.record)
 	}
 	addressesChange := planned.RetiresAddress || addsAddress(w, lb, planned.Rules)
+	var withGap []string
 	for _, name := range planned.Names {
 		final := planned.Final[name]
-		if addressesChange || final != nil && !planned.Before.Serves(name) {
-			publish = append(append(publish, e.challengeRecords(name, final)...), e.addressRecords(name)...)
+		isServed := planned.Before.Serves(name) && schedule.UntilServed(w, lb, planned.Before, name) == 0 || final == nil && lb.HTTPS.IsZero()
+		if addressesChange || final != nil && !isServed {
+			when := e.whenToPoint(isServed, final, planned.Rules)
+			pointing := e.addressRecords(name, when)
+			publish = append(append(publish, e.challengeRecords(name, final)...), pointing...)
+			if when == NowWithGap && len(pointing) > 0 {
+				withGap = append(withGap, name)
+			}
 		} else if final != nil && final.State != certset.Issued {
 			publish = append(publish, e.challengeRecords(name, final)...)
 		}
@@ -44,6 +53,9 @@ func OfPlan(w *world.World, lb *world.LoadBalancer, notes *report.Report, planne
 		if final != nil {
 			e.warnIfStuck(notes, name, final)
 		}
+	}
+	if len(withGap) > 0 {
+		notes.Warn("Read this before you point %s here. %s", human.Some(withGap), gapWarning)
 	}
 	seen := map[string]bool{}
 	return lists.Filter(publish, func(record OwnerRecord) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -47,6 +48,7 @@ const renewWithin = 30 * 24 * time.Hour
 // A statusReport holds what the status of every domain is read from.
 type statusReport struct {
 	examiner
+	lb          *world.LoadBalancer
 	source      world.CertificateSource
 	own         certset.Index // the spec's certificates, attached or not
 	servesPlain bool          // with no HTTPS
@@ -57,7 +59,7 @@ type statusReport struct {
 func Status(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Domain {
 	r := statusReport{
 		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
-		source:   w.SourceOf(lb.HTTPS), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
+		lb:       lb, source: w.SourceOf(lb.HTTPS), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
 		own: certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
 	}
 	if certMap := w.Live.Resolve(refs.Ref{Project: w.Project}, refs.CertificateMaps, spec.Certificates.Map); lb.HTTPS.IsZero() && w.Exists(certMap) {
@@ -90,14 +92,31 @@ func (r statusReport) domain(name string) Domain {
 	case r.servesPlain:
 		d.State = Live
 	}
-	d.Publish = append(r.challengeRecords(name, c), r.addressRecords(name)...)
+	left := schedule.UntilServed(r.World, r.lb, r.source, name)
+	if r.servesPlain {
+		left = schedule.UntilAnswering(r.World, r.lb)
+	}
+	isSpreading := d.State == Live && left > 0
+	if isSpreading {
+		d.State = Provisioning
+	}
+	when := r.whenToPoint(d.State == Live || d.State == RenewalFailed, c, r.lb.Rules)
+	pointing := r.addressRecords(name, when)
+	d.Publish = append(r.challengeRecords(name, c), pointing...)
 	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
 		d.Zone = zone.Ref.Name
 	}
 	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing) {
 		d.Problems = append(d.Problems, r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
 	}
-	d.Next = strings.TrimSpace(r.next(d, c) + " " + strings.Join(r.forwardedAdvice(name), " "))
+	advice := append([]string{r.next(d, c)}, r.forwardedAdvice(name)...)
+	switch {
+	case isSpreading:
+		advice[0] = "Wait: it is served everywhere within " + human.Duration(left) + "."
+	case when == NowWithGap && len(pointing) > 0:
+		advice = slices.Insert(advice, 0, gapWarning)
+	}
+	d.Next = strings.TrimSpace(strings.Join(advice, " "))
 	return d
 }
 
@@ -159,8 +178,8 @@ func (r statusReport) next(d Domain, c *certset.Certificate) string {
 		return "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
 	case c.HasFailed():
 		return "Fix its DNS, then run apply, which replaces the certificate once."
-	case c.State == certset.Pending && len(d.Publish) > 0:
-		return "Have its owner publish the records shown. Issuance takes up to an hour after that."
+	case c.State == certset.Pending && slices.ContainsFunc(d.Publish, func(record OwnerRecord) bool { return record.When != OnceServed }):
+		return "Have its owner publish the records shown for now. Issuance takes up to an hour after that."
 	case len(d.Problems) > 0:
 		return "Fix the problems shown; apply does so for the records that it derives."
 	case c.State == certset.Pending:

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// activationMargin is allowed between the signing of a leaf and Google calling it active.
-	activationMargin = 5 * time.Minute
+	// ActivationMargin is allowed between the signing of a leaf and Google calling it active.
+	ActivationMargin = 5 * time.Minute
 	// backdating is the most by which Google's authorities set notBefore early.
 	backdating = time.Hour
 )
@@ -35,10 +35,10 @@ func IssuedBy(chain string) time.Time {
 			continue
 		}
 		if logged := lastTimestamp(extension.Value); !logged.Before(leaf.NotBefore) {
-			return logged.Add(activationMargin)
+			return logged.Add(ActivationMargin)
 		}
 	}
-	return leaf.NotBefore.Add(backdating + activationMargin)
+	return leaf.NotBefore.Add(backdating + ActivationMargin)
 }
 
 // lastTimestamp returns the latest time in a list of SCTs, or the zero time if it is malformed.

@@ -14,6 +14,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/converge"
@@ -43,6 +44,8 @@ type Result struct {
 	Notes   []report.Note
 	Publish []diagnosis.OwnerRecord
 	Reads   []reads.Read
+	// Shortcuts are further reads, whose answers could make the plan shorter.
+	Shortcuts []reads.Read
 	// Relies holds the digests of the parts of the load balancer that the plan builds on and does not change.
 	Relies map[refs.Ref]string
 }
@@ -182,7 +185,7 @@ func planFront(d *converge.Draft, decided *decisions) {
 	default:
 		certs = certificates.Keep(d, in)
 	}
-	certs.AwaitIssuance(front.Rules)
+	certs.AwaitService(front.Rules)
 	decided.certificates = certs
 	decided.front = frontends.Retire(d, front, frontends.Names{Coverage: certs.Coverage, Zones: decided.zones, Mirrors: certs.Mirrors})
 }
@@ -193,7 +196,7 @@ func planWithoutFront(d *converge.Draft, decided *decisions) {
 	decided.front = frontends.None(d)
 	if hasOnlyMap := spec.Certificates.Map != "" && !spec.StatesFront(); hasOnlyMap {
 		decided.certificates = certificates.Plan(d, in)
-		decided.certificates.AwaitIssuance(nil)
+		decided.certificates.AwaitService(nil)
 		return
 	}
 	decided.certificates = certificates.Keep(d, in)
@@ -218,7 +221,15 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 		return nil, err
 	}
 	wanted := judge(d, decided)
+	d.ClearStaleLabels()
 	result.Reads = lists.Distinct(append(result.Reads, reads.ForEvidence(d.World, d.LB, d.Spec, wanted.DNS, wanted.Resources)...))
+	for _, service := range decided.tried {
+		if slices.Contains(d.World.Live.Down, service) {
+			result.Reads = append(result.Reads, reads.OfHealth(service))
+		} else {
+			result.Shortcuts = append(result.Shortcuts, reads.OfHealth(service))
+		}
+	}
 	result.Notes, result.Relies = d.Notes(), reliance(d, append(decided.front.Rules, decided.routes.URLMap))
 	result.Steps, err = d.Steps.Sorted()
 	return result, err
@@ -228,9 +239,6 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 // from the final roots, and that no step writes.
 func reliance(d *converge.Draft, roots []refs.Ref) map[refs.Ref]string {
 	digests := map[refs.Ref]string{}
-	if len(d.Steps.All()) == 0 {
-		return digests
-	}
 	reached := d.World.Reachable(roots...)
 	maps.Copy(reached, d.LB.Members)
 	for r := range reached {

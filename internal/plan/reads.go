@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/reads"
@@ -27,5 +29,5 @@ func readsFor(planner func(*intent.Spec, *world.Live) (*Result, error), spec *in
 	if err != nil {
 		return needed // the real plan will say why
 	}
-	return lists.Distinct(append(needed, trial.Reads...))
+	return lists.Distinct(slices.Concat(needed, trial.Reads, trial.Shortcuts))
 }

@@ -13,12 +13,18 @@ type Milestone interface{ milestone() }
 
 // Provided by the backends phase.
 type (
+	// Warm holds once a route has referred to a backend for long enough that front ends know it.
+	Warm struct{ Backend refs.Ref }
 	// Ready holds once a backend that had no traffic is warm and healthy.
 	Ready struct{ Backend refs.Ref }
 	// Working holds once a backend that needs no warming is shown to work now: healthy, or ready.
 	Working struct{ Backend refs.Ref }
 	// Protected holds once any protection that a backend gains is in force everywhere.
-	Protected struct{ Backend refs.Ref }
+	// If it Gains requests, that includes protection from an interrupted run.
+	Protected struct {
+		Backend refs.Ref
+		Gains   bool
+	}
 )
 
 // Provided by the routing phase.
@@ -65,6 +71,7 @@ type (
 	Unvisited struct{ Address netip.Addr }
 )
 
+func (Warm) milestone()           {}
 func (Ready) milestone()          {}
 func (Working) milestone()        {}
 func (Protected) milestone()      {}

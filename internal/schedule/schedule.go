@@ -71,7 +71,7 @@ func (s *Schedule) add(step *Step) *Step {
 	return step
 }
 
-// Sorted returns the finished steps, each after those that it follows.
+// Sorted returns the finished steps, each after those that it follows. Each wait gets what is left of it.
 func (s *Schedule) Sorted() ([]*Step, error) {
 	if err := errors.Join(slices.Concat(s.mistakes, s.unprovided())...); err != nil {
 		return nil, fmt.Errorf("the planner has a fault; please report it: %w", err)
@@ -80,5 +80,5 @@ func (s *Schedule) Sorted() ([]*Step, error) {
 	if cycle, ok := errors.AsType[graph.Cycle[*Step]](err); ok {
 		return nil, refuseCycle(cycle)
 	}
-	return order, err
+	return shorten(order), err
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"slices"
+	"time"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
@@ -32,6 +33,9 @@ type Step struct {
 
 	schedule *Schedule
 	after    []*Step
+
+	isOnRecord bool          // the wait also counts from events before the plan
+	left       time.Duration // what those leave of it
 }
 
 // String returns the step's ID.
@@ -81,6 +85,7 @@ const (
 	Update                Method = "update"
 	Patch                 Method = "patch"
 	Delete                Method = "delete"
+	SetLabels             Method = "setLabels"
 	SetEdgeSecurityPolicy Method = "setEdgeSecurityPolicy"
 	AttachEndpoints       Method = "attachNetworkEndpoints"
 	DetachEndpoints       Method = "detachNetworkEndpoints"

@@ -44,6 +44,15 @@ type Age struct {
 // Left returns what remains of a delay that began with the event: all of it, if the age is unknown.
 func (a Age) Left(delay time.Duration) time.Duration { return max(delay-a.AtLeast, 0) }
 
+// Shown is like Left, but gives nothing unless the record shows the event. It is for a wait
+// that only an interrupted run calls for, which no plan would have without a record.
+func (a Age) Shown(delay time.Duration) time.Duration {
+	if !a.Recent {
+		return 0
+	}
+	return a.Left(delay)
+}
+
 // Latest returns the age of the last of some events. It is unknown if any of theirs is.
 func Latest(first Age, others ...Age) Age {
 	for _, other := range others {

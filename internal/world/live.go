@@ -25,6 +25,7 @@ type Live struct {
 	Unreachable []refs.Ref                 // the zonal and regional collections that Google could not list
 	Absent      []refs.Ref                 // the resources that were asked for by name, and do not exist
 	Denied      []refs.Ref                 // the optional reads that were refused
+	Down        []refs.Ref                 // the backend services that were seen to have no healthy endpoint
 	Quotas      []Quota
 	History     History
 

@@ -162,6 +162,7 @@ func (w *World) observedConfig(r refs.Ref) body.Object {
 			return spelling
 		})
 		view.Resource(o).NormalizeIPs()
+		view.Resource(o).DropWaitingLabel()
 		w.configs[r] = o
 	}
 	return w.configs[r]

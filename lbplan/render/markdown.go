@@ -31,12 +31,12 @@ func Markdown(s lbplan.Summary) string {
 	for i, group := range s.Steps {
 		page.entry(fmt.Sprintf("%d. ", i+1), group.Entry, group.Remark())
 	}
-	page.heading(len(s.Publish), "Records that the domains' owners must publish")
-	page.block("", s.Publish)
 	page.heading(len(s.Notes), "Notes")
 	for _, note := range s.Notes {
 		page.WriteString("- " + prose(note.String()) + "\n")
 	}
+	page.heading(len(s.Publish), "Records that the domains' owners must publish")
+	page.block("", s.Publish)
 	if footer := s.Footer(); footer != "" {
 		page.WriteString("\n" + prose(footer) + "\n")
 	}

@@ -6,10 +6,12 @@
 // the service first. Protection that a backend is to lose stays for now, and is handed back in
 // the [Result], since requests that need it may arrive until the routes have changed.
 //
-// It provides the milestones Ready, Working and Protected. It requires Probed and Routed of the routing phase.
+// It provides the milestones Warm, Ready, Working and Protected. It requires Probed and Routed of the routing phase.
 package backends
 
 import (
+	"cmp"
+
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/intent"
@@ -24,7 +26,7 @@ import (
 type Result struct {
 	// Trials are the copies of services that try new settings. A route must refer to each.
 	Trials []refs.Ref
-	// Tried are the services whose new settings a trial proves.
+	// Tried are the services whose new settings a trial proves, or need none as they are down.
 	Tried []refs.Ref
 	// Weakened are the backends that lose protection last, with their final content.
 	Weakened []converge.Decision
@@ -75,12 +77,19 @@ func Plan(draft *converge.Draft) Result {
 // Weaken takes protection from backends. If requests move, it waits until those that need
 // it have left, which they have once the routes are written and the proxies lead to them.
 func Weaken(d *converge.Draft, weakened []converge.Decision, movedIn refs.Ref, proxies ...refs.Ref) {
+	if len(weakened) == 0 {
+		return
+	}
+	urlMap := cmp.Or(movedIn, d.LB.URLMap)
+	label := schedule.Label{
+		ID: d.Steps.ID("unprotect", urlMap), Action: "let traffic drain", Subject: urlMap.Name,
+		Reason: "Requests that need protection must have left before it goes.",
+	}
 	var drained *schedule.Step
-	if !movedIn.IsZero() && len(weakened) > 0 {
-		drained = d.Steps.Pause(schedule.Label{
-			ID: d.Steps.ID("unprotect", movedIn), Action: "let traffic drain", Subject: movedIn.Name,
-			Reason: "Requests that need protection must have left before it goes.",
-		}, schedule.DrainDelay).Require(schedule.Routed{}).Follow(lists.Map(proxies, d.LastWrite)...)
+	if movedIn.IsZero() { // an interrupted run may have moved them
+		drained = d.Steps.Remainder(label, d.World.Live.Rerouted(d.LB).Shown(schedule.DrainDelay))
+	} else {
+		drained = d.Steps.Pause(label, schedule.DrainDelay).Require(schedule.Routed{}).Follow(lists.Map(proxies, d.LastWrite)...)
 	}
 	for _, decision := range weakened {
 		d.Converge(decision.Ref, decision.Want, converge.AsSpecSays, drained)

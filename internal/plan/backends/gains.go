@@ -11,16 +11,20 @@ import (
 )
 
 // Having some traffic does not show that a backend works. So whatever is to get more is looked
-// at first. None of these waits has a pause, and each ends at its first look if all is well.
+// at first. Each such wait ends at its first look if all is well.
 
 // working returns the waits until a backend, as it will be, is shown to work.
 func (p *planner) working(backend refs.Ref) []*schedule.Step {
 	service := p.World.Service(backend)
 	groups := p.World.UndrainedGroups(service)
-	if !p.World.IsProbed(service) {
-		return p.groupsReady(groups)
+	var settled *schedule.Step
+	if !p.LB.Serving[backend] && p.LastWrite(backend) == nil { // so an earlier change to it was made for no traffic
+		settled = p.Settling(backend, "Its last change must be in force before it takes traffic.")
 	}
-	return []*schedule.Step{p.healthyNow("healthy for more requests", backend, groups, "It must be healthy before it takes more traffic.")}
+	if !p.World.IsProbed(service) {
+		return append(p.groupsReady(groups), settled)
+	}
+	return []*schedule.Step{settled, p.healthyNow("healthy for more requests", backend, groups, "It must be healthy before it takes more traffic.")}
 }
 
 // awaitGainingGroups returns the waits before a write that gives some groups of a serving service more of its traffic.

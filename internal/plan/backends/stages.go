@@ -10,6 +10,11 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
+const (
+	stayHealthy = "The groups that stay must be healthy before others leave."
+	stayInUse   = "The groups that stay must be in use everywhere before others leave."
+)
+
 // stageService changes a backend service in an order that keeps it serving:
 // new groups join, they turn healthy, and only then do old ones leave.
 func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
@@ -25,11 +30,24 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 		p.stageProtection(d, after...)
 	case !w.CanServe(d.Ref, want) && w.CanServe(d.Ref, live):
 		p.Realize(d, after...) // no order keeps it serving
+	case groupsLeave && w.IsProbed(want) && len(lists.OnlyIn(want.Groups(), live.Groups())) == 0 && !p.needsTrial(d):
+		p.stageProtection(d, slices.Concat(after, p.awaitStayingGroups(d))...)
 	case (groupsLeave || handsOver) && w.TypeOfGroups(want).IsProbed():
 		p.swapGroups(d, after)
 	default:
 		p.stageProtection(d, slices.Concat(after, p.awaitGainingGroups(d))...)
 	}
+}
+
+// awaitStayingGroups returns the waits before one write takes groups out of use, where none joins.
+func (p *planner) awaitStayingGroups(d converge.Decision) []*schedule.Step {
+	staying := view.Service(d.Want).GroupsWithCapacity()
+	waits := []*schedule.Step{p.healthy(d.Ref, staying, stayHealthy)}
+	// One that is drained was probed all along. Any other may have joined in an interrupted run.
+	if len(lists.OnlyIn(staying, p.World.Service(d.Ref).GroupsWithCapacity())) == 0 {
+		waits = append(waits, p.Settled(d.Ref, stayInUse))
+	}
+	return waits
 }
 
 func (p *planner) swapGroups(d converge.Decision, after []*schedule.Step) {
@@ -39,8 +57,8 @@ func (p *planner) swapGroups(d converge.Decision, after []*schedule.Step) {
 		p.Problem(d.Path+".backends", "old and new groups must stand side by side for a while, which makes %d, and a service holds %d: change fewer at a time", n, maxBackends)
 	}
 	p.stageProtection(d.With(both), after...)
-	healthy := p.healthy(d.Ref, want.GroupsWithCapacity(), "The groups that stay must be healthy before others leave.")
-	settled := p.Settled(d.Ref, "The groups that stay must be in use everywhere before others leave.")
+	healthy := p.healthy(d.Ref, want.GroupsWithCapacity(), stayHealthy)
+	settled := p.Settled(d.Ref, stayInUse)
 	p.Converge(d.Ref, p.World.Service(d.Ref).WithBackendsOf(want), "The spec no longer sends traffic to some of its groups.", healthy, settled)
 	if last := len(p.Weakened) - 1; last >= 0 && p.Weakened[last].Ref == d.Ref {
 		p.Weakened[last] = d
@@ -73,7 +91,8 @@ func withLeavingGroups(want, live view.Service) view.Service {
 func (p *planner) stageProtection(d converge.Decision, after ...*schedule.Step) {
 	live := p.World.Config(d.Ref)
 	p.hardened[d.Ref] = live != nil && len(view.ProtectionsOnlyIn(d.Want, live)) > 0
-	if lost := view.ProtectionsOnlyIn(live, d.Want); len(lost) > 0 && p.LB.Serving[d.Ref] && p.Spec.URLMap != nil {
+	mayGetRequests := p.LB.Serving[d.Ref] || p.LB.TakesTraffic() && p.World.Live.Rerouted(p.LB).Shown(schedule.DrainDelay) > 0
+	if lost := view.ProtectionsOnlyIn(live, d.Want); len(lost) > 0 && mayGetRequests && p.Spec.URLMap != nil {
 		p.Weakened = append(p.Weakened, d)
 		for _, protection := range lost {
 			d.Want = protection.KeptFrom(live, d.Want)

@@ -15,6 +15,7 @@ import (
 
 // A change to a health check, a port name or a protocol can make every group of a service fail
 // at once. So it is tried first on a trial copy of the service, which takes no traffic.
+// A service that is down already has nothing to lose, and gets the change at once.
 
 // needsTrial reports whether a change could make a service's healthy groups fail.
 func (p *planner) needsTrial(d converge.Decision) bool {
@@ -33,7 +34,12 @@ func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*sched
 	wanted := map[refs.Ref]view.Service{}
 	for _, d := range services {
 		wanted[d.Ref] = d.Want
-		if !p.Refused() && p.LB.Serving[d.Ref] && p.needsTrial(d) {
+		if p.Refused() || !p.LB.Serving[d.Ref] || !p.needsTrial(d) {
+			continue
+		}
+		if p.Tried = append(p.Tried, d.Ref); slices.Contains(p.World.Live.Down, d.Ref) {
+			p.Note("%s has no healthy endpoint, so its new settings are not tried on a copy first.", d.Ref.Short())
+		} else {
 			tried[d.Ref] = p.planTrial(d)
 		}
 	}
@@ -66,10 +72,18 @@ func (p *planner) checksWithNewProbes() []refs.Ref {
 
 // orderProbeChanges changes a health check only once the services that give it up have done so.
 func (p *planner) orderProbeChanges() {
+	const reason = "It must be off its old health check before that check changes."
 	for _, check := range p.checksWithNewProbes() {
 		for _, release := range p.Releases(check) {
 			if service := release.Write.Resource; p.World.CarriesTraffic(p.LB, service) {
-				p.LastWrite(check).Follow(p.Settled(service, "It must be off its old health check before that check changes."))
+				p.LastWrite(check).Follow(p.Settled(service, reason))
+			}
+		}
+		for _, service := range p.World.OfKind(refs.BackendServices) { // one may have given it up in an interrupted run
+			live := p.World.Before.Service(service)
+			if p.LB.Serving[service] && p.World.IsProbed(live) && !slices.Contains(live.HealthChecks(), check) {
+				label := schedule.Label{ID: p.Steps.ID("settle earlier change to", service), Action: "let a change spread", Subject: service.Name, Reason: reason}
+				p.LastWrite(check).Follow(p.Steps.Remainder(label, p.World.Live.Unsettled(schedule.ConfigDelay, service)))
 			}
 		}
 	}
@@ -79,7 +93,6 @@ func (p *planner) orderProbeChanges() {
 // to be healthy under its new settings.
 func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
 	live, want := p.World.Service(d.Ref), view.Service(d.Want)
-	p.Tried = append(p.Tried, d.Ref)
 	check := cmp.Or(want.HealthChecks()...)
 	probe := view.HealthCheck(p.World.Config(check))
 	if newProbe := p.newProbes[check]; newProbe != nil {

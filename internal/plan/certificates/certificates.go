@@ -46,9 +46,9 @@ type Result struct {
 	LetGo []string
 	// Mirrors are the secondary proxies that get the same certificates as the main one.
 	Mirrors []refs.Ref
-	// AwaitIssuance lets an apply end only once the spec's certificates are issued.
+	// AwaitService lets an apply end only once the spec's certificates are issued, and its new names are served.
 	// Call it once the final rules are known.
-	AwaitIssuance func(rules []refs.Ref)
+	AwaitService func(rules []refs.Ref)
 }
 
 // A planner holds one run of this phase.
@@ -61,6 +61,8 @@ type planner struct {
 	switching bool            // from a source that serves to another
 	inherited map[string]bool // wildcards that cover a name which is served now, and is no longer listed
 	mirrors   []refs.Ref
+	// replacedBy gives the new names that must be served before a dropped one goes.
+	replacedBy map[string][]string
 
 	kept           map[refs.Ref]bool   // certificates and authorizations that stay
 	authorizations map[string]refs.Ref // by domain
@@ -126,6 +128,7 @@ func (p *planner) plan() {
 	if p.Names = desired.Domains; p.ProblemCount() > known {
 		return
 	}
+	p.findReplacedNames()
 	if mode == intent.MapMode {
 		p.planMap(desired, certMap)
 	} else {
@@ -140,7 +143,7 @@ func (p *planner) finish() Result {
 		p.Names = p.ServedNow()
 	}
 	p.provide()
-	return Result{Coverage: p.Coverage, LetGo: slices.Sorted(maps.Keys(p.letGo)), Mirrors: p.mirrors, AwaitIssuance: p.awaitIssuance}
+	return Result{Coverage: p.Coverage, LetGo: slices.Sorted(maps.Keys(p.letGo)), Mirrors: p.mirrors, AwaitService: p.awaitService}
 }
 
 // hasTraffic reports whether a domain is served now, or covers a name that is.

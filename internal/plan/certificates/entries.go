@@ -208,7 +208,7 @@ func (m *mapPlanner) vacated(name string) *schedule.Step {
 		return nil
 	}
 	label := schedule.Label{ID: m.Steps.ID("quiet", m.live.Map), Action: "let traffic drain", Subject: m.live.Map.Name, Reason: "The proxy may have had it until a moment ago."}
-	return m.Steps.Pause(label, schedule.CertificateDelay)
+	return m.Steps.Pause(label, schedule.CertificateDelay).Since(m.World.LetGo(m.LB, m.live.Map))
 }
 
 // removeEntry deletes the spec's entry for a name that it no longer has, once other
@@ -221,6 +221,7 @@ func (m *mapPlanner) removeEntry(host string) {
 		if m.wanted[wildcard] && m.live.Serves(host) {
 			successors = append(successors, wildcard)
 		}
+		successors = append(successors, lists.Filter(m.replacedBy[host], func(name string) bool { return m.CertificateFor(name) != nil })...)
 	}
 	cannotServe := func(name string) bool { return m.Final[name] == nil || m.Final[name].State == certset.Failed }
 	if i := slices.IndexFunc(successors, cannotServe); i >= 0 {

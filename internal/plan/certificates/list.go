@@ -22,6 +22,7 @@ func (p *planner) planList(desired certset.Desired) {
 	live := p.World.ListOf(p.Proxy)
 	desired.Attached = lists.Filter(live, p.fits)
 	desired.Spare, desired.Serving = lists.OnlyIn(desired.Spare, desired.Attached), lists.OnlyIn(p.Before.All, desired.Attached)
+	desired.ReplacedBy = p.replacedBy
 	slots, wayOut := certset.ManagerSlots, "Remove a certificate, or use wildcards."
 	if p.mode == intent.ComputeMode {
 		slots, wayOut = certset.ComputeSlots, "Set certificates.mode to map (list on a regional type), which holds far more; the move has no gap."

@@ -2,6 +2,7 @@ package certificates
 
 import (
 	"slices"
+	"time"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/intent"
@@ -35,7 +36,7 @@ func (m *mapPlanner) attach() {
 	spread := m.Steps.Pause(schedule.Label{
 		ID: m.Steps.ID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name,
 		Reason: "Some front ends serve from the list until then.",
-	}, schedule.CertificateDelay, m.switched)
+	}, schedule.CertificateDelay, m.switched).Since(m.proxiesChanged())
 	m.patchProxies(view.CertificateListPatch(nil), "The map serves alone.", spread).ShowAction("empty the certificate list")
 }
 
@@ -63,20 +64,25 @@ func (m *mapPlanner) mapFilled() []*schedule.Step {
 			after = append(after, m.entryWrites[name]...)
 		}
 	}
-	served := lists.Filter(m.Names, m.hasTraffic)
+	served := slices.Concat(lists.Filter(m.Names, m.hasTraffic), m.replacingBeforeSwitch())
 	if len(served) == 0 {
 		return after
 	}
+	var left time.Duration
 	for _, name := range served {
 		if final := m.CertificateFor(name); final == nil || m.World.AwaitsTraffic(final) {
 			m.Problem(m.Spec.DomainPath(name), "%s is served now, and the map has no certificate for it that can be issued beforehand", name)
 		}
 		after = append(after, m.ready(name)...)
+		if final := m.CertificateFor(name); final != nil {
+			entries := []refs.Ref{m.live.Entries[m.live.Key(name)], m.live.Entries[world.Primary]}
+			left = max(left, m.leftToLoad(final), m.World.Live.ChangedLast(entries...).Left(schedule.CertificateDelay))
+		}
 	}
 	return []*schedule.Step{m.Steps.Pause(schedule.Label{
 		ID: m.Steps.ID("fill", certMap), Action: "let certificates spread", Subject: certMap.Name,
 		Reason: "The map takes over every name at once, so each must be served from it first.",
-	}, schedule.CertificateDelay, append(after, m.entryActive(world.Primary))...)}
+	}, schedule.CertificateDelay, append(after, m.entryActive(world.Primary))...).Left(left)}
 }
 
 // switchToList leaves a map, or a list of the other kind, once the new list covers all that is served.
@@ -91,7 +97,7 @@ func (p *planner) switchToList(live, final []*certificate) {
 		}
 		needed = append(needed, c)
 	}
-	needed = append(needed, p.servingUnwantedNames(final)...)
+	needed = slices.Concat(needed, p.servingUnwantedNames(final), lists.Map(p.replacingBeforeSwitch(), p.CertificateFor))
 	after := lists.Map(lists.Distinct(needed), p.spread)
 	if !final[0].Works() {
 		first := []*certificate{world.Best(append(needed, final...))}

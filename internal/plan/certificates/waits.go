@@ -11,6 +11,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -58,6 +59,26 @@ func (p *planner) canBeIssued(c *certificate, rules []refs.Ref) bool {
 	return c.State == certset.Pending && (getsTraffic || !p.World.NeedsTraffic(c))
 }
 
+// awaitService adds the waits with which a run ends, though no step may need them.
+func (p *planner) awaitService(rules []refs.Ref) {
+	p.awaitIssuance(rules)
+	if !slices.ContainsFunc(rules, func(rule refs.Ref) bool { return p.World.Rule(rule).IsHTTPS() }) {
+		return
+	}
+	hadHTTPS := slices.ContainsFunc(p.World.RulesTo(refs.TargetHTTPSProxies, p.LB.Rules), p.World.Exists)
+	for _, name := range p.Names {
+		c := p.CertificateFor(name)
+		if isOnItsWay := c != nil && (c.Works() || p.issuances[c.Ref] != nil); isOnItsWay && (!hadHTTPS || p.isNew(name)) {
+			p.Steps.StepsFor(schedule.Serves{Name: name})
+		}
+	}
+}
+
+// isNew reports whether a name is not served yet, or not everywhere.
+func (p *planner) isNew(name string) bool {
+	return !p.Before.Serves(name) || schedule.UntilServed(p.World, p.LB, p.Before, name) > 0
+}
+
 func (p *planner) awaitIssuance(rules []refs.Ref) {
 	for _, name := range p.Names {
 		c := p.Final[name]
@@ -82,10 +103,25 @@ func delayOf(c *certificate) time.Duration {
 }
 
 // spread returns a wait until a certificate, as attached so far, is served everywhere.
-// It may have been issued a moment ago, so the whole time is waited.
 func (p *planner) spread(c *certificate) *schedule.Step {
 	label := schedule.Label{ID: p.Steps.ID("spread", c.Ref), Action: "let a certificate spread", Subject: subjectOf(c), Reason: takesToSpread}
-	return p.Steps.Pause(label, delayOf(c), p.issued(c), p.Usable(c.Ref)).Follow(p.attachments[c]...)
+	return p.Steps.Pause(label, delayOf(c), p.issued(c), p.Usable(c.Ref)).Follow(p.attachments[c]...).Left(p.leftToLoad(c, p.World.UsersOf(c.Ref)...))
+}
+
+// leftToLoad returns what the record leaves of the time that a certificate takes to be served from
+// its holders: since it was issued or uploaded, and since the last write to each, which may have attached it.
+func (p *planner) leftToLoad(c *certificate, holders ...refs.Ref) time.Duration {
+	live := p.World.Live
+	since := live.Changed(c.Ref)
+	if c.Managed {
+		since = live.Issued(c.Ref)
+	}
+	return max(since.Left(delayOf(c)), live.ChangedLast(lists.Filter(holders, p.World.IsLive)...).Left(schedule.UploadedDelay))
+}
+
+// proxiesChanged returns the age of the last write to the main proxy or a mirror.
+func (p *planner) proxiesChanged() world.Age {
+	return p.World.Live.ChangedLast(append([]refs.Ref{p.Proxy}, p.mirrors...)...)
 }
 
 // firstToServe returns a wait until the first of some certificates to be issued is served everywhere.
@@ -115,12 +151,13 @@ func (p *planner) serves(name string) *schedule.Step {
 	if c == nil {
 		return nil
 	}
-	delay := delayOf(c)
+	live, delay, sinceProxy := p.World.Live, delayOf(c), schedule.UploadedDelay
 	if c.Ref.Kind == refs.Certificates && lbtype.IsEdge(p.LB.Type) {
-		delay = schedule.CertificateDelay // it is in a map, which may have been attached a moment ago
+		delay, sinceProxy = schedule.CertificateDelay, schedule.CertificateDelay // it is in a map, which may be newly attached
 	}
 	label := schedule.Label{ID: "serve " + name + " with " + c.Ref.Name, Action: "let a certificate spread", Subject: name, Reason: takesToSpread}
-	return p.Steps.Pause(label, delay, p.ready(name)...).Follow(p.switched)
+	s := p.Steps.Pause(label, delay, p.ready(name)...).Follow(p.switched)
+	return s.Left(p.leftToLoad(c, p.Before.Entries[p.Before.Key(name)]), p.proxiesChanged().Left(sinceProxy), live.Unsettled(sinceProxy, p.LB.Rules...))
 }
 
 // entryActive returns a wait until a name's entry is ACTIVE, or nil if it is, or there is none.

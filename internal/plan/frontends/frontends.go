@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/intent"
@@ -106,6 +107,10 @@ func PlanRules(d *converge.Draft, front Front) Front {
 		p.DiscardUndecided(refs.SSLPolicies)
 	}
 	p.provide()
+	// A run ends once names are served. With HTTPS, the certificates phase sees to that.
+	if p.HTTPS.IsZero() && (!slices.ContainsFunc(p.LB.Rules, p.World.Exists) || schedule.UntilAnswering(p.World, p.LB) > 0) {
+		p.Steps.StepsFor(schedule.Answering{})
+	}
 	return p.Front
 }
 
@@ -116,24 +121,32 @@ func (p *planner) provide() {
 }
 
 // answering returns a wait until every final rule answers everywhere, or nil if
-// the rules' own timestamps prove that they do.
+// the record, or else their own timestamps, prove that they do.
 func (p *planner) answering() *schedule.Step {
 	delay := schedule.FrontendDelay
 	if !p.HTTPS.IsZero() {
 		delay = schedule.CertificateDelay // it also needs the proxy's certificates, which may have just changed
 	}
-	isNew := func(rule refs.Ref) bool {
-		created := view.Resource(p.World.Live.Resources[rule]).Created()
-		return !created.IsZero() && p.World.Live.ObservedAt.Sub(created) < delay
+	live, left := p.World.Live, time.Duration(0)
+	for _, rule := range p.Rules {
+		created := view.Resource(live.Resources[rule]).Created()
+		switch age := live.Changed(rule); {
+		case age.Known:
+			left = max(left, age.Left(delay))
+		case live.Created(rule).Known:
+			left = max(left, live.Created(rule).Left(delay))
+		case !created.IsZero() && live.ObservedAt.Sub(created) < delay:
+			left = delay
+		}
 	}
-	if len(p.ruleWrites) == 0 && !slices.ContainsFunc(p.Rules, isNew) {
+	if len(p.ruleWrites) == 0 && left == 0 {
 		return nil
 	}
 	names := lists.Map(p.Rules, func(rule refs.Ref) string { return rule.Name })
 	return p.Steps.Pause(schedule.Label{
 		ID: "answer " + strings.Join(names, " "), Action: "let new frontends spread", Subject: p.Spec.Name,
 		Reason: "A new forwarding rule takes minutes to answer everywhere.",
-	}, delay, p.ruleWrites...)
+	}, delay, p.ruleWrites...).Left(left)
 }
 
 // chooseListeners decides what HTTP does, and returns whether HTTPS is served.

@@ -87,8 +87,8 @@ func (p *retirer) retireRules() {
 		if p.endsPlainHTTP(rule) {
 			p.awaitHTTPS(deletion)
 		}
-		if p.HTTPS.IsZero() && p.LastWrite(p.HTTP) != nil {
-			deletion.Follow(p.Settled(p.HTTP, "HTTP must have stopped redirecting before HTTPS goes."))
+		if p.HTTPS.IsZero() && !p.HTTP.IsZero() {
+			deletion.Follow(p.Settling(p.HTTP, "HTTP must have stopped redirecting before HTTPS goes."))
 		}
 		if rule.IsHTTPS() && p.Spec.HTTPS == intent.None && len(p.Rules) > 0 {
 			continue // HTTPS goes from every address, so DNS has nowhere to move it

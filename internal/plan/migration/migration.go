@@ -60,8 +60,7 @@ func nextStage(stage string) string {
 	return view.TestAllTraffic
 }
 
-// migrate returns the wait after the last stage of r. The stage that is live may have
-// begun a moment ago, so its wait starts again.
+// migrate returns the wait after the last stage of r. The stage that is live counts from the last write to r.
 func migrate(d *converge.Draft, r refs.Ref, fields view.Migration, after ...*schedule.Step) *schedule.Step {
 	d.Locate(r, "type")
 	stage := fields.Stage(d.World.Raw(r))
@@ -74,7 +73,7 @@ func migrate(d *converge.Draft, r refs.Ref, fields view.Migration, after ...*sch
 			inEffect = d.Steps.Pause(schedule.Label{
 				ID: d.Steps.ID("stage "+stage, r), Action: "let a migration stage take effect", Subject: r.Name,
 				Reason: "Google asks for a pause after each stage; this one is " + stage + ".",
-			}, schedule.MigrationDelay, d.LastWrite(r))
+			}, schedule.MigrationDelay, d.LastWrite(r)).Since(d.World.Live.Changed(r))
 		}
 		if stage == view.Migrated {
 			return inEffect

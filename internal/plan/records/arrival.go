@@ -72,7 +72,7 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 	routed := p.Steps.Pause(schedule.Label{
 		ID: p.Steps.ID("route"+suffix, p.URLMap), Action: "let a change spread", Subject: p.URLMap.Name,
 		Reason: "The routes must be in force everywhere before a name moves here.",
-	}, schedule.ConfigDelay).Require(routesWritten, schedule.RulesWritten{})
+	}, schedule.ConfigDelay).Require(routesWritten, schedule.RulesWritten{}).Since(p.World.Live.Rerouted(p.LB))
 	if p.Spec.HTTP == intent.Serve {
 		routed.Follow(p.LastWrite(p.HTTP))
 	}
@@ -88,7 +88,7 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 			Reason: "It must be healthy before a name moves here.",
 		}
 		wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
-		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)))
+		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend)))
 	}
 	return after
 }

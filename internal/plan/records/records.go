@@ -55,6 +55,7 @@ type planner struct {
 
 	addresses world.Addresses
 	wanted    map[string]bool
+	old       oldSets
 	sites     map[*world.Zone]*dnszone.Site
 	removed   map[string]*removedDomain
 	router    *routes.Router // made when first needed
@@ -80,7 +81,7 @@ var actions = map[dnszone.Role]string{
 func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	p := &planner{
 		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
-		sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
+		old: readOldSets(draft.World.Live, in.Zones), sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
 		changed: map[*world.Zone]*world.ChangedZone{}, steps: map[*world.ChangedZone][]*schedule.Step{}, order: lateOrder{},
 		readdressed: map[owner][]*schedule.Step{}, takeOvers: map[owner]*schedule.Step{},
 		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
@@ -91,7 +92,9 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	changed := lists.Map(p.Zones.All, p.planZone)
 	for _, z := range changed {
 		p.tieAliases(z)
+		p.outliveOldAliases(z)
 	}
+	p.outliveRemovedRecords()
 	schedule.Provide(p.Steps, func(m schedule.Validatable) []*schedule.Step { return p.validating[m.Certificate] })
 	schedule.Provide(p.Steps, func(m schedule.RecordsExpired) []*schedule.Step { return p.expiring[m.Resource] })
 	schedule.Provide(p.Steps, func(m schedule.Unvisited) []*schedule.Step { return p.unvisited(m, changed) })
@@ -139,7 +142,7 @@ func (p *planner) afterChange(earlier *schedule.Step, change dnszone.Change) *sc
 // expired returns a wait until resolvers no longer hold the records that a step deletes.
 func (p *planner) expired(s *schedule.Step) *schedule.Step {
 	label := schedule.Label{ID: "expire " + s.ID, Action: "let cached records expire", Subject: s.Subject, Reason: "Resolvers keep the records for their TTL."}
-	return p.Steps.Pause(label, longestTTL(s.Records.Delete), s)
+	return p.Steps.Pause(label, longestTTL(s.Records.Delete), s).Left(leftOf(p.old.like(s.Records.Delete)))
 }
 
 // tie gives a change the edges that its role calls for.

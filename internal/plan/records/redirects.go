@@ -10,7 +10,7 @@ import (
 	"github.com/safelb/safelb/routes"
 )
 
-// Nothing shows when a certificate was issued. One that was made within this time may be
+// Where nothing shows when a certificate was issued, one that was made within this time may be
 // from an interrupted run, and not be served everywhere yet.
 const recently = 2*schedule.IssuanceEstimate + schedule.CertificateDelay
 
@@ -28,22 +28,34 @@ func (p *planner) reachable(m schedule.Reachable) (after []*schedule.Step) {
 	for _, zone := range p.Zones.ForAddress(name) {
 		z := p.changed[zone]
 		changes := p.addressChanges(p.path(z, name, afterPlan))
-		if len(changes) == 0 || p.destination(z.Index, name).OnlyHere() {
+		if p.destination(z.Index, name).OnlyHere() {
+			changes = nil
+		}
+		left := p.untilResolved(p.path(z, name, beforePlan))
+		if len(changes) == 0 && left == 0 {
 			continue
 		}
 		after = append(after, p.Steps.Pause(schedule.Label{
 			ID: p.Steps.RecordID("resolve", z.Ref, name), Action: "let cached records expire", Subject: name,
 			Reason: "Resolvers keep the old answer, or the lack of one, and a redirect to this name must wait for them.",
-		}, p.cacheTime(p.path(z, name, beforePlan)), changes...))
+		}, p.cacheTime(p.path(z, name, beforePlan)), changes...).Left(left))
 	}
 	return after
 }
 
 func (p *planner) hasLongServed(name string) bool {
+	if !p.World.Live.History.ReadAt.IsZero() {
+		return p.Before.Serves(name) && schedule.UntilServed(p.World, p.LB, p.Before, name) == 0 && !slices.ContainsFunc(p.Before.Offers(name), p.isJustIssued)
+	}
 	return p.Before.Serves(name) && slices.ContainsFunc(p.Before.Offers(name), func(c *certset.Certificate) bool {
 		isRecent := p.World.Live.ObservedAt.Sub(view.Resource(p.World.Live.Resources[c.Ref]).Created()) < recently
 		return world.ListSource([]*certset.Certificate{c}).Serves(name) && !isRecent
 	})
+}
+
+// isJustIssued allows the margin that a write needs.
+func (p *planner) isJustIssued(c *certset.Certificate) bool {
+	return p.World.Live.FirstIssued(c.Ref).Known && p.World.Live.Issued(c.Ref).Left(schedule.CertificateDelay) > 0
 }
 
 // awaitRedirectTarget holds back the take-over of a host that this load balancer redirects to a name with no address yet.

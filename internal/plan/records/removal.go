@@ -144,3 +144,17 @@ func (p *planner) tieRemoval(change dnszone.Change, s *schedule.Step) {
 		p.expiring[r] = append(p.expiring[r], p.expired(s))
 	}
 }
+
+// outliveRemovedRecords keeps what a removed domain leaves until resolvers have dropped the records that an earlier run removed.
+func (p *planner) outliveRemovedRecords() {
+	for _, domain := range slices.Sorted(maps.Keys(p.removed)) {
+		removed := p.removed[domain]
+		sets := lists.Filter(p.old.byName[domain], func(set world.OldSet) bool { return world.DecidesAddress(set.RecordSet) })
+		for _, challenge := range removed.Challenges {
+			sets = append(sets, p.old.byName[hostname.Fold(challenge.Name)]...)
+		}
+		for _, r := range removed.outlived {
+			p.expiring[r] = append(p.expiring[r], p.forgotten("the domain "+domain, sets))
+		}
+	}
+}

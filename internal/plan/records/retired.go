@@ -1,6 +1,8 @@
 package records
 
 import (
+	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 )
 
 // unvisited keeps a retired frontend until DNS has left its address and the TTL has passed.
@@ -36,19 +39,53 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 	for _, s := range after {
 		ttl = max(ttl, longestTTL(s.Records.Delete))
 	}
+	label := schedule.Label{ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(), Reason: "Resolvers keep the old address for its TTL."}
+	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names))}
 	if len(probes) > 0 {
-		after = []*schedule.Step{p.Steps.Wait(schedule.Label{
+		moved := p.Steps.Wait(schedule.Label{
 			ID: "moved " + ip.String(), Action: "wait for DNS to move", Subject: ip.String(),
 			Reason: "The old frontend stays until public DNS gives the new address for each name, and the old one for none.",
-		}, schedule.Wait{Until: schedule.UntilMoved, Names: probes, Addresses: []netip.Addr{ip}, Rules: p.Rules}, after...).Require(schedule.Answering{})}
+		}, schedule.Wait{Until: schedule.UntilMoved, Names: probes, Addresses: []netip.Addr{ip}, Rules: p.Rules}, after...).Require(schedule.Answering{})
+		if len(after) == 0 && p.old.isComplete {
+			ttl = min(ttl, schedule.UnknownTTL) // the record covers what the spec's zones have answered
+		}
+		return append(waits, moved, p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("moved", probes), label, ttl, moved).Follow(after...))
 	}
-	if ttl > 0 {
-		after = []*schedule.Step{p.Steps.Pause(schedule.Label{
-			ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(),
-			Reason: "Resolvers keep the old address for its TTL.",
-		}, ttl, after...).Require(schedule.Answering{})}
+	if ttl == 0 {
+		return append(waits, after...)
 	}
-	return after
+	expired := p.Steps.Pause(label, ttl, after...)
+	switch {
+	case len(after) > 0 || !p.old.isComplete:
+		expired.Require(schedule.Answering{})
+	case len(names) > 0:
+		expired.Left(0) // an earlier run moved them all
+	default: // with no name to go by, it counts from when the final rules answer
+		expired.Require(schedule.Answering{}).Left(p.untilRulesAreAged(ttl + schedule.CertificateDelay))
+	}
+	return append(waits, expired)
+}
+
+// oldSetsLeadingTo returns the earlier sets that held an address, and the earlier aliases of some names, which may have led to it.
+func (p *planner) oldSetsLeadingTo(ip netip.Addr, names []string) []world.OldSet {
+	sets := slices.Clone(p.old.byTarget[ip.String()])
+	for _, name := range names {
+		sets = append(sets, lists.Filter(p.old.byName[name], func(set world.OldSet) bool { return world.IsAliasSet(set.RecordSet) })...)
+	}
+	return sets
+}
+
+// ruleOn returns the last to go of the rules that are deleted from an address, which is one for HTTPS if it has any.
+func (p *planner) ruleOn(ip netip.Addr) refs.Ref {
+	rules := lists.Filter(p.LB.Rules, func(r refs.Ref) bool { return p.IsDeleted(r) && p.World.Before.Rule(r).IP() == ip })
+	return cmp.Or(append(p.World.RulesTo(refs.TargetHTTPSProxies, rules), rules...)...)
+}
+
+func (p *planner) untilRulesAreAged(age time.Duration) (left time.Duration) {
+	for _, rule := range p.Rules {
+		left = max(left, min(p.World.Live.Created(rule).Left(age), schedule.UnknownTTL))
+	}
+	return left
 }
 
 // namesThatMove returns the names that stay served, and how long resolvers may keep their addresses.

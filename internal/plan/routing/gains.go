@@ -12,13 +12,21 @@ import (
 	"github.com/safelb/safelb/routes"
 )
 
-// isStandingBy reports whether Google probes a backend already, as it does one of weight 0, and
-// the plan leaves it as it is. Its health then shows that it is warm.
+// isStandingBy reports whether the live map refers to a backend, if only at weight 0, and the plan leaves it as it is.
+// It is then warm. If Google probes it, its health shows that. Any other was warmed before the map came to refer to it.
 func (p *planner) isStandingBy(backend refs.Ref) bool {
-	service := p.World.Service(backend)
 	isWritten := func(r refs.Ref) bool { return p.LastWrite(r) != nil }
 	isRouted := slices.Contains(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp().RoutedBackends(), backend)
-	return p.World.IsProbed(service) && isRouted && !slices.ContainsFunc(append(service.HealthChecks(), backend), isWritten)
+	return isRouted && !slices.ContainsFunc(append(p.World.TargetsOf(backend), backend), isWritten)
+}
+
+// unprobedStandbys returns the backends that the routes start to refer to at weight 0, and that have no health to show that they are warm.
+func (p *planner) unprobedStandbys(want view.URLMap) []refs.Ref {
+	if !p.LB.TakesTraffic() {
+		return nil
+	}
+	known := slices.Concat(want.ServingBackends(), p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp().RoutedBackends())
+	return lists.Filter(lists.OnlyIn(want.RoutedBackends(), known), func(backend refs.Ref) bool { return !p.World.IsProbed(p.World.Service(backend)) })
 }
 
 // awaitGainers returns the waits until each backend that is warm, and is to get more traffic, is shown to work.
@@ -26,7 +34,7 @@ func (p *planner) awaitGainers(moved routes.Difference) (waits []*schedule.Step)
 	for _, backend := range p.gainers(moved) {
 		if p.LB.Serving[backend] || p.LB.TakesTraffic() && p.isStandingBy(backend) {
 			p.Warming = append(p.Warming, backend)
-			waits = append(waits, p.Steps.StepsFor(schedule.Working{Backend: backend})...)
+			waits = append(waits, p.Steps.StepsFor(schedule.Working{Backend: backend}, schedule.Protected{Backend: backend, Gains: true})...)
 		}
 	}
 	return waits

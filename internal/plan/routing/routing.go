@@ -6,7 +6,7 @@
 // The last, once all is ready, moves the requests. Package routes checks the map, and works out
 // which requests move.
 //
-// It provides the milestones Probed, RoutedEarly and Routed. It requires Ready, Working and
+// It provides the milestones Probed, RoutedEarly and Routed. It requires Warm, Ready, Working and
 // Protected of the backends phase, and Reachable of the records phase.
 package routing
 
@@ -101,7 +101,11 @@ func (p *planner) plan() {
 	ready := p.prepareBackends(want)
 	plain := w.Proxy(p.LB.HTTP).URLMap()
 	plainWant := p.followReplacements(plain)
-	p.writeWarmUp(from)
+	standbys := p.unprobedStandbys(want)
+	p.writeWarmUp(from, slices.Concat(p.Warming, standbys))
+	for _, backend := range standbys {
+		ready = append(ready, p.Steps.StepsFor(schedule.Warm{Backend: backend})...)
+	}
 	for _, backend := range p.Warming {
 		ready = append(ready, p.Steps.StepsFor(schedule.Ready{Backend: backend})...)
 	}
@@ -203,13 +207,13 @@ func (p *planner) followReplacements(urlMap refs.Ref) view.URLMap {
 }
 
 // writeWarmUp refers to the warming backends from the live map, unless it does already.
-func (p *planner) writeWarmUp(urlMap refs.Ref) {
+func (p *planner) writeWarmUp(urlMap refs.Ref, warming []refs.Ref) {
 	live := p.World.URLMap(urlMap)
-	if p.cold = lists.Set(lists.OnlyIn(p.Warming, live.RoutedBackends())); len(p.cold) == 0 {
+	if p.cold = lists.Set(lists.OnlyIn(warming, live.RoutedBackends())); len(p.cold) == 0 {
 		return
 	}
 	bare := live.WithoutWarmUp()
-	warmed := bare.WithWarmUp(lists.OnlyIn(p.Warming, bare.RoutedBackends()))
+	warmed := bare.WithWarmUp(lists.OnlyIn(warming, bare.RoutedBackends()))
 	if refusal := p.firstError(warmed); refusal != "" && p.firstError(live) == "" {
 		p.Problem("urlMap", "the live map has no room for the route that warms a new backend: %s", refusal)
 	}
