@@ -121,7 +121,12 @@ func (x *Index) answering(name string) *node {
 }
 
 // NegativeTTL returns how many seconds resolvers may remember that a name has no record.
-func (x *Index) NegativeTTL() int64 { return x.negativeTTL() }
+func (x *Index) NegativeTTL() int64 {
+	if x.negativeTTL == nil {
+		return defaultTTL
+	}
+	return x.negativeTTL()
+}
 
 // parseNegativeTTL returns how long the lack of a record is cached (RFC 2308).
 func (x *Index) parseNegativeTTL() int64 {

@@ -111,7 +111,7 @@ func locate(collection refs.Ref, item body.Object) (refs.Ref, error) {
 
 // Get returns a copy of a resource's JSON, or nil if it was not found.
 func (s *State) Get(r refs.Ref) map[string]any {
-	if s.resources[r] == nil {
+	if s == nil || s.resources[r] == nil {
 		return nil
 	}
 	return body.Clone(s.resources[r])
@@ -119,14 +119,20 @@ func (s *State) Get(r refs.Ref) map[string]any {
 
 // Decode fills one of Google's messages, such as a computepb.UrlMap, from a resource.
 func (s *State) Decode(r refs.Ref, into proto.Message) error {
-	if s.resources[r] == nil {
+	if s == nil || s.resources[r] == nil {
 		return fmt.Errorf("%s was not found", r)
+	}
+	if into == nil || !into.ProtoReflect().IsValid() {
+		return fmt.Errorf("there is no message to decode %s into", r)
 	}
 	return body.ToMessage(s.resources[r], into)
 }
 
 // List returns the resources of a kind, in every place, sorted.
 func (s *State) List(kind refs.Kind) []refs.Ref {
+	if s == nil {
+		return nil
+	}
 	var found []refs.Ref
 	for r := range s.resources {
 		if r.Kind == kind {

@@ -47,6 +47,9 @@ type Violation struct {
 //
 // The error is a [*Violation], or wraps [ErrUndecided], or [ErrAltered] if the steps do not form a graph.
 func Verify(plan *Plan, live *State) error {
+	if plan == nil {
+		return errors.New("there is no plan to verify")
+	}
 	if plan.Empty() {
 		return nil
 	}
