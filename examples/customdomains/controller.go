@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
@@ -10,12 +11,11 @@ import (
 
 // controller keeps customers' domains on a certificate map that something else made.
 // It changes only the entries, certificates and authorizations that carry its name.
+// It keeps nothing between passes, since waits count from the cloud's own record.
 type controller struct {
 	cloud                         *gcp.Client
 	project, name, certificateMap string
-
-	// previous lets timed waits run on from pass to pass. A restart only starts them again.
-	previous *gcp.Result
+	now                           func() time.Time // the clock of cloud
 }
 
 // reconcile makes one pass: it does what can be done now, and waits for nothing.
@@ -37,9 +37,9 @@ func (c *controller) reconcile(ctx context.Context, domains []string) (*gcp.Resu
 		return nil, err
 	}
 	// A domain that has left the list is meant to stop being served. No other hazard is.
-	c.previous, err = c.cloud.Apply(ctx, plan, gcp.NeverBlock(), gcp.Resume(c.previous), gcp.Allow(lbplan.DropsDomain))
+	result, err := c.cloud.Apply(ctx, plan, gcp.NeverBlock(), gcp.Allow(lbplan.DropsDomain))
 	if errors.Is(err, gcp.ErrStale) {
-		return c.previous, nil // the next pass plans from what is there by then
+		return result, nil // the next pass plans from what is there by then
 	}
-	return c.previous, err
+	return result, err
 }

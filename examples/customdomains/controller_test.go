@@ -45,7 +45,7 @@ func start(customers int) *gcpsim.Server {
 }
 
 func newController(t *testing.T, sim *gcpsim.Server) *controller {
-	return &controller{cloud: must(gcp.NewSimClient(t.Context(), sim)), project: "acme", name: "customers", certificateMap: "edge"}
+	return &controller{cloud: must(gcp.NewSimClient(t.Context(), sim)), project: "acme", name: "customers", certificateMap: "edge", now: sim.Now}
 }
 
 func customer(i int) string { return fmt.Sprintf("shop.customer%d.example", i) }
@@ -156,13 +156,20 @@ func TestPassTellsOwnersWhatToPublish(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "domains.txt")
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
-		c, log := newController(t, start(0)), slog.New(slog.NewTextHandler(&out, nil))
+		c, due, log := newController(t, start(0)), &schedule{}, slog.New(slog.NewTextHandler(&out, nil))
 		must(0, os.WriteFile(file, []byte(customer(1)+"\r\n"), 0o600))
-		if err := pass(t.Context(), c, file, log); err != nil || !strings.Contains(out.String(), "authorize.certificatemanager.goog.") {
+		if err := pass(t.Context(), c, file, due, log); err != nil || !strings.Contains(out.String(), "authorize.certificatemanager.goog.") {
 			t.Errorf("got %v, and no CNAME in:\n%s", err, &out)
 		}
+		for _, isDue := range []bool{false, true} {
+			out.Reset()
+			if err := pass(t.Context(), c, file, due, log); err != nil || (out.Len() > 0) != isDue || due.next.Sub(c.now()) > 5*time.Minute {
+				t.Errorf("due: %t; got %v, the next pass at %s, and:\n%s", isDue, err, due.next, &out)
+			}
+			time.Sleep(due.next.Sub(c.now()))
+		}
 		must(0, os.WriteFile(file, nil, 0o600))
-		if err := pass(t.Context(), c, file, log); !errors.Is(err, errNoDomains) {
+		if err := pass(t.Context(), c, file, due, log); !errors.Is(err, errNoDomains) {
 			t.Errorf("an empty file gave %v", err)
 		}
 	})

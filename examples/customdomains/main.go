@@ -1,18 +1,21 @@
 // Customdomains is a controller for a product whose customers bring their own domains.
-// Every minute it reads the domains from a file, one a line, and moves a certificate map
-// towards serving exactly those. A customer who never sets up DNS holds back nobody else.
+// It reads the domains from a file, one a line, and moves a certificate map towards
+// serving exactly those. A customer who never sets up DNS holds back nobody else.
 //
 //	customdomains -project acme -map edge-certs -domains domains.txt
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +23,7 @@ import (
 )
 
 func main() {
-	var c controller
+	c := controller{now: time.Now}
 	flag.StringVar(&c.project, "project", "", "the project's ID")
 	flag.StringVar(&c.certificateMap, "map", "", "the certificate map, which must exist")
 	flag.StringVar(&c.name, "name", "custom-domains", "the mark on what this controller makes")
@@ -43,25 +46,40 @@ func run(c *controller, file string) (err error) {
 		return err
 	}
 	defer c.cloud.Close()
+	var due schedule
 	for {
-		if err := pass(ctx, c, file, slog.Default()); err != nil {
+		if err := pass(ctx, c, file, &due, slog.Default()); err != nil {
 			slog.Error("the pass failed, and will be tried again", "error", err)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(time.Minute):
+		case <-time.After(lookEvery):
 		}
 	}
 }
 
-// pass reconciles once. A real product would show each customer their part of the result.
-func pass(ctx context.Context, c *controller, file string, log *slog.Logger) error {
+const (
+	lookEvery  = 10 * time.Second // at the file, which costs no request
+	retryAfter = time.Minute
+	driftEvery = time.Hour // with nothing to do, in case someone else has changed the map
+)
+
+// schedule says when a pass is next worth its requests. Losing it only costs one pass.
+type schedule struct {
+	domains []string // of the last pass
+	next    time.Time
+}
+
+// pass reconciles once, if the domains have changed or the last result says that it is time.
+// A real product would show each customer their part of the result.
+func pass(ctx context.Context, c *controller, file string, due *schedule, log *slog.Logger) error {
 	domains, err := readDomains(file)
-	if err != nil {
+	if err != nil || slices.Equal(domains, due.domains) && c.now().Before(due.next) {
 		return err
 	}
 	result, err := c.reconcile(ctx, domains)
+	*due = schedule{domains, c.now().Add(retryAfter)}
 	if result == nil {
 		return err
 	}
@@ -71,15 +89,27 @@ func pass(ctx context.Context, c *controller, file string, log *slog.Logger) err
 	for _, waiting := range result.Waiting {
 		log.Info("waiting", "subject", waiting.Subject, "why", waiting.Why)
 	}
+	if err == nil {
+		due.next = cmp.Or(result.NextPass, c.now().Add(driftEvery))
+	}
 	return err
 }
 
 var errNoDomains = errors.New("it lists no domain, which is more likely an accident than a wish to drop them all")
 
 func readDomains(file string) ([]string, error) {
-	text, err := os.ReadFile(file)
+	const limit = 16 << 20
+	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", file, limit>>20)
 	}
 	domains := strings.Fields(string(text))
 	if len(domains) == 0 {

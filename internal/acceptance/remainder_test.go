@@ -24,7 +24,7 @@ func reopen(plan *lbplan.Plan) *lbplan.Plan {
 	return must(lbplan.ReadPlan(bytes.NewReader(must(json.Marshal(plan)))))
 }
 
-// finishSaved applies a saved plan in runs that stop at their first wait, or else after about one write.
+// finishSaved applies a saved plan in runs that sit out no wait, or else after about one write.
 func (w *world) finishSaved(saved *lbplan.Plan, spec *lbplan.Spec, afterEachWrite bool) {
 	w.Helper()
 	var rest *lbplan.Plan
@@ -37,7 +37,7 @@ func (w *world) finishSaved(saved *lbplan.Plan, spec *lbplan.Spec, afterEachWrit
 			return
 		}
 		ctx, stop := context.WithCancel(context.Background())
-		_, err = w.cloud.Apply(ctx, rest, allowAll, gcp.Timeout(time.Hour), gcp.OnEvent(func(e gcp.Event) {
+		_, err = w.cloud.Apply(ctx, rest, allowAll, gcp.NeverBlock(), gcp.OnEvent(func(e gcp.Event) {
 			if afterEachWrite && e.Kind == gcp.StepDone && slices.ContainsFunc(rest.Steps, func(s lbplan.Step) bool { return s.ID == e.Step && s.Wait == nil }) {
 				stop()
 			}

@@ -17,9 +17,8 @@ type node struct {
 	counters []*node // the waits that count it among others
 	lacking  int     // if it is such a wait, how many more must be done
 
-	progress  Progress
-	restarted bool   // nothing that an earlier run saw counts for it or for its followers
-	task      string // what a person must do before it can end
+	since time.Time // when it started, if it is a wait
+	task  string    // what a person must do before it can end
 
 	notUnderWay int  // of the unmet steps, those that are not writes under way
 	nearlyReady bool // it is a record step that only waits for its value

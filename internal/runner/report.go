@@ -31,22 +31,15 @@ type StepState struct {
 	Err    error     // why it Failed
 }
 
-// Progress is how far a wait has come. A later run can go on from it.
-type Progress struct {
-	Since time.Time
-	Met   bool // its condition was seen to hold
-}
-
 // Report says where a whole plan stands.
 type Report struct {
-	Steps    []StepState          // in the plan's order
-	Publish  []lbplan.OwnerRecord // those whose values are known by now
-	Progress map[lbplan.StepID]Progress
+	Steps   []StepState          // in the plan's order
+	Publish []lbplan.OwnerRecord // those whose values are known by now
 }
 
 // Report may be called before Execute, or after it has returned.
 func (r *Run) Report() Report {
-	report := Report{Steps: make([]StepState, len(r.nodes)), Publish: r.knownRecords(), Progress: r.progress()}
+	report := Report{Steps: make([]StepState, len(r.nodes)), Publish: r.knownRecords()}
 	for i, n := range r.nodes {
 		report.Steps[i] = n.StepState
 	}

@@ -31,9 +31,6 @@ type Options struct {
 	// Held are steps that must not start, each with the reason. What follows them does not start either.
 	Held map[lbplan.StepID]string
 
-	// Previous is the progress of the last run of the same spec, if any.
-	Previous map[lbplan.StepID]Progress
-
 	// Steps, unless nil, are run in place of the plan's. They have the same writes, in another graph.
 	Steps []lbplan.Step
 	// Dropped are waits that end as soon as they start.
@@ -102,7 +99,6 @@ func New(plan *lbplan.Plan, cloud Cloud, options Options) *Run {
 		ownerRecords: byDomain(plan.Publish), blocked: map[*node]bool{},
 	}
 	r.findPlaceholders()
-	r.resume()
 	return r
 }
 

@@ -205,15 +205,3 @@ func TestFailedPreflightStartsNothing(t *testing.T) {
 		t.Errorf("got %s, %v", statuses(report), err)
 	}
 }
-
-func TestTimedWaitGoesOnUnlessAWriteComesBeforeIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		cloud, steps := &fake{}, []lbplan.Step{wait("alone", lbplan.Elapsed), write("a"), wait("after a", lbplan.Elapsed, "a")}
-		first, _ := cloud.run(t, runner.Options{SkipTimers: true}, steps...)
-		time.Sleep(time.Minute)
-		second, _ := cloud.run(t, runner.Options{SkipTimers: true, Previous: first.Progress}, steps...)
-		if statuses(first) != "wdw" || statuses(second) != "ddw" {
-			t.Errorf("got %s, then %s", statuses(first), statuses(second))
-		}
-	})
-}

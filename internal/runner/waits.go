@@ -23,9 +23,7 @@ func (r *Run) startWait(n *node) {
 		r.finish(n, "")
 		return
 	}
-	if n.progress.Since.IsZero() && !isBarrier(n) {
-		n.progress.Since = r.now.UTC().Round(0)
-	}
+	n.since = r.now.UTC().Round(0)
 	if n.Wait.Until != lbplan.Elapsed {
 		r.watch(n)
 		return
@@ -49,7 +47,7 @@ func (r *Run) endOf(n *node) time.Time {
 	if r.options.Instant {
 		return time.Time{}
 	}
-	return n.progress.Since.Add(n.Wait.Duration)
+	return n.since.Add(n.Wait.Duration)
 }
 
 func (r *Run) endTimers() {
@@ -130,18 +128,16 @@ func (r *Run) applyVerdict(w *watcher, n *node, v Verdict, asked time.Time) {
 		// A wait of hours outlasts a bad quarter of an hour at Google.
 		v.Why = "it could not be checked: " + v.Err.Error()
 	case v.Err != nil:
-		n.progress.Met = false
 		r.fail(n, v.Err)
 		return
 	case v.Silent:
 		end = r.endOf(n)
 		v.Met = !end.After(asked)
 	}
-	if n.progress.Met = v.Met; v.Met {
+	if v.Met {
 		r.finish(n, v.Unconfirmed)
 		return
 	}
-	restartFollowers(n)
 	if v.Err == nil {
 		r.setTask(n, r.ownersTask(v))
 	}

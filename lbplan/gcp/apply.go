@@ -64,7 +64,7 @@ func (c *Client) newRun(plan *lbplan.Plan, s *settings, route route, clearance l
 	}
 	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows, ownersAddresses(plan)}, runner.Options{
 		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
-		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers, Previous: progressFor(plan, s.previous),
+		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers,
 		Steps: route.Steps, Dropped: route.Dropped, Goal: route.goal, Held: reasonsToHold(clearance),
 		OnStep:   func(state runner.StepState) { send(eventOf(state)) },
 		OnRecord: func(record lbplan.OwnerRecord) { send(Event{Kind: RecordKnown, Record: &record}) },

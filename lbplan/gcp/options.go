@@ -18,7 +18,6 @@ type settings struct {
 	timeout    time.Duration
 	checkOnce  bool // conditions are not polled
 	skipTimers bool // timed waits are not sat out
-	previous   *Result
 	until      Stage
 	emergency  bool
 }
@@ -60,7 +59,7 @@ func NoWait() ApplyOption {
 }
 
 // NeverBlock does the writes that are possible now and sits out no wait step at all.
-// A controller passes it together with [Resume], so that timed waits still come to an end.
+// Waits count from the cloud's own record, so a later pass finds them over: see [Result.NextPass].
 func NeverBlock() ApplyOption {
 	return func(s *settings) { s.checkOnce, s.skipTimers = true, true }
 }
@@ -87,11 +86,4 @@ func Until(stage Stage) ApplyOption {
 // hazard. [EmergencySkips] says beforehand which waits it skips, and [Result.Skipped] afterwards.
 func Emergency() ApplyOption {
 	return func(s *settings) { s.emergency = true }
-}
-
-// Resume lets timed waits count from where the previous run of the same spec started them.
-// A wait starts afresh if it follows a write of this run, or a condition that the
-// previous run had not seen met. A nil result is no previous run.
-func Resume(previous *Result) ApplyOption {
-	return func(s *settings) { s.previous = previous }
 }

@@ -17,7 +17,7 @@ import (
 //
 // What is left is planned afresh, so its waits count from the cloud's record and it is verified as
 // things stand. It writes only to what the saved plan writes to, ends where that ends, and has no
-// other hazard. It is the saved plan itself if none of that has run, and empty if all of it has.
+// other hazard. It is the saved plan itself if all of that is still to do, and empty if none is.
 // The error is [ErrStale] if anything else has changed what the saved plan writes or builds on.
 func (c *Client) Remainder(ctx context.Context, saved *lbplan.Plan, spec *lbplan.Spec) (*lbplan.Plan, error) {
 	if saved == nil || spec == nil {

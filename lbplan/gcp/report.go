@@ -31,25 +31,7 @@ func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
 			result.Failed = append(result.Failed, failureOf(s))
 		}
 	}
-	if len(report.Progress) > 0 {
-		result.Progress = make(map[lbplan.StepID]WaitProgress, len(report.Progress))
-	}
-	for id, progress := range report.Progress {
-		result.Progress[id] = WaitProgress(progress)
-	}
 	return result
-}
-
-// progressFor returns what a run of the plan can take over from an earlier result, which may be nil.
-func progressFor(plan *lbplan.Plan, previous *Result) map[lbplan.StepID]runner.Progress {
-	if previous == nil || previous.Project != plan.Project || previous.Name != plan.Name {
-		return nil
-	}
-	progress := make(map[lbplan.StepID]runner.Progress, len(previous.Progress))
-	for id, wait := range previous.Progress {
-		progress[id] = runner.Progress(wait)
-	}
-	return progress
 }
 
 // How soon it is worth looking again at what no clock predicts.

@@ -24,9 +24,6 @@ type Result struct {
 	// Publish holds those of the plan's owner records whose values are known by now.
 	Publish []lbplan.OwnerRecord `json:"publish,omitempty"`
 
-	// Progress is what [Resume] hands on to the next run.
-	Progress map[lbplan.StepID]WaitProgress `json:"progress,omitempty"`
-
 	// Reached is the stage that [Until] asked for, if the run got that far.
 	Reached Stage `json:"reached,omitempty"`
 	// Skipped holds the waits that traffic was moved ahead of, in an [Emergency].
@@ -110,10 +107,4 @@ type Event struct {
 	Until   time.Time           `json:"until,omitzero"`    // when a timed wait ends
 	Needs   string              `json:"needs,omitempty"`   // what a domain's owner must do before the wait can end
 	Record  *lbplan.OwnerRecord `json:"record,omitempty"`
-}
-
-// WaitProgress is how far a wait step has come.
-type WaitProgress struct {
-	Since time.Time `json:"since"`
-	Met   bool      `json:"met,omitempty"` // its condition was seen to hold
 }

@@ -2,7 +2,6 @@ package gcp_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
 	"net/netip"
@@ -41,9 +40,9 @@ func TestSilentGroupGetsTheDuration(t *testing.T) {
 		if took := w.mustComplete(plan, gcp.NoWait()); took != 5*time.Minute {
 			w.Errorf("took %s", took)
 		}
-		previous := w.mustWait(plan, "reports no health", gcp.NeverBlock())
-		time.Sleep(5 * time.Minute)
-		w.mustComplete(plan, gcp.NeverBlock(), gcp.Resume(previous))
+		if next := w.mustWait(plan, "reports no health", gcp.NeverBlock()).NextPass; next.Sub(w.sim.Now()) != 5*time.Minute {
+			w.Errorf("the next pass is at %s", next)
+		}
 
 		w.patch(unused, body.Object{"backends": []any{}})
 		if _, err := w.cloud.Apply(w.Context(), plan); !errors.Is(err, gcp.ErrStale) {
@@ -99,61 +98,6 @@ func TestMoved(t *testing.T) {
 			} else {
 				w.mustWait(plan, test.why, gcp.Timeout(time.Hour))
 			}
-		})
-	}
-}
-
-func TestResume(t *testing.T) {
-	first, second := step("first", pause(time.Hour)), step("second", pause(time.Hour), "first")
-	after := func(work any) *lbplan.Plan {
-		return planOf(step("before", work), step("join", pause(0), "before"), step("first", first.Wait, "join"))
-	}
-	// pass applies without blocking, hands the result on as JSON, and lets an hour go by.
-	pass := func(w *world, plan *lbplan.Plan, previous *gcp.Result) (result *gcp.Result) {
-		must(0, json.Unmarshal(must(json.Marshal(must(w.cloud.Apply(w.Context(), plan, gcp.NeverBlock(), gcp.Resume(previous))))), &result))
-		time.Sleep(time.Hour)
-		return result
-	}
-	for name, test := range map[string]struct {
-		passes   func(w *world) *gcp.Result
-		complete bool
-	}{
-		"finished waits are carried forward": {complete: true, passes: func(w *world) *gcp.Result {
-			plan := planOf(first, second)
-			return pass(w, plan, pass(w, plan, pass(w, plan, nil)))
-		}},
-		"a write that was done earlier": {complete: true, passes: func(w *world) *gcp.Result {
-			return pass(w, planOf(first), pass(w, after(insertCheck("a")), nil))
-		}},
-		"a write of this run": {passes: func(w *world) *gcp.Result {
-			return pass(w, after(insertCheck("a")), pass(w, planOf(first), nil))
-		}},
-		"a condition that was met": {complete: true, passes: func(w *world) *gcp.Result {
-			return pass(w, after(healthy(service)), pass(w, after(healthy(service)), nil))
-		}},
-		"a condition that is new": {passes: func(w *world) *gcp.Result {
-			return pass(w, after(healthy(service)), pass(w, planOf(first), nil))
-		}},
-		"a condition that lapsed": {passes: func(w *world) *gcp.Result {
-			plan := after(healthy(service))
-			previous := pass(w, plan, nil)
-			w.sim.SetUnhealthyGroups(group)
-			previous = pass(w, plan, previous)
-			w.sim.SetUnhealthyGroups()
-			return pass(w, plan, previous)
-		}},
-		"another spec's result": {passes: func(w *world) *gcp.Result {
-			previous := pass(w, planOf(first), nil)
-			previous.Name = "blog"
-			return pass(w, planOf(first), previous)
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				if result := test.passes(w); result.Complete() != test.complete {
-					w.Errorf("got %+v", result)
-				}
-			}, site)
 		})
 	}
 }
