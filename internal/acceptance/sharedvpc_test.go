@@ -37,14 +37,14 @@ func (w *world) hideHostSubnets() {
 	w.sim.Inject(gcpsim.Fault{Kind: gcpsim.PermissionDenied, Path: regexp.MustCompile(`projects/host/`), Count: gcpsim.Forever})
 }
 
-func (w *world) wantRulesIn(network string, n int) {
+func (w *world) wantRulesInHostNetwork(n int) {
 	w.Helper()
 	rules := slices.Concat(w.state()["regions/europe-west1/forwardingRules"], w.state()["global/forwardingRules"])
 	if len(rules) != n {
 		w.Fatalf("want %d rules, got %v", n, rules)
 	}
 	for _, rule := range rules {
-		w.wantText(rule["network"].(string), network+"$")
+		w.wantText(rule["network"].(string), hostNetwork+"$")
 	}
 }
 
@@ -67,7 +67,7 @@ func TestSharedVPC(t *testing.T) {
 				w.shareNetwork(c.purpose)
 				w.wantNoText(w.plan(w.spec(spec)).String(), "proxy-only")
 				w.apply(spec)
-				w.wantRulesIn(hostNetwork, 2)
+				w.wantRulesInHostNetwork(2)
 				w.wantImportable("shop-http")
 			})
 		})
@@ -77,7 +77,7 @@ func TestSharedVPC(t *testing.T) {
 				w.hideHostSubnets()
 				w.wantText(w.plan(w.spec(spec)).String(), `proxy-only`, `roles/compute.networkViewer\s+on\s+host`)
 				w.apply(spec)
-				w.wantRulesIn(hostNetwork, 2)
+				w.wantRulesInHostNetwork(2)
 			})
 		})
 	}
@@ -100,7 +100,7 @@ func TestSharedVPCFromAnEmptyProject(t *testing.T) {
 		spec := cloudRunBackend + inEuropeWest1 + "type: regional-internal\nhttps: none\n" + onHostSubnet
 		w.refuses(strings.Replace(spec, "/apps", "/typo", 1), "subnetworks/typo does not exist")
 		w.apply(spec)
-		w.wantRulesIn(hostNetwork, 1)
+		w.wantRulesInHostNetwork(1)
 	})
 }
 
@@ -113,7 +113,7 @@ func TestNewFrontendJoinsTheSharedNetwork(t *testing.T) {
 		spec += "frontends: [{address: {name: shop-ip}}, {address: {name: second-ip}}]"
 		w.wantNoText(w.plan(w.spec(spec)).String(), "proxy-only") // the first rule shows that there is one
 		w.apply(spec)
-		w.wantRulesIn(hostNetwork, 2)
+		w.wantRulesInHostNetwork(2)
 	})
 }
 
@@ -124,6 +124,6 @@ func TestMoveToASubnetThatCannotBeRead(t *testing.T) {
 		spec := cloudRunBackend + inEuropeWest1 + "type: regional-internal\nhttps: none\n"
 		w.apply(spec + "frontends: [{address: {subnetwork: apps}}]")
 		w.apply(spec+onHostSubnet, lbplan.ReleasesAddress, lbplan.Unproven) // no name shows that its clients have moved
-		w.wantRulesIn(hostNetwork, 1)
+		w.wantRulesInHostNetwork(1)
 	})
 }

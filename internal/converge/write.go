@@ -2,6 +2,7 @@ package converge
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
@@ -82,7 +83,7 @@ func (d *Draft) EditList(holder refs.Ref, edit schedule.ListEdit, reason string)
 	h.last, h.edits = h.beforeEdits, nil
 	before := d.World.Config(holder)
 	s := d.Patch(holder, edit.Patch(holder, before, nil), reason)
-	h.edits = append(others, s)
+	h.edits = slices.Concat(others, []*schedule.Step{s})
 
 	// Which certificate comes to stand first is known only when the step runs, so that is not shown.
 	certain := schedule.ListEdit{Detach: edit.Detach, Attach: edit.Attach}

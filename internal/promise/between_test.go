@@ -46,9 +46,9 @@ func (f *fixture) hasSecondBalancer(name string) *fixture {
 	return f
 }
 
-func redirecting(from, to string) string {
+func redirecting(to string) string {
 	return fmt.Sprintf(`{'defaultService': 'web', 'hostRules': [{'hosts': ['%s'], 'pathMatcher': 'm'}],
-		'pathMatchers': [{'name': 'm', 'defaultUrlRedirect': {'hostRedirect': '%s'}}]}`, from, to)
+		'pathMatchers': [{'name': 'm', 'defaultUrlRedirect': {'hostRedirect': '%s'}}]}`, www, to)
 }
 
 func split(web, canary int) string {
@@ -93,12 +93,12 @@ func init() {
 			f := mappedSite(www)
 			f.has("certificates/blog", `{'managed': {'domains': ['%s'], 'dnsAuthorizations': ['a']}}`, blog)
 			entered := f.write(Create, "certificateMapEntries/blog", `{'hostname': 'blog.example.com', 'certificates': ['blog']}`)
-			f.write(Replace, "urlMaps/main", redirecting(www, blog), f.wait(30, f.await(AwaitIssued, "certificates/blog")), f.wait(5, entered))
+			f.write(Replace, "urlMaps/main", redirecting(blog), f.wait(30, f.await(AwaitIssued, "certificates/blog")), f.wait(5, entered))
 			return f
 		},
 		"publish a name, then redirect to it": func() *fixture {
 			f := site().certifies(www, blog).hasRecords(record(www, "A", oldIP))
-			f.write(Replace, "urlMaps/main", redirecting(www, blog), f.add("example", record(blog, "A", oldIP)))
+			f.write(Replace, "urlMaps/main", redirecting(blog), f.add("example", record(blog, "A", oldIP)))
 			return f
 		},
 		"stop redirecting, then close port 443": func() *fixture {
@@ -131,7 +131,7 @@ func init() {
 		},
 		"give a service the same Cloud Armor policy, then its requests": func() *fixture {
 			f := canarySite()
-			f.has("urlMaps/main", "%s", warming("web", "canary"))
+			f.has("urlMaps/main", "%s", warming("canary"))
 			f.Resources[ref("backendServices/web")]["securityPolicy"] = "strict"
 			f.Resources[ref("backendServices/canary")]["securityPolicy"] = "lax"
 			f.write(Replace, "urlMaps/main", `{'defaultService': 'canary'}`, f.wait(5, f.write(Merge, "backendServices/canary", `{'securityPolicy': 'strict'}`)))
@@ -203,19 +203,19 @@ func TestWhatAnOperatorIsTold(t *testing.T) {
 		{"a cold backend for one port", func(f *fixture) {
 			f.has("forwardingRules/alt", `{'IPAddress': '%s', 'portRange': '8443', 'target': 'proxy'}`, oldIP)
 			f.has("backendServices/api", `{}`)
-			f.write(Replace, "urlMaps/main", strings.ReplaceAll(warming("web", "api"), "warm.invalid", www+":8443"))
+			f.write(Replace, "urlMaps/main", strings.ReplaceAll(warming("api"), "warm.invalid", www+":8443"))
 		}, "Requests for www.example.com could fail: backendServices/api may get them less than 5 minutes after"},
 		{"a redirect to someone else's name", func(f *fixture) {
 			f.hasRecords(pointed).add("example", record("t.example.com", "TXT", "x"))
-			f.write(Replace, "urlMaps/main", redirecting(www, "example.org"))
+			f.write(Replace, "urlMaps/main", redirecting("example.org"))
 		}, ""},
 		{"a redirect that leads nowhere before and after", func(f *fixture) {
-			f.has("urlMaps/main", "%s", redirecting(www, www+":8443"))
+			f.has("urlMaps/main", "%s", redirecting(www+":8443"))
 			f.write(Merge, proxy, `{'quicOverride': 'ENABLE'}`)
 		}, ""},
 		{"a redirect before its target's record", func(f *fixture) {
 			f.certifies(www, blog).hasRecords(pointed).add("example", record(blog, "A", oldIP))
-			f.write(Replace, "urlMaps/main", redirecting(www, blog))
+			f.write(Replace, "urlMaps/main", redirecting(blog))
 		}, "www.example.com could go down: it may redirect to blog.example.com on port 443, which may not resolve."},
 		{"the authorization policy goes", func(f *fixture) {
 			f.Resources[ref(proxy)]["authorizationPolicy"] = "staff"

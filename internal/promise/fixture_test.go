@@ -90,10 +90,10 @@ func serviceOf(groups ...string) string {
 	return fmt.Sprintf(`{'healthChecks': ['check'], 'backends': [%s]}`, strings.Join(backends, ","))
 }
 
-// warming returns a URL map that sends requests to one service, and only refers to another.
-func warming(serving, next string) string {
+// warming returns a URL map that sends requests to web, and only refers to another.
+func warming(next string) string {
 	return fmt.Sprintf(`{'defaultService': '%s', 'hostRules': [{'hosts': ['warm.invalid'], 'pathMatcher': 'warm'}],
-		'pathMatchers': [{'name': 'warm', 'defaultService': '%s'}]}`, serving, next)
+		'pathMatchers': [{'name': 'warm', 'defaultService': '%s'}]}`, "web", next)
 }
 
 func ref(short string) refs.Ref {

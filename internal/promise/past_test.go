@@ -75,7 +75,7 @@ var restOfPlans = map[string]func() *fixture{
 	"switch to a backend that is warming up": func() *fixture {
 		f := site()
 		f.has("backendServices/next", "%s", serviceOf("green"))
-		f.has("urlMaps/main", "%s", warming("web", "next"))
+		f.has("urlMaps/main", "%s", warming("next"))
 		f.written("urlMaps/main", 1)
 		f.write(Replace, "urlMaps/main", `{'defaultService': 'next'}`, f.wait(4))
 		return f
@@ -176,7 +176,7 @@ func TestNoWaitIsNeeded(t *testing.T) {
 			return f
 		},
 		"to delete a backend at weight 0":         func() *fixture { return retire(standby(atWeights)) },
-		"to delete a backend that only warmed up": func() *fixture { return retire(standby(warming("web", "next"))) },
+		"to delete a backend that only warmed up": func() *fixture { return retire(standby(warming("next"))) },
 		"to delete what is newer than the last write": func() *fixture {
 			f := standby(`{'defaultService': 'web'}`)
 			f.written("urlMaps/main", 2)

@@ -218,7 +218,7 @@ func serviceSwitch() *fixture {
 	f.Resources[ref("backendServices/web")]["securityPolicy"] = "armor"
 	made := f.write(Create, "backendServices/next", serviceOf("green"))
 	protected := f.write(Merge, "backendServices/next", `{'securityPolicy': 'armor'}`, made)
-	referred := f.write(Replace, "urlMaps/main", warming("web", "next"), made)
+	referred := f.write(Replace, "urlMaps/main", warming("next"), made)
 	ready := []int{f.wait(5, protected, referred), f.healthy("next", "green", referred)}
 	f.remove("backendServices/web", f.wait(5, f.write(Replace, "urlMaps/main", `{'defaultService': 'next'}`, ready...)))
 	return f

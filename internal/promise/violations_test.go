@@ -92,7 +92,7 @@ func TestVerdicts(t *testing.T) {
 		{"a cold service for one host under a wildcard", func(f *fixture) {
 			f.has("sslCertificates/old", `{'subjectAlternativeNames': ['*.example.com']}`)
 			f.has("backendServices/api", `{}`)
-			f.write(Replace, "urlMaps/main", strings.ReplaceAll(warming("web", "api"), "warm.invalid", "api.example.com"))
+			f.write(Replace, "urlMaps/main", strings.ReplaceAll(warming("api"), "warm.invalid", "api.example.com"))
 		}, Routed, "api.example.com", outage("*.example.com")},
 		{"a cold service behind plain HTTP alone", func(f *fixture) {
 			delete(f.Resources, ref("forwardingRules/https"))
@@ -121,7 +121,7 @@ func TestVerdicts(t *testing.T) {
 		}, Protected, www, weakening("web")},
 		{"an insert does not set Cloud Armor", func(f *fixture) {
 			f.Resources[ref("backendServices/web")]["securityPolicy"] = "armor"
-			referred := f.write(Replace, "urlMaps/main", warming("web", "next"), f.write(Create, "backendServices/next", `{'securityPolicy': 'armor'}`))
+			referred := f.write(Replace, "urlMaps/main", warming("next"), f.write(Create, "backendServices/next", `{'securityPolicy': 'armor'}`))
 			f.write(Replace, "urlMaps/main", `{'defaultService': 'next'}`, f.wait(5, referred))
 		}, Protected, www, weakening("main")},
 

@@ -53,7 +53,7 @@ func TestUploadedChains(t *testing.T) {
 				c.wantOutages()
 				c.wantPage("https://"+www, "web")
 			} else {
-				c.wantOutage(www, test.reason)
+				c.wantOutage(test.reason)
 				c.wantPage("https://"+www, "x509")
 			}
 		})
@@ -107,6 +107,6 @@ func TestAPolicyNeedsACipherForTheKey(t *testing.T) {
 	c.wantOutages()
 	c.patch(global+"sslPolicies/tls", "'customFeatures':['TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256']")
 	c.Advance(5 * time.Minute)
-	c.wantOutage(www, "no cipher")
+	c.wantOutage("no cipher")
 	c.wantPage("https://"+www, "handshake failure")
 }

@@ -25,15 +25,15 @@ func siteWith(t *testing.T, edits ...string) cloud {
 	return newSite(t, gcpsim.WithSnapshot([]byte(strings.ReplaceAll(text, "'", `"`))))
 }
 
-func (c cloud) wantOutage(host, reason string) {
+func (c cloud) wantOutage(reason string) {
 	c.t.Helper()
-	if c.wantOutages(host); !strings.Contains(fmt.Sprint(c.Outages()), reason) {
+	if c.wantOutages(www); !strings.Contains(fmt.Sprint(c.Outages()), reason) {
 		c.t.Errorf("outages = %+v, want one for %q", c.Outages(), reason)
 	}
 }
 
-func (c cloud) addRule(name, address, port, proxies string) {
-	c.post(global+"forwardingRules", "{'name':'"+name+"','IPAddress':'"+address+"','portRange':'"+port+"','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/"+proxies+"/front'}")
+func (c cloud) addRule(name, address, port string) {
+	c.post(global+"forwardingRules", "{'name':'"+name+"','IPAddress':'"+address+"','portRange':'"+port+"','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/targetHttpsProxies/front'}")
 	c.Advance(5 * time.Minute)
 }
 
@@ -59,7 +59,7 @@ func TestRedirectsAreFollowed(t *testing.T) {
 			if test.reason == "" {
 				c.wantOutages()
 			} else {
-				c.wantOutage(www, test.reason)
+				c.wantOutage(test.reason)
 			}
 		})
 	}
@@ -84,19 +84,19 @@ func (c cloud) idleAddress() string {
 func TestPortsAreToldApart(t *testing.T) {
 	for _, rule := range []string{"alt", "https"} {
 		c := newSite(t)
-		c.addRule("alt", "203.0.113.1", "8443", "targetHttpsProxies")
+		c.addRule("alt", "203.0.113.1", "8443")
 		c.wantOutages()
 		c.delete(global + "forwardingRules/" + rule)
-		c.wantOutage(www, "443")
+		c.wantOutage("443")
 	}
 }
 
 func TestAClosedPortHidesNoLaterOutage(t *testing.T) {
 	c := newSite(t)
-	c.addRule("alt", "203.0.113.1", "8443", "targetHttpsProxies")
+	c.addRule("alt", "203.0.113.1", "8443")
 	c.delete(global + "forwardingRules/alt")
 	c.SetUnhealthyGroups(must(refs.Parse(blue)))
-	c.wantOutage(www, "no healthy group")
+	c.wantOutage("no healthy group")
 }
 
 func TestAFamilyCountsWhileDNSGivesIt(t *testing.T) {
@@ -104,8 +104,8 @@ func TestAFamilyCountsWhileDNSGivesIt(t *testing.T) {
 		c := newSite(t)
 		c.post(global+"addresses", "{'name':'v6','ipVersion':'IPV6'}")
 		ip := c.get(global + "addresses/v6").at("address")
-		c.addRule("v6", ip, "443", "targetHttpsProxies")
-		c.addRule("v6-alt", ip, "8443", "targetHttpsProxies")
+		c.addRule("v6", ip, "443")
+		c.addRule("v6-alt", ip, "8443")
 		set := record(www+".", "AAAA", ip)
 		c.post(changes, "{'additions':["+set+"]}")
 		c.Advance(time.Hour)
@@ -114,7 +114,7 @@ func TestAFamilyCountsWhileDNSGivesIt(t *testing.T) {
 			c.Advance(time.Hour)
 		}
 		if c.delete(global + "forwardingRules/v6-alt"); inDNS {
-			c.wantOutage(www, "port 8443 over IPv6")
+			c.wantOutage("port 8443 over IPv6")
 		} else {
 			c.wantOutages()
 		}
@@ -130,7 +130,7 @@ func TestAProbeCanPassWhileRequestsFail(t *testing.T) {
 		c := newSite(t, gcpsim.WithSnapshot(listening().Snapshot()))
 		c.patch(global+"backendServices/web", change)
 		c.Advance(5 * time.Minute)
-		c.wantOutage(www, "does not answer")
+		c.wantOutage("does not answer")
 		c.wantPage("https://"+www, "502")
 		if got := c.health("web", blue); got != "HEALTHY" {
 			t.Errorf("%s: the check on port 80 reports %s", change, got)

@@ -19,7 +19,7 @@ func TestANewIAPServiceHasNoBindings(t *testing.T) {
 	moved(webService, webService+withIAP, "'_projectNumber'", "'_sim':{'iapAccess':['"+next+"']},'_projectNumber'").wantOutages()
 
 	c := moved(webService, webService+withIAP)
-	c.wantOutage(www, "no access bindings")
+	c.wantOutage("no access bindings")
 	c.SetIAPAccess(must(refs.Parse(next)))
 	if outages := c.Outages(); len(outages) != 1 || outages[0].To == nil {
 		t.Errorf("outages = %+v, want one that the grant ended", outages)

@@ -26,7 +26,7 @@ managedZones/main/rrsets: [{name: www.example.com., type: A, ttl: 300, rrdatas: 
 }
 
 // plan runs the phase for a load balancer that stays as it is, but for the addresses that it has retired.
-func plan(t *testing.T, spec, live string, retired ...netip.Addr) plantest.Graph {
+func plan(t *testing.T, live string, retired ...netip.Addr) plantest.Graph {
 	t.Helper()
 	d := plantest.Draft(t, spec, plantest.Site, live)
 	plantest.Stub[schedule.Attached](d)
@@ -52,11 +52,11 @@ func plan(t *testing.T, spec, live string, retired ...netip.Addr) plantest.Graph
 }
 
 func TestNameThatLeadsHereNeedsNoChange(t *testing.T) {
-	plan(t, spec, zone("203.0.113.1")).WantNone(".")
+	plan(t, zone("203.0.113.1")).WantNone(".")
 }
 
 func TestNewZoneComesBeforeItsRecords(t *testing.T) {
-	g := plan(t, spec, "")
+	g := plan(t, "")
 	g.WantOrder("create .*managedZones/main", "main/www.example.com")
 	if add := g.Step("main/www.example.com").Records.Add; len(add) != 1 || add[0].Type != "A" || !slices.Equal(add[0].Data, []string{"203.0.113.1"}) {
 		t.Errorf("adds %v", add)
@@ -64,13 +64,13 @@ func TestNewZoneComesBeforeItsRecords(t *testing.T) {
 }
 
 func TestNameComesHereOnlyOnceItIsServed(t *testing.T) {
-	g := plan(t, spec, zone("198.51.100.7"))
+	g := plan(t, zone("198.51.100.7"))
 	g.WantOrder("stub Serves {www.example.com}", "main/www.example.com")
 	g.WantOrder("stub Answering", "main/www.example.com")
 }
 
 func TestRetiredAddressIsVisitedUntilTheOldAnswerExpires(t *testing.T) {
-	g := plan(t, spec, zone("203.0.113.9"), netip.MustParseAddr("203.0.113.9"))
+	g := plan(t, zone("203.0.113.9"), netip.MustParseAddr("203.0.113.9"))
 	g.WantOrder("main/www.example.com", "^expire", "await Unvisited")
 	if wait := g.Step("^expire").Wait.Duration; wait < 300*time.Second {
 		t.Errorf("waits %v, which is less than the TTL", wait)
