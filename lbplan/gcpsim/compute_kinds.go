@@ -164,7 +164,7 @@ var computeKinds = map[refs.Kind]*computeKind{
 	},
 	refs.SecurityPolicies: {
 		singular: "securityPolicy", message: (*computepb.SecurityPolicy)(nil), aggregated: "securityPoliciesAggregatedList",
-		global: methods("patch"), regional: methods("patch"), locking: requiredFingerprint, immutable: words("type"),
+		global: methods("patch setLabels"), regional: methods("patch setLabels"), locking: requiredFingerprint, labels: true, immutable: words("type"),
 	},
 	targetTCPProxies: {
 		singular: "targetTcpProxy", aggregated: "targetTcpProxyAggregatedList", global: readOnly(), regional: readOnly(), links: proxyLinks,
