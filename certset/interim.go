@@ -47,7 +47,7 @@ func (p *listPlanner) requestPreemptible() error {
 	}
 	p.preemptible = failing[0]
 	p.preemptible.Names, p.preemptible.Own = slices.Concat(candidates[0].names(), p.preemptible.Names), true
-	if isOverfull(p.preemptible) {
+	if p.preemptible.HasTooManyNames() {
 		return p.noSlot()
 	}
 	return nil

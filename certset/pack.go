@@ -150,13 +150,14 @@ func (p *listPlanner) spread(requests []*Certificate, room int) ([]*Certificate,
 		shared.Names = append(shared.Names, request.Names...)
 		shared.Retry = shared.Retry || request.Retry
 	}
-	if slices.ContainsFunc(packed, isOverfull) {
+	if slices.ContainsFunc(packed, (*Certificate).HasTooManyNames) {
 		return nil, p.noSlot()
 	}
 	return packed, nil
 }
 
-func isOverfull(c *Certificate) bool {
+// HasTooManyNames reports whether its names are more than Google puts on one managed certificate.
+func (c *Certificate) HasTooManyNames() bool {
 	size := 0
 	for _, name := range c.Names {
 		size += len(name)

@@ -14,6 +14,7 @@ import (
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lbtype"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
@@ -44,12 +45,21 @@ func Check(d *converge.Draft) {
 	t := cmp.Or(d.Spec.Type, d.LB.Type) // once any migration is done
 	checkType(d, t)
 	for _, r := range d.Spec.Resources() {
-		checkRanges(d, r)
-		for _, field := range body.Keys(kinds.Of(r.Kind).Normal(r.Stated)) {
-			types, isLimited := features[r.Kind][field]
-			if isLimited && t != "" && !slices.Contains(types, t) && !isLive(d, r, field) {
-				d.Problem(r.Path+"."+field, "the type %s does not have this field; %s", t, lbtype.WhoCan(types))
-			}
+		checkResource(d, t, r)
+	}
+}
+
+// CheckResource reports the numbers and the fields that Google would refuse in one resource which another tool writes.
+func CheckResource(d *converge.Draft, r refs.Ref, content body.Object) {
+	checkResource(d, d.LB.Type, &intent.Resource{Kind: r.Kind, Name: r.Name, Stated: content})
+}
+
+func checkResource(d *converge.Draft, t routes.Type, r *intent.Resource) {
+	checkRanges(d, r)
+	for _, field := range body.Keys(kinds.Of(r.Kind).Normal(r.Stated)) {
+		types, isLimited := features[r.Kind][field]
+		if isLimited && t != "" && !slices.Contains(types, t) && !isLive(d, r, field) {
+			d.Problem(report.Field(r.Path, field), "the type %s does not have this field; %s", t, lbtype.WhoCan(types))
 		}
 	}
 }
