@@ -89,7 +89,7 @@ Exit status: 0 done, 1 error or refusal, 2 changes found (--detailed-exitcode),
 	root.AddCommand(
 		a.planCommand(), a.applyCommand(), a.destroyCommand(), a.statusCommand(),
 		a.importCommand(), a.snapshotCommand(), a.schemaCommand(),
-		a.routesCommand(), a.simCommand(), a.demoCommand(),
+		a.routesCommand(), a.terraformCommand(), a.simCommand(), a.demoCommand(),
 	)
 	return root
 }

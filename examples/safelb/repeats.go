@@ -19,7 +19,7 @@ func refuseRepeats(args []string) func(*cobra.Command, []string) error {
 		given := map[*pflag.Flag]string{}
 		return flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
 			switch flag.Value.(type) {
-			case pflag.SliceValue, allowance:
+			case pflag.SliceValue, allowance, findingAllowance:
 				return nil
 			}
 			if earlier, repeated := given[flag]; repeated && earlier != value {

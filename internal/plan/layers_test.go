@@ -30,7 +30,12 @@ var layers = []struct {
 }{
 	{packages: []string{"examples/*", "internal/acceptance", "internal/conformance", "internal/peers/compare", "internal/plan/plantest"}},
 	{packages: []string{"internal/peers"}},
-	{packages: []string{"lbplan/gcp", "lbplan/gcpsim", "lbplan/render", "lbplan/specfile"}},
+	{packages: []string{"lbplan/render"}},
+	{packages: []string{"lbplan/terraform"}},
+	{packages: []string{"lbplan/gcp", "lbplan/gcpsim", "lbplan/specfile"}},
+	{packages: []string{"internal/terraform/forecast"}, isPlanner: true},
+	{packages: []string{"internal/terraform/provider"}, isPlanner: true},
+	{packages: []string{"internal/terraform/tffile"}},
 	{packages: []string{"internal/runner", "internal/cloudapi", "internal/course"}},
 	{packages: []string{"lbplan"}, isPlanner: true},
 	{packages: []string{"internal/promise"}},

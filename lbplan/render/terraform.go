@@ -1,0 +1,40 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/lbplan/terraform"
+)
+
+// TerraformMarkdown returns the summary of a Terraform plan's check in GitHub's Markdown, fit for a pull request comment.
+func TerraformMarkdown(s terraform.Summary) string {
+	const margin = "  "
+	var page markdownPage
+	code := func(language string, lines []string) {
+		if len(lines) == 0 {
+			return
+		}
+		fence := backticksAround(strings.Join(lines, " "), 3)
+		page.WriteString("\n" + margin + fence + language + "\n")
+		for _, line := range lines {
+			page.WriteString(margin + human.Escape(line) + "\n")
+		}
+		page.WriteString(margin + fence + "\n")
+	}
+	page.WriteString("### " + prose(s.Headline) + "\n")
+	for _, section := range s.Sections {
+		page.WriteString("\n#### " + prose(section.Heading) + "\n")
+		for _, entry := range section.Entries {
+			page.WriteString(strings.TrimSuffix("\n- **"+prose(entry.Title)+"**: "+prose(entry.Subject), ": ") + "\n")
+			for _, paragraph := range entry.Paragraphs {
+				page.WriteString("\n" + margin + prose(paragraph) + "\n")
+			}
+			code(entry.Language, entry.Code)
+			if len(entry.Allow) > 0 {
+				page.WriteString("\n" + margin + "To accept it: " + codeSpan(human.Escape(strings.Join(entry.Allow, " "))) + "\n")
+			}
+		}
+	}
+	return page.String()
+}
