@@ -48,8 +48,10 @@ func TestOnlyNamesThatTheZonesLeaveInDoubtAreLookedUp(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			i := slices.IndexFunc(plan.Steps, func(s lbplan.Step) bool { return s.Wait != nil && s.Wait.Until == lbplan.Moved })
-			if i < 0 {
+			i := slices.IndexFunc(plan.Steps, func(s lbplan.Step) bool { return s.ID == "moved 203.0.113.10" })
+			// Where the zone shows a move, one name is looked up to see that the zone is delegated.
+			confirms := slices.ContainsFunc(plan.Steps, func(s lbplan.Step) bool { return s.ID == "confirm 203.0.113.10" })
+			if i < 0 || confirms != (name == "the plan moves it") {
 				t.Fatal(plan)
 			}
 			if wait := plan.Steps[i].Wait; !slices.Equal(wait.Names, test.want) || len(wait.Rules) != 1 || wait.Rules[0].Name != "next" {

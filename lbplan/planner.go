@@ -18,6 +18,7 @@ func New(spec *Spec, live *State) (*Plan, error) { return run(plan.New, spec, li
 // Destroy plans the removal of all that carries the spec's mark, and of the records derived
 // from it, in order and behind their hazards. What something else made, or still refers to,
 // stays and is named. As everywhere, a spec with no zones leaves zones alone.
+// The state should hold what [ReadsToDestroy] asks for. A zone whose records it lacks is [Unproven].
 func Destroy(spec *Spec, live *State) (*Plan, error) { return run(plan.Destroy, spec, live) }
 
 // Import returns a short spec, without server defaults, of the load balancer behind a

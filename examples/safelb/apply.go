@@ -147,7 +147,7 @@ func (f *applyFlags) plan(ctx context.Context, c cloud, file *specfile.File, scr
 	if f.saved != "" {
 		return f.savedPlan(ctx, c, file.Spec, screen)
 	}
-	live, err := c.Observe(ctx, file.Spec)
+	live, err := c.read(ctx, file.Spec, f.destroy)
 	if err != nil {
 		return nil, err
 	}

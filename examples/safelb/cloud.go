@@ -29,9 +29,17 @@ func (a *app) connect(ctx context.Context) (cloud, error) {
 	return cloud{client, sim.Now}, err
 }
 
+// read returns what planning a spec needs, or destroying it.
+func (c cloud) read(ctx context.Context, spec *lbplan.Spec, destroy bool) (*lbplan.State, error) {
+	if destroy {
+		return c.ObserveToDestroy(ctx, spec)
+	}
+	return c.Observe(ctx, spec)
+}
+
 // observe reads the snapshot if there is one, and else the cloud.
-func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (*lbplan.State, error) {
-	switch {
+func (a *app) observe(ctx context.Context, spec *lbplan.Spec, q inquiry) (*lbplan.State, error) {
+	switch snapshot := q.snapshot; {
 	case snapshot != "" && a.simURL != "":
 		return nil, errors.New("--current and --sim exclude each other")
 	case snapshot != "":
@@ -42,13 +50,14 @@ func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (
 		return nil, err
 	}
 	defer c.Close()
-	return c.Observe(ctx, spec)
+	return c.read(ctx, spec, q.destroy)
 }
 
 // inquiry names the files of a command that only reads the cloud. All but the spec may be empty.
 type inquiry struct {
 	spec          specFiles
 	snapshot, out string
+	destroy       bool // it is about what destroy would do
 }
 
 // examine gives a spec file and its live state to a pure function such as lbplan.New.
@@ -60,7 +69,7 @@ func examine[T any](ctx context.Context, a *app, q inquiry, f func(*lbplan.Spec,
 	if err := checkOutput(q.out, append(file.Sources, q.snapshot)...); err != nil {
 		return result, err
 	}
-	live, err := a.observe(ctx, file.Spec, q.snapshot)
+	live, err := a.observe(ctx, file.Spec, q)
 	if err == nil {
 		result, err = f(file.Spec, live)
 	}

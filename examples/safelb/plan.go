@@ -12,8 +12,8 @@ import (
 
 type planFlags struct {
 	inquiry
-	format                         string
-	verbose, destroy, detailedExit bool
+	format                string
+	verbose, detailedExit bool
 }
 
 func (a *app) planCommand() *cobra.Command {

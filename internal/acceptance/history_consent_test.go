@@ -32,7 +32,8 @@ func (c consent) coversOutage(outage gcpsim.Outage) bool {
 func (c consent) warnsOfOutage(h lbplan.Hazard, host string) bool {
 	switch h.Kind {
 	case lbplan.Outage, lbplan.Unproven, lbplan.DropsDomain, lbplan.DeletesZone:
-		return c.passesThrough(host, h.Subject)
+		_, parent, _ := strings.Cut(host, ".")
+		return c.passesThrough(host, h.Subject) || h.Subject == "*."+parent
 	case lbplan.OverwritesRecord: // all that safelb can say of a name that is served elsewhere
 		return c.before.isElsewhere(host) && c.passesThrough(host, h.Subject)
 	case lbplan.WeakensSecurity: // either may be lost by closing its port
@@ -84,8 +85,15 @@ func (c consent) cameTrue(h lbplan.Hazard, outages []gcpsim.Outage, losses []gcp
 		// The simulator takes a name that leaves the project to be served there.
 		return c.hasLeft(h.Subject) || slices.ContainsFunc(outages, func(outage gcpsim.Outage) bool { return outage.Host == h.Subject })
 	default:
-		return wasLost || slices.ContainsFunc(outages, func(outage gcpsim.Outage) bool { return c.warnsOfOutage(h, outage.Host) })
+		// The simulator lets an IP family leave DNS.
+		losesIPv4 := h.Kind == lbplan.Outage && c.before.hasIPv4(h.Subject) && !c.after.hasIPv4(h.Subject)
+		return wasLost || losesIPv4 || slices.ContainsFunc(outages, func(outage gcpsim.Outage) bool { return c.warnsOfOutage(h, outage.Host) })
 	}
+}
+
+func (p picture) hasIPv4(name string) bool {
+	addresses, _ := p.resolve(name, trail{}, 8)
+	return slices.ContainsFunc(addresses, func(address string) bool { return !strings.Contains(address, ":") })
 }
 
 // hasLeft reports whether a name has come to lead outside the project's load balancers, or its zones.

@@ -82,7 +82,7 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
 	time.Sleep(2 * time.Hour)
 	w.writes()
 	allowed.after = w.picture()
-	w.wantHazardForEachHarm(allowed, down)
+	w.wantHazardForEachHarm(allowed, hadHTTPS, down)
 	for _, name := range hadHTTPS {
 		// The simulator's outages do not say which port failed.
 		if outage := (gcpsim.Outage{Host: name}); !isServed(w.visit(allowed.after, name)) && !allowed.beyondPlainHTTP().coversOutage(outage) && !allowed.meetsFalseHealth(name) {
@@ -152,15 +152,17 @@ func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
 	return file.Spec, plan, err
 }
 
-func (w *world) wantHazardForEachHarm(allowed consent, down []string) {
+func (w *world) wantHazardForEachHarm(allowed consent, served, down []string) {
 	w.Helper()
 	for _, outage := range w.sim.Outages() {
-		if !allowed.coversOutage(outage) && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
+		isNew := outage.Host == outsideName && allowed.before.outside[outsideName] == nil && !slices.Contains(served, outsideName)
+		if !allowed.coversOutage(outage) && !isNew && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
 			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
 		}
 	}
 	for _, loss := range w.sim.Losses() {
-		if !allowed.coversLoss(loss) && allowed.before.had(loss) {
+		hostKeepsHSTS := loss.Protection == "hsts" && allowed.after.had(loss) // a browser remembers it for all paths
+		if !allowed.coversLoss(loss) && !hostKeepsHSTS && allowed.before.had(loss) {
 			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, allowed.hazards)
 		}
 	}

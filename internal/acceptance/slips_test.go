@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -157,6 +159,7 @@ func TestSlipsWithAddresses(t *testing.T) {
 		{"new name with a zone denied", []given{inNet(), denying("/net/rrsets")}, "domains: [www.example.com, a.example.com]\n" + zone, ""},
 		{"IPv6 with a zone denied", []given{inNet(), denying("/net/rrsets")}, www + zone + "frontends: [{address: {name: shop-ip}}, " + v6 + "]", ""},
 		{"only IPv6", nil, www + zone + "frontends: [" + v6 + "]", "outage=shop-http outage=shop-https " + released},
+		{"IPv6 comes without HTTPS", nil, www + zone + "frontends: [{address: {name: shop-ip}}, {address: {name: v6, ipVersion: IPV6}, http: {name: v6}}]", "outage=www.example.com"},
 		{"IPv6 goes", []given{hasV6}, www + zone + "frontends: [{address: {name: shop-ip}}]", "releases-address=shop-v6 unproven=shop-v6-https"},
 		{"a port goes", []given{hasAlt}, "frontends: [{address: {name: shop-ip}}]", "outage=alt"},
 		{"a port stays behind", []given{hasAlt}, www + zone + "frontends: [{address: {name: second-ip}}, {address: {name: shop-ip}, https: {name: alt, portRange: 8443}}]", "outage=shop-https outage=www.example.com"},
@@ -176,6 +179,7 @@ func TestSlipsWithAddresses(t *testing.T) {
 func TestSlipsWithRecords(t *testing.T) {
 	const private = "zones: [{name: inside, dnsName: %s, visibility: private, networks: [main], records: [%s]}]"
 	const overwritten = " overwrites-record=www.example.com"
+	const wildcard = "domains: [www.example.com, '*.example.com']\n"
 	hasAlias := inNet("m.example.net CNAME blog.example.com.")
 	trySlips(t, projectSeed, cloudRunSite+byMap, []slip{
 		{"a served name goes", nil, names + listing("{name: www, type: A, rrdatas: []}"), dropsWWW + overwritten},
@@ -186,16 +190,24 @@ func TestSlipsWithRecords(t *testing.T) {
 		{"a served name is an alias of nothing", nil, names + listing("{name: www, type: CNAME, rrdatas: [wwww]}"), dropsWWW + overwritten},
 		{"a served name is delegated", nil, names + listing("{name: www, type: NS, rrdatas: [ns.example.org.]}"), dropsWWW},
 		{"a served name is pruned", nil, names + "zones: [{name: example, prune: true}]", dropsWWW + " overwrites-record=blog.example.com overwrites-record=example.com" + overwritten},
-		{"its authorization goes", nil, names + listing("{name: _acme-challenge.www, type: CNAME, rrdatas: []}"), "overwrites-record=_acme-challenge.www.example.com"},
+		{"its authorization goes", nil, names + listing("{name: _acme-challenge.www, type: CNAME, rrdatas: []}"), "overwrites-record=_acme-challenge.www.example.com unproven=www.example.com"},
+		{"CAA shuts Google out", nil, names + listing(`{name: '@', type: CAA, rrdatas: ['0 issue "ca.example.org"']}`), "unproven=www.example.com"},
+		{"CAA lets it in", nil, names + listing(`{name: '@', type: CAA, rrdatas: ['0 issue "pki.goog"']}`), ""},
+		{"a child loses its delegation", []given{withZone("eu", "eu.example.com", false, "a.eu.example.com A "+elsewhere, "eu.example.com NS ns.example.org."), inExample("eu.example.com NS ns.example.org.")},
+			names + listing("{name: eu, type: NS, rrdatas: []}"), "drops-domain=a.eu.example.com overwrites-record=eu.example.com"},
 		{"its TTL changes", nil, names + listing("{name: www, type: A, ttl: 60}"), ""},
 		{"it gains text", nil, names + listing("{name: www, type: TXT, rrdatas: [hello]}"), ""},
 		{"it goes, with load balancers denied", []given{denying("/forwardingRules")}, names + listing("{name: www, type: A, rrdatas: []}"), overwritten[1:] + " unproven=www.example.com"},
 		{"an alias loses its target", []given{hasAlias}, names + listing("{name: blog, type: A, rrdatas: []}"), "drops-domain=m.example.net overwrites-record=blog.example.com"},
 		{"an unread alias may lose it", []given{hasAlias, denying("/net/rrsets")}, names + listing("{name: blog, type: A, rrdatas: []}"), "overwrites-record=blog.example.com unproven=net"},
 		{"an alias comes here uncovered", []given{hasAlias}, "domains: [www.example.com, blog.example.com]\n" + zone, "drops-domain=m.example.net overwrites-record=blog.example.com"},
+		{"an alias comes under a new wildcard", nil, wildcard + listing("{name: blog, type: CNAME, rrdatas: [www]}"), "overwrites-record=blog.example.com"},
+		{"a name falls to a new wildcard", nil, wildcard + listing("{name: blog, type: A, rrdatas: []}, {name: m, type: CNAME, rrdatas: [blog]}"), "overwrites-record=blog.example.com"},
 		{"a name comes here uncovered", nil, names + listing("{name: blog, type: A, rrdatas: [$IP]}"), "drops-domain=blog.example.com overwrites-record=blog.example.com"},
 		{"a CNAME displaces text", []given{inExample("m.example.com TXT hello")}, listing("{name: m, type: CNAME, rrdatas: [blog]}") + names, "overwrites-record=m.example.com"},
 		{"another's name is delegated", nil, names + listing("{name: blog, type: NS, rrdatas: [ns.example.org.]}"), "unproven=blog.example.com"},
+		{"the zone names other servers", nil, names + listing("{name: '@', type: NS, rrdatas: [ns.example.org.]}"), "overwrites-record=example.com unproven=example"},
+		{"it names more", nil, names + listing("{name: '@', type: NS, rrdatas: [ns.example.org., ns-cloud-a1.googledomains.com.]}"), ""},
 		{"an unsigned child gets a DS", []given{withZone("sub", "sub.example.com", false)}, names + listing("{name: sub, type: NS, rrdatas: [ns.example.org.]}, {name: sub, type: DS, rrdatas: [1 8 2 "+strings.Repeat("ab", 32)+"]}"), "outage=sub"},
 		{"an alias of a new outside domain", []given{inExample("m.example.com CNAME a.example.org.")}, "domains: [www.example.com, a.example.org]\n" + zone, "unproven=m.example.com"},
 		{"both are domains", []given{inExample("m.example.com CNAME a.example.org.")}, "domains: [www.example.com, a.example.org, m.example.com]\n" + listing("{name: m, type: CNAME}"), ""},
@@ -212,12 +224,15 @@ func TestSlipsWithRedirects(t *testing.T) {
 	const outage = "outage=shop-https"
 	trySlips(t, projectSeed, cloudRunSite+byMap, []slip{
 		{"to itself", nil, redirectTo("{hostRedirect: www.example.com}"), outage},
+		{"to itself, spelled otherwise", nil, redirectTo("{hostRedirect: WWW.example.com.}"), outage},
 		{"to a closed port", nil, redirectTo("{hostRedirect: 'www.example.com:8443'}"), outage},
 		{"to a name with no address", nil, zone + redirectTo("{hostRedirect: new.example.com}"), outage},
 		{"to one in an unlisted zone", nil, redirectTo("{hostRedirect: new.example.com}"), outage},
 		{"to one with no certificate", []given{inNet("m.example.net A IP")}, redirectTo("{hostRedirect: m.example.net}"), outage},
 		{"to a new domain in an unlisted zone", []given{inNet()}, "domains: [www.example.com, m.example.net]\n" + zone + redirectTo("{hostRedirect: m.example.net}"), outage},
 		{"to a new domain", nil, "domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"), ""},
+		{"of a name that comes here, to itself", nil, "domains: [www.example.com, blog.example.com]\n" + zone + strings.ReplaceAll(redirectTo("{hostRedirect: www.example.com}"), "www", "blog"),
+			"outage=blog.example.com overwrites-record=blog.example.com"},
 		{"to a name served elsewhere", nil, redirectTo("{hostRedirect: blog.example.com}"), ""},
 		{"to another site", nil, redirectTo("{hostRedirect: example.org}"), ""},
 		{"whose target is dropped", []given{applying("domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"))}, www + zone, "drops-domain=a.example.com " + outage},
@@ -259,6 +274,38 @@ func TestSlipsOnAnInternalLoadBalancer(t *testing.T) {
 		{"the zone is renamed", nil, typ + strings.Replace(corp, "name: corp", "name: next", 1), "deletes-zone=corp outage=corp"},
 		{"a closer zone hides the name", nil, names + "zones: [{name: app, dnsName: app.corp.test, visibility: private, networks: [main]}]", dropsApp},
 		{"destroy", nil, "destroy " + typ + corp, "deletes-zone=corp " + dropsApp + " " + released},
+	})
+}
+
+// wantStuck applies a spec, which must stop at a wait with no outage.
+func (w *world) wantStuck(text, why string) {
+	w.Helper()
+	result := must(w.cloud.Apply(context.Background(), w.plan(w.spec(text)), gcp.Allow(lbplan.ReleasesAddress), gcp.Timeout(4*time.Hour)))
+	w.wantText(fmt.Sprint(result.Waiting), why)
+	if outages := w.sim.Outages(); len(outages) > 0 {
+		w.Fatalf("%+v", outages)
+	}
+}
+
+func TestAZoneThatIsNotDelegatedShowsNoMove(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(cloudRunSite + "https: none")
+		w.sim.SetExternalDNS("www.example.com", netip.MustParseAddr(w.ip()))
+		w.sim.SetExternalDNS("blog.example.com", netip.MustParseAddr(elsewhere))
+		w.sim.SetUndelegatedZones("example.com")
+		w.wantStuck(www+zone+moved, "www.example.com still points at")
+	})
+}
+
+func TestARedirectWaitsForATargetInOutsideDNS(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(cloudRunSite + byMap)
+		spec := "domains: [www.example.com, a.example.org]\ncertificates: {mode: map, authorization: dns}\n" + zone + redirectTo("{hostRedirect: a.example.org}")
+		w.sim.SetExternalDNS("a.example.org", netip.MustParseAddr(elsewhere))
+		w.wantStuck(spec, "unproven=a.example.org")
+		w.wantNoText(w.dump("global/urlMaps"), "a.example.org")
+		w.sim.SetExternalDNS("a.example.org", netip.MustParseAddr(w.ip()))
+		w.apply(spec)
 	})
 }
 

@@ -57,7 +57,9 @@ func (c *Client) moved(ctx context.Context, wait *lbplan.Wait, allowed func(lbpl
 		}
 	}
 	verdict := Verdict{Met: len(obstacles) == 0, Why: "in public DNS, " + ListSome(obstacles, ", "), Unseen: unmoved}
-	if len(flags) > 0 {
+	if len(flags) > 0 && len(wait.Addresses) == 0 {
+		verdict.Why += fmt.Sprintf(". Point DNS at %s, or check that it is served, as through a proxy or private DNS, and then add %s", describeFinal(final), ListSome(flags, " "))
+	} else if len(flags) > 0 {
 		verdict.Why += fmt.Sprintf("; a proxy or CDN in front, or private DNS, may still send requests to %s. Point DNS at %s, or check that nothing uses the old address and then add %s",
 			joinAddresses(wait.Addresses), describeFinal(final), ListSome(flags, " "))
 	}

@@ -8,7 +8,6 @@ package diagnosis
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
@@ -113,14 +112,7 @@ func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.I
 	if !c.Managed {
 		return nil
 	}
-	// Only Google's own authority takes per-project authorizations, and only the other takes international names.
-	issuers := []string{"pki.goog", "letsencrypt.org"}
-	if !c.Ref.IsGlobal() {
-		issuers = issuers[:1]
-	} else if c.Ref.Kind == refs.SSLCertificates && strings.Contains(name, "xn--") {
-		issuers = issuers[1:]
-	}
-	if !zone.AllowsCA(name, issuers...) {
+	if issuers := world.IssuersOf(c, name); !zone.AllowsCA(name, issuers...) {
 		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
 	}
 	if astray := e.whyAstray(zone, name); astray != "" && e.NeedsTraffic(c) {

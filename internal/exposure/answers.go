@@ -7,12 +7,14 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
 )
 
 // A move is a name whose answer changes, as seen from one viewpoint.
@@ -28,10 +30,16 @@ func (c *comparison) compareAnswers() {
 	if !c.wrote(refs.ManagedZones) && !slices.ContainsFunc(c.Records, hasChanges) {
 		return
 	}
+	c.Wanted.DNS = c.Wanted.DNS || c.mayMoveUnlistedNames()
 	names := slices.Concat(c.before.dns.hosts(), c.Domains)
+	for _, z := range c.before.dns.zones {
+		if len(c.before.dns.resolve(internet, z.Origin).addresses) > 0 { // a wildcard may answer for it until it is delegated
+			names = append(names, z.Origin)
+		}
+	}
 	for _, e := range c.before.entrances {
 		if e.https {
-			names = append(names, c.before.source(e).Names()...)
+			names = append(names, c.before.source(e).ServedNames()...)
 		}
 		// A host rule shows that a name is in use, where only a wildcard record answers for it.
 		names = append(names, lists.Filter(c.before.routedNames(e), func(name string) bool { return c.before.dns.zoneFor(internet, name) != nil })...)
@@ -58,6 +66,19 @@ func (c *comparison) compareAnswers() {
 	}
 }
 
+// mayMoveUnlistedNames reports whether a change can affect names that only other zones or certificates spell:
+// it changes a delegation, or hides a wildcard.
+func (c *comparison) mayMoveUnlistedNames() bool {
+	return slices.ContainsFunc(c.Records, func(z *world.ChangedZone) bool {
+		return slices.ContainsFunc(z.Changes, func(change dnszone.Change) bool {
+			return slices.ContainsFunc(slices.Concat(change.Add, change.Delete), func(set dnszone.RecordSet) bool {
+				name := hostname.Fold(set.Name)
+				return set.Type == "NS" || change.Role == dnszone.Listed && z.Index.Resolve(name).Wildcard
+			})
+		})
+	})
+}
+
 // compareSuccession flags a private zone that takes a network from another of its name.
 func (c *comparison) compareSuccession(next *zone) {
 	for _, old := range c.before.dns.byOrigin[next.Origin] {
@@ -70,7 +91,10 @@ func (c *comparison) compareSuccession(next *zone) {
 
 // needAllZones flags each zone that could not be read, on the step that blame leads to. The risk is what a record there may do.
 func (c *comparison) needAllZones(blame Finding, risk string) {
-	c.Wanted.DNS = true
+	if c.needsAllZones {
+		return
+	}
+	c.Wanted.DNS, c.needsAllZones = true, true
 	if slices.Contains(c.Before.Live.Denied, c.LB.Scoped(refs.ManagedZones, "")) {
 		blame.Hazard = hazard.New(hazard.Unproven, c.Before.Project, "The project's DNS zones could not be listed, and one of them may %s. Check that, or grant roles/dns.reader.", risk)
 		c.add(blame)
@@ -150,6 +174,10 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 		if next := c.after.at(ip, httpsPort); secure != nil && next != nil && next.https && next.proxy != secure.proxy {
 			c.compareArrival(m, secure, next)
 		}
+		isNewFamily := !slices.ContainsFunc(serving, func(e *entrance) bool { return e.ip.Is6() == ip.Is6() })
+		if secure != nil && isNewFamily && c.stays(secure) && c.after.at(ip, secure.port) == nil {
+			c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would get an address where nothing answers on port %d. Give that frontend an HTTPS rule too.", m.name, secure.port))
+		}
 	}
 	if c.isDropped(m.name) {
 		return
@@ -192,7 +220,7 @@ func (c *comparison) requireReady(m move, from, to *entrance) {
 // compareAliasesOfNewDomains is for the domains whose owners are about to be told to point them here. Their aliases will come too.
 func (c *comparison) compareAliasesOfNewDomains() {
 	e := cmp.Or(lists.Filter(lists.Map(c.Rules, c.after.entranceOf), func(e *entrance) bool { return e != nil && e.https })...)
-	if e == nil {
+	if e == nil || len(c.after.dns.zones) == 0 {
 		return
 	}
 	had, domains := c.before.SourceOf(c.LB.HTTPS), lists.Set(c.Domains)
@@ -225,6 +253,12 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 	for _, ip := range arrivals {
 		if next := c.after.at(ip, httpsPort); next != nil && next.https {
 			c.compareArrival(m, nil, next)
+		}
+		for _, next := range c.after.byIP[ip] {
+			request := routes.Request{Scheme: next.scheme(), Host: world.ProbeName(m.name), Path: "/"}
+			if why := c.after.whyLost(next, request, false); why != "" && !c.isDropped(m.name) {
+				c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s is served elsewhere. Here it would be redirected, and %s", m.name, why))
+			}
 		}
 	}
 	// A change to its own records is meant, and is an overwritten record if anything. So is the deletion of its zone.

@@ -95,6 +95,8 @@ type comparison struct {
 	moved     map[string]bool        // the names whose answer changes
 	found     map[hazard.Hazard]bool // without their messages
 
+	needsAllZones bool
+
 	// These are worked out when first needed.
 	doubts     map[[2]*certset.Certificate]doubt // by the new certificate and the old
 	ownChanges map[ownerInZone]bool
@@ -119,6 +121,7 @@ func Compare(change Change) Result {
 	}
 	c.compareRequests()
 	c.compareLastingRedirects()
+	c.compareRenewals()
 	c.compareBackends()
 	c.compareResources()
 	c.Wanted.Resources = lists.Distinct(c.Wanted.Resources)

@@ -132,7 +132,7 @@ func (s *side) whyLost(e *entrance, request routes.Request, isReal bool) string 
 		case next.https && (isReal || host != first) && !s.source(next).MayServe(host) && !s.hasUnreadCertificates(next):
 			return fmt.Sprintf("%s has no certificate that can serve. Give it one first.", host)
 		}
-		e, request = next, routes.Request{Scheme: target.Scheme, Host: target.Host, Path: target.RequestURI(), Header: request.Header}
+		e, request = next, routes.Request{Scheme: target.Scheme, Host: strings.Replace(target.Host, target.Hostname(), host, 1), Path: target.RequestURI(), Header: request.Header}
 	}
 	return "the redirects would go round in a loop."
 }

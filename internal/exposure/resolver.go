@@ -70,8 +70,7 @@ func newResolver(w *world.World, changed []*world.ChangedZone, unreserved madeUp
 			continue
 		}
 		z := &zone{ChangedZone: changedZone, index: changedZone.Index, networks: lists.Map(view.Zone(w.Raw(changedZone.Ref)).Networks(), refs.Ref.String)}
-		z.isLive = w.IsLive(z.Ref)
-		z.servers = append(lists.Map(view.Zone(w.Live.Resources[z.Ref]).NameServers(), hostname.Fold), world.NameServersAt(z.Index, z.Origin)...)
+		z.isLive, z.servers = w.IsLive(z.Ref), serversOf(w, z.Zone)
 		if unreserved != nil {
 			z.index = withAddresses(changedZone, unreserved).After()
 		}
@@ -81,6 +80,11 @@ func newResolver(w *world.World, changed []*world.ChangedZone, unreserved madeUp
 		r.zones, r.byOrigin[z.Origin] = append(r.zones, z), append(r.byOrigin[z.Origin], z)
 	}
 	return r
+}
+
+// serversOf returns a live zone's name servers, under Google's names and any that its own NS set gives them.
+func serversOf(w *world.World, z *world.Zone) []string {
+	return append(lists.Map(view.Zone(w.Live.Resources[z.Ref]).NameServers(), hostname.Fold), world.NameServersAt(z.Index, z.Origin)...)
 }
 
 // withAddresses returns a zone whose changes hold made-up addresses in place of placeholders.

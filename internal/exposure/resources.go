@@ -37,6 +37,7 @@ func (c *comparison) compareResources() {
 			for _, set := range lists.Filter(change.Add, func(set dnszone.RecordSet) bool { return set.Type == "DS" }) {
 				c.compareDS(z, set)
 			}
+			c.compareOwnServers(z, change)
 			for _, set := range change.Lost {
 				h := hazard.New(hazard.OverwritesRecord, hostname.Fold(set.Name), "The zone %s would lose %s", z.Ref.Name, set)
 				c.add(Finding{Hazard: h, Names: []string{change.Domain}, ByDNS: true, Causes: []refs.Ref{z.Ref}})
@@ -82,6 +83,19 @@ func (c *comparison) addDanglingRecords(h *hazard.Hazard, ip netip.Addr) bool {
 		h.Message += " Whoever gets it next would get the requests for " + strings.Join(lists.Distinct(pointing), ", ") + ". Change those records first."
 	}
 	return len(pointing) > 0
+}
+
+// compareOwnServers flags a zone whose own NS set comes to name only other servers. Many resolvers prefer it to the parent's.
+func (c *comparison) compareOwnServers(z *world.ChangedZone, change dnszone.Change) {
+	isOwn := func(set dnszone.RecordSet) bool { return set.Type == "NS" && hostname.Fold(set.Name) == z.Origin }
+	if !slices.ContainsFunc(change.Add, isOwn) || len(z.OwnSets()) == 0 {
+		return
+	}
+	now := world.NameServersAt(z.After(), z.Origin)
+	if len(lists.OnlyIn(now, serversOf(c.Before, z.Zone))) == len(now) {
+		h := hazard.New(hazard.Unproven, z.Ref.Name, "The zone %s would name none of its present name servers. Check that %s answer for it.", z.Ref.Name, strings.Join(now, ", "))
+		c.add(Finding{Hazard: h, Names: []string{z.Origin}, ByDNS: true})
+	}
 }
 
 // compareDS flags a new DS set for a zone of the project that is not signed.

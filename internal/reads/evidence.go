@@ -33,9 +33,9 @@ func ForEvidence(w *world.World, lb *world.LoadBalancer, spec *intent.Intent, ne
 			switch target.Kind {
 			case refs.CertificateMaps:
 				collections = append(collections, target.Collection(), target.Named(world.Any).Children(refs.CertificateMapEntries),
-					refs.Ref{Project: target.Project, Kind: refs.Certificates})
+					refs.Ref{Project: target.Project, Kind: refs.Certificates}, refs.Ref{Project: target.Project, Kind: refs.DNSAuthorizations})
 			case refs.Certificates:
-				collections = append(collections, target.Collection())
+				collections = append(collections, target.Collection(), refs.Ref{Project: target.Project, Region: target.Region, Kind: refs.DNSAuthorizations})
 			}
 		}
 	}

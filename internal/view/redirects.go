@@ -11,9 +11,18 @@ import (
 )
 
 // RedirectHosts returns the hosts that the map's redirects name, as they are spelled.
-func (m URLMap) RedirectHosts() []string {
-	var hosts []string
-	for _, holder := range append(m.matchers(), m) {
+func (m URLMap) RedirectHosts() []string { return redirectHostsIn(append(m.matchers(), m)) }
+
+// RedirectHostsOf returns those of one path matcher or, with no name for that, of the map's default.
+func (m URLMap) RedirectHostsOf(matcherName string) []string {
+	if matcherName == "" {
+		return redirectHostsIn([]body.Object{m})
+	}
+	return redirectHostsIn(lists.Filter(m.matchers(), func(o body.Object) bool { return o[NameField] == matcherName }))
+}
+
+func redirectHostsIn(holders []body.Object) (hosts []string) {
+	for _, holder := range holders {
 		hosts = append(hosts, body.String(holder, "defaultUrlRedirect.hostRedirect"))
 		for _, rule := range slices.Concat(body.Elements[body.Object](holder, "pathRules"), body.Elements[body.Object](holder, "routeRules")) {
 			hosts = append(hosts, body.String(rule, "urlRedirect.hostRedirect"))

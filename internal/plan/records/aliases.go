@@ -78,6 +78,11 @@ func (p *planner) tieAliasChanges(z *world.ChangedZone) {
 				p.followTarget(z, hostname.Fold(set.Name), s)
 			}
 		}
+		// A name that loses its own address is as good as an alias of the wildcard that answers next.
+		name := z.Changes[i].Domain
+		if z.Changes[i].Role == dnszone.Listed && slices.ContainsFunc(s.Records.Delete, world.DecidesAddress) && z.After().Resolve(name).Wildcard {
+			p.followTarget(z, name, s)
+		}
 		for _, set := range lists.Filter(s.Records.Delete, world.IsAliasSet) {
 			p.outliveAlias(z, hostname.Fold(set.Name), s)
 		}

@@ -2,8 +2,10 @@ package records
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
@@ -35,6 +37,15 @@ func (p *planner) tieListed(z *world.ChangedZone, steps []*schedule.Step) {
 		if p.destination(z.Index, name).Away() && p.destination(z.After(), name).OnlyHere() {
 			for _, s := range movers(z.Index.Path(name)) {
 				p.tiePoint(z.Zone, name, s)
+			}
+		}
+	}
+	// A wildcard among the domains serves names that the spec gives only a record.
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		comesHere := hasAddress(z.After(), name) && !p.destination(z.After(), name).Elsewhere()
+		if wildcard := certset.Wildcard(name); p.wanted[wildcard] && !p.wanted[name] && comesHere && p.destination(z.Index, name).Away() {
+			for _, s := range movers([]string{name}) {
+				p.awaitTakeOver(s, wildcard, name)
 			}
 		}
 	}

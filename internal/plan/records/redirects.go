@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
@@ -40,7 +41,7 @@ func (p *planner) reachable(m schedule.Reachable) (after []*schedule.Step) {
 			Reason: "Resolvers keep the old answer, or the lack of one, and a redirect to this name must wait for them.",
 		}, p.cacheTime(p.path(z, name, beforePlan)), changes...).Left(left))
 	}
-	return after
+	return append(after, p.awaitSighting(name, after))
 }
 
 func (p *planner) hasLongServed(name string) bool {
@@ -64,13 +65,11 @@ func (p *planner) awaitRedirectTarget(s *schedule.Step, host string) {
 		return
 	}
 	result := p.router.Match(routes.Request{Scheme: "https", Host: world.ProbeName(host), Path: "/"})
-	target := view.RedirectHost(result.URL)
-	if result.RedirectCode == 0 || !p.wanted[target] {
-		return
-	}
-	resolves := func(z *world.Zone) bool { return p.destination(z.Index, target).Elsewhere() }
-	if !slices.ContainsFunc(p.Zones.ForAddress(target), resolves) {
-		p.redirected = append(p.redirected, redirectedTakeOver{s, target})
+	for _, target := range lists.Map(p.World.URLMap(p.URLMap).RedirectHostsOf(result.Matcher), view.RedirectHost) {
+		resolves := func(z *world.Zone) bool { return p.destination(z.Index, target).Elsewhere() }
+		if p.wanted[target] && !slices.ContainsFunc(p.Zones.ForAddress(target), resolves) {
+			p.redirected = append(p.redirected, redirectedTakeOver{s, target})
+		}
 	}
 }
 

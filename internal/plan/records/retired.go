@@ -25,14 +25,16 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 	for _, z := range changed {
 		before[z.Zone], final[z.Zone] = z.Index, z.After()
 	}
-	var probes []string
+	var probes, inZones []string
 	for _, name := range names {
 		probe := world.ProbeName(name)
 		switch {
 		case !p.zonesRuleOut(probe, ip, final):
 			probes = append(probes, probe)
 		case !p.zonesRuleOut(probe, ip, before):
-			after = append(after, repointing[name]...)
+			after, inZones = append(after, repointing[name]...), append(inZones, name)
+		default:
+			inZones = append(inZones, name)
 		}
 	}
 	after = lists.Distinct(after)
@@ -40,7 +42,7 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		ttl = max(ttl, longestTTL(s.Records.Delete))
 	}
 	label := schedule.Label{ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(), Reason: "Resolvers keep the old address for its TTL."}
-	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names))}
+	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names)), p.awaitZonesInUse(ip, inZones, after)}
 	if len(probes) > 0 {
 		moved := p.Steps.Wait(schedule.Label{
 			ID: "moved " + ip.String(), Action: "wait for DNS to move", Subject: ip.String(),
