@@ -42,6 +42,11 @@ func UntilAnswering(w *world.World, lb *world.LoadBalancer) time.Duration {
 	return untilAnyIsOld(w, lb.Rules, FrontendDelay)
 }
 
+// IsNew reports whether a load balancer has no rule, or only ones that may not answer everywhere yet.
+func IsNew(w *world.World, lb *world.LoadBalancer) bool {
+	return len(lb.Rules) == 0 || untilAnyIsOld(w, lb.Rules, CertificateDelay) > 0
+}
+
 func untilFirstServed(w *world.World, c *certset.Certificate, name string) time.Duration {
 	if c.Managed {
 		return w.Live.FirstIssued(c.Ref).Shown(CertificateDelay)

@@ -31,9 +31,12 @@ func (l *Live) Unsettled(delay time.Duration, resources ...refs.Ref) (left time.
 	return left
 }
 
+// rounding is what an age can lose because ReadAt, and then the age itself, are cut to whole seconds.
+const rounding = 2 * time.Second
+
 // Stamped returns the age of a resource by its creation time alone, with no margin.
 func (l *Live) Stamped(r refs.Ref) Age {
-	return l.History.ageOf(view.Resource(l.Resources[r]).Created(), 0)
+	return l.History.ageOf(view.Resource(l.Resources[r]).Created(), -rounding)
 }
 
 // FirstIssued is like Issued with no margin, and unknown for a leaf that renews an earlier one.
@@ -43,7 +46,7 @@ func (l *Live) FirstIssued(certificate refs.Ref) Age {
 	if l.Stamped(certificate).AtLeast > issuance.Expiry(o).Sub(l.History.ReadAt)/2 {
 		return Age{}
 	}
-	return l.History.ageOf(issuance.IssuedBy(view.Certificate(o).Chain()), -issuance.ActivationMargin)
+	return l.History.ageOf(issuance.IssuedBy(view.Certificate(o).Chain()), -issuance.ActivationMargin-rounding)
 }
 
 // Rerouted returns the age of the last write that can have changed which backends a load balancer uses.

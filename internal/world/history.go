@@ -157,12 +157,13 @@ func (l *Live) RecordsChanged(zone refs.Ref) func(name string, types ...string) 
 	}
 }
 
-// ChangedAny returns the age of the last write to any resource of a Compute collection, deleted ones included.
+// ChangedAny returns the age of the last write to any resource of a Compute collection.
+// One that has been deleted does not count, since no request passes it any more.
 func (l *Live) ChangedAny(collection refs.Ref) Age {
 	h := &l.History
 	age := h.ageOfUnlisted(operationsOf(collection), 0)
 	for r, at := range h.Writes {
-		if r.Collection() == collection {
+		if r.Collection() == collection && l.Resources[r] != nil {
 			age = Latest(age, h.ageOf(at, 0))
 		}
 	}

@@ -22,7 +22,7 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 		here, elsewhere = false, true // only plain HTTP serves it, and the new addresses have none
 	}
 	s.Require(schedule.RulesWritten{})
-	if elsewhere || len(p.LB.Rules) > 0 {
+	if elsewhere || here && len(p.LB.Rules) > 0 || !schedule.IsNew(p.World, p.LB) {
 		s.Require(schedule.Answering{})
 	}
 	isServedHere := here && (!elsewhere || p.Before.Serves(name))
