@@ -105,13 +105,25 @@ type comparison struct {
 
 // Compare returns all that a change takes away, or may.
 func Compare(change Change) Result {
+	c := newComparison(change)
+	c.compareEntrances()
+	c.compareBehindEntrances()
+	c.Wanted.Resources = lists.Distinct(c.Wanted.Resources)
+	return c.Result
+}
+
+func newComparison(change Change) *comparison {
 	c := &comparison{
 		Change: change, written: lists.Set(change.Written),
 		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{},
 		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
 	}
 	c.before, c.after = describeBefore(change), describeAfter(change)
-	c.compareEntrances()
+	return c
+}
+
+// compareBehindEntrances follows the hand-overs that have been found, and those that DNS adds.
+func (c *comparison) compareBehindEntrances() {
 	c.compareCertificates()
 	c.compareAnswers()
 	c.compareAliasesOfNewDomains()
@@ -124,8 +136,6 @@ func Compare(change Change) Result {
 	c.compareRenewals()
 	c.compareBackends()
 	c.compareResources()
-	c.Wanted.Resources = lists.Distinct(c.Wanted.Resources)
-	return c.Result
 }
 
 // add keeps the first finding of each loss.

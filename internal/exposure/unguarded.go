@@ -317,28 +317,3 @@ func (u *unguarded) suffers(v visit, f Finding) bool {
 func ttlOf(v visit) time.Duration {
 	return time.Duration(v.was.zone.index.Resolve(world.ProbeName(v.name)).TTL) * time.Second
 }
-
-func newComparison(change Change) *comparison {
-	c := &comparison{
-		Change: change, written: lists.Set(change.Written),
-		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{},
-		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
-	}
-	c.before, c.after = describeBefore(change), describeAfter(change)
-	return c
-}
-
-// compareBehindEntrances follows the hand-overs that have been found, and those that DNS adds.
-func (c *comparison) compareBehindEntrances() {
-	c.compareCertificates()
-	c.compareAnswers()
-	c.compareAliasesOfNewDomains()
-	for _, h := range c.order {
-		c.compareReach(h)
-		c.compareFront(h)
-	}
-	c.compareRequests()
-	c.compareLastingRedirects()
-	c.compareBackends()
-	c.compareResources()
-}

@@ -66,3 +66,25 @@ func BenchmarkCheck5000InManyLoadBalancers(b *testing.B) {
 	})
 	benchmark(b, file, 1000, 500)
 }
+
+// The same load balancer has those domains already, and each of their certificates is replaced.
+func BenchmarkCheck5000WithEveryCertificateReplaced(b *testing.B) {
+	const (
+		authorization = `google_certificate_manager_dns_authorization.site["www"]`
+		certificate   = `google_certificate_manager_certificate.site["www"]`
+		entry         = `google_certificate_manager_certificate_map_entry.site["www"]`
+	)
+	block := func(address string) string { return strings.TrimSuffix(address, `["www"]`) }
+	p := quiet(b).was(proxy, "ssl_certificates: [], certificate_map: certs").
+		exists("google_certificate_manager_certificate_map.main", "name: certs").
+		exists(authorization, "name: www, domain: www.example.com, dns_resource_record: [{name: _acme-challenge.www.example.com.}]").
+		exists(certificate, "name: www, managed: [{domains: [www.example.com], dns_authorizations: [www], state: ACTIVE}]", block(authorization)).
+		exists(entry, "name: www, map: certs, hostname: www.example.com, certificates: [www]", block(authorization), block(certificate)).
+		exists(`google_dns_record_set.challenge["www"]`, "managed_zone: example, name: _acme-challenge.www.example.com., type: CNAME, rrdatas: [x.example.net.]").
+		do("create delete", certificate, "name: www-2, managed: [{domains: [www.example.com], dns_authorizations: [www]}]").
+		unknown(entry, "certificates", "local.certificates", "each.key")
+	file := repeated(p, 1000, func(address string) bool { return strings.Contains(address, "www") }, func(i int) *strings.Replacer {
+		return strings.NewReplacer("www", fmt.Sprint("d", i))
+	})
+	benchmark(b, file, 2000, 1000)
+}

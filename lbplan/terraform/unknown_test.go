@@ -49,6 +49,11 @@ func TestKeysPickAmongInstances(t *testing.T) {
 	}
 	each(t).unknown(proxy, "ssl_certificates", site).want()
 	each(t).unknown(proxy, "ssl_certificates", site+`["new"].id`, site+`["new"]`, site).want(outage + site + `["new"]`)
+	each(t).unknown(proxy, "ssl_certificates", site, "local.active").want(unproven + proxy)
+	all := each(t).unknown(proxy, "ssl_certificates", "local.domains", site)
+	all.find(blocks, site)["for_each_expression"] = all.parse("references: [local.domains]")
+	all.want()
+	each(t).variable("more", []any{"new"}).unknown(proxy, "ssl_certificates", cert+".id", "var.more", site).want()
 	each(t).variable("active", "new").unknown(proxy, "ssl_certificates", site, "var.active").want(outage + site + `["new"]`)
 }
 

@@ -26,8 +26,6 @@ type apply struct {
 	raced map[*resource]*resource
 	// mayGoLast are the resources whose deletion is refused, unless they have create_before_destroy.
 	mayGoLast map[*resource]bool
-
-	createsFirst map[string]bool
 }
 
 // play makes every call that Terraform would.
@@ -35,7 +33,7 @@ func play(e *estate, goesLast map[*resource]bool) *apply {
 	a := &apply{
 		estate: e, order: newOrder(e, goesLast), editor: world.New(e.live, e.project, noOwner),
 		current: map[refs.Ref]*resource{}, remade: map[refs.Ref]bool{}, claims: map[claim][]holding{},
-		raced: map[*resource]*resource{}, mayGoLast: map[*resource]bool{}, createsFirst: blocksThatCreateFirst(e.changing),
+		raced: map[*resource]*resource{}, mayGoLast: map[*resource]bool{},
 	}
 	for _, r := range e.all {
 		if r.Old.Exists() && (e.old.byRef[r.Old.Ref] == r || !r.IsData) {

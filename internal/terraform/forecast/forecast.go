@@ -86,7 +86,7 @@ func either(deletedFirst, deletedLast []Finding) []Finding {
 	}
 	for _, f := range deletedLast {
 		if !inFirst[key(f)] {
-			f.IsPossible, f.Message = true, "If the refused deletion goes through: "+f.Message
+			f.IsPossible, f.Message = true, f.Message+" That is if the refused deletion goes through."
 			deletedFirst = append(deletedFirst, f)
 		}
 	}

@@ -22,6 +22,7 @@ type call struct {
 	*resource
 	deletes bool
 	after   []*call
+	joins   []*call // those with no resource that follow it
 	outcome outcome
 }
 
@@ -40,6 +41,7 @@ type order struct {
 	calls             []*call
 	writes, deletions map[*resource]*call
 	joins             map[join]*call
+	createsFirst      map[string]bool // by block, where that is known
 }
 
 // A join is the calls of one sort that one block waits for, or makes others wait for.
@@ -69,7 +71,8 @@ func (o *order) join(j join, s sort) *call {
 // newOrder takes the deletions of some resources to go last, besides those where the file shows it.
 func newOrder(e *estate, goesLast map[*resource]bool) *order {
 	o := &order{writes: map[*resource]*call{}, deletions: map[*resource]*call{}, joins: map[join]*call{}}
-	createsFirst, graph := blocksThatCreateFirst(e.changing), newDependencies(e)
+	o.createsFirst = blocksThatCreateFirst(e.changing, goesLast)
+	graph := newDependencies(e)
 	for _, r := range e.changing {
 		var write, deletion *call
 		if r.Action != tffile.Delete {
@@ -80,7 +83,7 @@ func newOrder(e *estate, goesLast map[*resource]bool) *order {
 			deletion = &call{resource: r, deletes: true}
 			o.deletions[r], o.calls = deletion, append(o.calls, deletion)
 		}
-		isLast := r.Action == tffile.CreateThenDelete || r.Action == tffile.Delete && (r.IsDeposed || createsFirst[r.Block] || goesLast[r])
+		isLast := r.Action == tffile.CreateThenDelete || r.Action == tffile.Delete && (r.IsDeposed || o.createsFirst[r.Block])
 		early, late := deletion, (*call)(nil)
 		if isLast {
 			early, late = nil, deletion
@@ -106,13 +109,18 @@ func newOrder(e *estate, goesLast map[*resource]bool) *order {
 func (c *call) follow(earlier ...*call) {
 	for _, other := range earlier {
 		if c != nil && other != nil {
-			c.after = append(c.after, other)
+			if c.after = append(c.after, other); c.resource == nil {
+				other.joins = append(other.joins, c)
+			}
 		}
 	}
 }
 
 // follows reports whether Terraform starts a call only once another is done.
 func (c *call) follows(other *call) bool {
+	if slices.ContainsFunc(c.after, func(earlier *call) bool { return slices.Contains(other.joins, earlier) }) {
+		return true
+	}
 	seen := map[*call]bool{c: true}
 	for queue := []*call{c}; len(queue) > 0; queue = queue[1:] {
 		if slices.Contains(queue[0].after, other) {
@@ -129,12 +137,12 @@ func (c *call) follows(other *call) bool {
 
 // blocksThatCreateFirst says, of each block where a replacement shows it, whether it has
 // create_before_destroy. Terraform passes that on to all that the block depends on.
-func blocksThatCreateFirst(changing []*resource) map[string]bool {
+func blocksThatCreateFirst(changing []*resource, assumed map[*resource]bool) map[string]bool {
 	blocks := map[string]bool{}
 	for _, r := range changing {
 		if r.Action == tffile.DeleteThenCreate {
 			blocks[r.Block] = false
-		} else if r.Action == tffile.CreateThenDelete {
+		} else if r.Action == tffile.CreateThenDelete || assumed[r] {
 			for _, block := range append([]string{r.Block}, r.DependsOn...) {
 				blocks[block] = true
 			}

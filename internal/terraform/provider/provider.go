@@ -68,6 +68,7 @@ func (r *Resource) IsAbandoned() bool { return r.Before["deletion_policy"] == "A
 type reader struct {
 	byInstance map[*tffile.Instance]*Resource
 	byKind     map[refs.Kind][]*Resource
+	byKey      map[instanceKey][]*Resource
 	byOld      map[string][]*Resource // by their references and addresses, as they were
 	changing   map[string]int         // how many of those that change referred to each
 	standIns   int
@@ -75,9 +76,17 @@ type reader struct {
 	project, region string // of the first resource that has one
 }
 
+type instanceKey struct {
+	kind        refs.Kind
+	module, key string
+}
+
 // Read returns the resources of a file, each kind after those that give it values.
 func Read(file *tffile.File) (all []*Resource) {
-	rd := &reader{byInstance: map[*tffile.Instance]*Resource{}, byKind: map[refs.Kind][]*Resource{}, byOld: map[string][]*Resource{}, changing: map[string]int{}}
+	rd := &reader{
+		byInstance: map[*tffile.Instance]*Resource{}, byKind: map[refs.Kind][]*Resource{}, byKey: map[instanceKey][]*Resource{},
+		byOld: map[string][]*Resource{}, changing: map[string]int{},
+	}
 	var unread []*Resource
 	for _, i := range file.Instances {
 		t, isKnown := typeOf(i.Type)
@@ -85,6 +94,8 @@ func Read(file *tffile.File) (all []*Resource) {
 			unread = append(unread, r)
 		} else if isKnown {
 			all, rd.byInstance[i], rd.byKind[t.Kind] = append(all, r), r, append(rd.byKind[t.Kind], r)
+			key := instanceKey{t.Kind, i.Module, i.Key}
+			rd.byKey[key] = append(rd.byKey[key], r)
 			rd.project = cmp.Or(rd.project, body.String(i.Before, "project"), body.String(i.After, "project"))
 			rd.region = cmp.Or(rd.region, body.String(i.Before, "region"), body.String(i.After, "region"))
 		}

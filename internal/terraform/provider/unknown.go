@@ -139,10 +139,12 @@ func (c *conversion) candidates(at place, allowed []refs.Kind) candidates {
 	for _, text := range texts {
 		if value, fits := c.fit(text, at, allowed); fits {
 			found.texts = append(found.texts, value)
-		} else if text != "" {
-			found.mayChoose = true
 		}
 	}
+	found.mayChoose = slices.ContainsFunc(found.Singles, func(text string) bool {
+		isKey := slices.ContainsFunc(found.resources, func(r *Resource) bool { return r.Key == text })
+		return !isKey && !strings.Contains(text, "/")
+	})
 	if found.IsHidden {
 		found.resources = append(found.resources, c.hidden(allowed)...)
 	}
@@ -166,7 +168,12 @@ func (c *conversion) fit(text string, at place, allowed []refs.Kind) (_ any, fit
 // hidden returns the resources that a local or a dynamic block may refer to.
 func (c *conversion) hidden(allowed []refs.Kind) (found []*Resource) {
 	for _, kind := range allowed {
-		for _, r := range c.byKind[kind] {
+		// Where there is one of each for every domain, those with one key go together.
+		pool := c.byKind[kind]
+		if twins := c.byKey[instanceKey{kind, c.Module, c.Key}]; c.Key != "" && len(twins) > 0 && kind.Service() == refs.CertificateManager && c.Kind != refs.TargetHTTPSProxies {
+			pool = twins
+		}
+		for _, r := range pool {
 			// Where it has no instance yet, the file does not say what it depends on.
 			mayDepend := len(c.DependsOn) == 0 || c.DependsOnBlockOf(r.Instance)
 			if r != c.Resource && r.Action != tffile.Delete && mayDepend && r.IsRelevant() {
@@ -306,7 +313,8 @@ func (c *conversion) formerElement(text string, values []any, at place, found ca
 	case slices.Contains(found.texts, value):
 	case slices.Contains(values, value):
 		// A condition may leave it out, or it may be relevant only to another resource.
-		if found.mayChoose && len(found.Attributes) > 1 || found.IsHidden && c.changing[key] > 1 {
+		isPicked := slices.ContainsFunc(found.Attributes, func(a tffile.Attribute) bool { return a.MayBePicked })
+		if isPicked || found.mayChoose && len(found.Attributes) > 1 || found.IsHidden && c.changing[key] > 1 {
 			c.doubt(at)
 		}
 	case !slices.ContainsFunc(c.byOld[key], isSource):

@@ -19,6 +19,8 @@ type Sources struct {
 	Attributes []Attribute
 	// Values are the known ones among the variables, each as text.
 	Values []string
+	// Singles are those of them that stand in no list or map, and so may be what a condition tests.
+	Singles []string
 	// IsHidden says that it may also refer to anything else, through a local or a dynamic block.
 	IsHidden bool
 	// IsStated is false if no expression was found. The provider then computes the value, or a dynamic block sets it.
@@ -29,6 +31,8 @@ type Sources struct {
 type Attribute struct {
 	Of   []*Instance
 	Name string // "" if the reference does not show it
+	// MayBePicked says that a local, other than those that its instances come from, may be the key of just one.
+	MayBePicked bool
 }
 
 // Step leads from a block to an attribute, or to one of its nested blocks.
@@ -109,18 +113,19 @@ func (s *search) follow(at scope, e *tfjson.Expression, path []string) {
 	if slices.ContainsFunc(references, func(r []string) bool { return r[0] == "count" || r[0] == "each" && len(r) == 2 }) {
 		hints = []string{at.key}
 	}
-	known := len(s.Values)
+	known, wasHidden, locals := len(s.Values), s.IsHidden, []string{}
 	for _, r := range references {
 		if r[0] == "var" || r[0] == "each" {
 			s.followInput(at, r, path, hints)
 		}
 	}
 	hints = append(hints, s.Values[known:]...)
+	direct := len(s.Attributes)
 	for _, r := range references {
 		switch r[0] {
 		case "var", "each", "count", "path", "terraform":
 		case "local":
-			s.IsHidden = true
+			s.IsHidden, locals = true, append(locals, "local."+r[1])
 		case "module":
 			s.followOutput(at.module, r[1], slices.Concat(r[2:], path), hints)
 		case "data":
@@ -129,6 +134,27 @@ func (s *search) follow(at scope, e *tfjson.Expression, path []string) {
 			s.addAttribute(at.module, r[0]+"."+r[1], slices.Concat(r[2:], path), hints)
 		}
 	}
+	for i, attribute := range s.Attributes[direct:] {
+		first := attribute.Of[0]
+		if len(attribute.Of) > 1 {
+			s.Attributes[direct+i].MayBePicked = attribute.MayBePicked || len(lists.OnlyIn(locals, first.repeatedBy())) > 0
+		} else if first.Key == at.key && at.key != "" && len(locals) == 0 {
+			s.IsHidden = wasHidden // each.value was its key, whatever local that came from
+		}
+	}
+}
+
+// repeatedBy returns the references of an instance's count or for_each.
+func (i *Instance) repeatedBy() (references []string) {
+	if i.config == nil {
+		return nil
+	}
+	for _, e := range []*tfjson.Expression{i.config.CountExpression, i.config.ForEachExpression} {
+		if e != nil && e.ExpressionData != nil {
+			references = append(references, e.References...)
+		}
+	}
+	return references
 }
 
 // longest splits references, and drops the shorter ones that Terraform lists after each.
@@ -203,7 +229,10 @@ func (s *search) addValue(value any, path, hints []string) {
 			}
 		}
 	}
-	s.Values = AppendTexts(s.Values, value)
+	switch s.Values = AppendTexts(s.Values, value); value.(type) {
+	case string, bool, float64:
+		s.Singles = AppendTexts(s.Singles, value)
+	}
 }
 
 // AppendTexts appends each string, number and truth value in v, as text.
