@@ -233,6 +233,7 @@ func TestSlipsWithRedirects(t *testing.T) {
 		{"to a new domain", nil, "domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"), ""},
 		{"of a name that comes here, to itself", nil, "domains: [www.example.com, blog.example.com]\n" + zone + strings.ReplaceAll(redirectTo("{hostRedirect: www.example.com}"), "www", "blog"),
 			"outage=blog.example.com overwrites-record=blog.example.com"},
+		{"that is broken gets its target", []given{applying(redirectTo("{hostRedirect: a.example.com}"), lbplan.Outage)}, "domains: [www.example.com, a.example.com]\n" + zone, ""},
 		{"to a name served elsewhere", nil, redirectTo("{hostRedirect: blog.example.com}"), ""},
 		{"to another site", nil, redirectTo("{hostRedirect: example.org}"), ""},
 		{"whose target is dropped", []given{applying("domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"))}, www + zone, "drops-domain=a.example.com " + outage},

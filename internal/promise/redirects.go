@@ -139,7 +139,8 @@ func (h redirectHop) check(s *partialState) error {
 
 func (h redirectHop) checkAt(s *partialState, target *servedName, address string) error {
 	// A redirect that leads nowhere before the plan, or after it, is no fault of the order.
-	if h.atStart && target.before.failsAt(address, h.port) || h.atEnd && target.after.failsAt(address, h.port) {
+	hadNoRecord := len(target.before.addresses) == 0 && len(target.zonesFor(target.client, target.host)) > 0
+	if h.atStart && (hadNoRecord || target.before.failsAt(address, h.port)) || h.atEnd && target.after.failsAt(address, h.port) {
 		return nil
 	}
 	if target.isDeadEnd(address, h.port) {
