@@ -68,7 +68,23 @@ var spareMutations = []struct {
 	{"the wait finds a Cloud Run service or a connection that is broken, and no order of steps breaks one", func(m mutation) bool {
 		return awaits(m.early, lbplan.Ready) || awaits(m.late, lbplan.Ready)
 	}},
+	{"Verify takes a zone to be delegated, and the wait finds one that is not", func(m mutation) bool {
+		return confirmsZone(m.early) || confirmsZone(m.late)
+	}},
+	{"the pause after a zone is confirmed outlasts the TTL too", func(m mutation) bool {
+		return m.early.Records != nil && awaits(m.late, lbplan.Elapsed) && slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool {
+			return confirmsZone(&s) && len(m.early.Records.Delete) == 1 && int64(s.Wait.Duration.Seconds()) >= m.early.Records.Delete[0].TTL && m.ancestors(&s)[m.early.ID]
+		})
+	}},
+	{"DNS sends nobody to the address while its two rules come or go", func(m mutation) bool {
+		writesRule := func(s *lbplan.Step) bool {
+			return s != nil && s.Write != nil && s.Write.Resource.Kind == refs.ForwardingRules
+		}
+		return writesRule(m.early) && writesRule(m.late) && slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return awaits(&s, lbplan.Moved) })
+	}},
 }
+
+func confirmsZone(s *lbplan.Step) bool { return s != nil && strings.Contains(string(s.ID), "confirm ") }
 
 func awaits(s *lbplan.Step, c lbplan.Condition) bool {
 	return s != nil && s.Wait != nil && s.Wait.Until == c
