@@ -17,6 +17,7 @@ func (s *Spec) internal() *intent.Spec {
 	return &intent.Spec{
 		Settings: intent.Settings{
 			Project: s.Project, Name: s.Name, Adopt: intent.Adoption(s.Adopt), Type: s.Type, Region: s.Region, Domains: s.Domains,
+			Omitted: intent.Omitted(s.Omitted), Keep: s.Keep, Formerly: s.Formerly,
 			Certificates: intent.Certificates{
 				Mode: intent.CertificateMode(c.Mode), Map: c.Map, Authorization: intent.Authorization(c.Authorization), Existing: c.Existing,
 				SelfManaged: convert(c.SelfManaged, func(u SelfManaged) intent.SelfManaged {
@@ -27,7 +28,7 @@ func (s *Spec) internal() *intent.Spec {
 		},
 		SSLPolicy: s.SSLPolicy, HTTPSProxy: s.HTTPSProxy, HTTPProxy: s.HTTPProxy,
 		Frontends: convert(s.Frontends, func(f Frontend) intent.FrontendSpec { return intent.FrontendSpec(f) }),
-		URLMap:    s.URLMap, BackendServices: s.BackendServices, BackendBuckets: s.BackendBuckets, HealthChecks: s.HealthChecks,
+		URLMap:    s.URLMap, HTTPURLMap: s.HTTPURLMap, BackendServices: s.BackendServices, BackendBuckets: s.BackendBuckets, HealthChecks: s.HealthChecks,
 		NetworkEndpointGroups: convert(s.NetworkEndpointGroups, func(g EndpointGroup) intent.EndpointGroupSpec { return intent.EndpointGroupSpec(g) }),
 		Clear:                 s.Clear,
 	}

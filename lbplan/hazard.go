@@ -13,6 +13,7 @@ const (
 	ReleasesAddress  HazardKind = "releases-address"  // the address's name
 	DeletesZone      HazardKind = "deletes-zone"      // the zone's name
 	UnknownFields    HazardKind = "unknown-fields"    // the resource's name
+	ResetsField      HazardKind = "resets-field"      // the resource's name
 	// Unproven means that the step may be safe, and that safelb cannot show it.
 	Unproven HazardKind = "unproven" // a domain, or a resource's name
 )
@@ -21,7 +22,7 @@ const (
 func HazardKinds() []HazardKind {
 	return []HazardKind{
 		Outage, DropsDomain, WeakensSecurity, DNSSECOff,
-		OverwritesRecord, ReleasesAddress, DeletesZone, UnknownFields, Unproven,
+		OverwritesRecord, ReleasesAddress, DeletesZone, UnknownFields, ResetsField, Unproven,
 	}
 }
 

@@ -22,8 +22,9 @@ func New(spec *Spec, live *State) (*Plan, error) { return run(plan.New, spec, li
 func Destroy(spec *Spec, live *State) (*Plan, error) { return run(plan.Destroy, spec, live) }
 
 // Import returns a short spec, without server defaults, of the load balancer behind a
-// forwarding rule, given as a name or a reference. Its plan is empty. The state comes
-// from observing a Spec that has only its Project.
+// forwarding rule, given as a name or a reference. Its plan is empty, and it resets what it
+// omits, so that a later plan shows any drift. The state comes from observing a Spec that
+// has only its Project.
 func Import(project, rule string, live *State) (*Spec, error) {
 	spec, err := importer.Import(project, rule, live.internal())
 	return toSpec(spec), toSpecError(err)

@@ -9,15 +9,17 @@ import (
 
 // Spec says what one owner wants: at most one load balancer, and any zones.
 //
-// It may be partial. A zero field, a nil slice or an unset field of a message keeps
-// the live value. An empty slice that is not nil removes what the spec owns.
-// Anything else is cleared by naming it in Clear.
+// It may be partial. A zero field or a nil slice of the Spec itself keeps what is live, and an
+// empty slice that is not nil removes what the spec owns. Omitted says what an unset field of
+// a message means. Any field is cleared by naming it in Clear.
 type Spec struct {
 	Project string // the project's ID
 	Name    string // the owner: unique in the project, and the stem of default names
-	Adopt   Adoption
-	Type    routes.Type // found from the live load balancer; global external for a new one
-	Region  string      // for regional types
+	// Formerly lists the spec's earlier names. What bears their marks is this spec's.
+	Formerly []string
+	Adopt    Adoption
+	Type     routes.Type // found from the live load balancer; global external for a new one
+	Region   string      // for regional types
 
 	Domains      []string
 	Certificates Certificates
@@ -34,7 +36,9 @@ type Spec struct {
 
 	// URLMap, if it holds any routing, is the whole routing table.
 	// A backend in it is a bare name or any full spelling.
-	URLMap                *computepb.UrlMap
+	URLMap *computepb.UrlMap
+	// HTTPURLMap gives the HTTP proxy routes of its own.
+	HTTPURLMap            *computepb.UrlMap
 	BackendServices       []*computepb.BackendService
 	BackendBuckets        []*computepb.BackendBucket
 	NetworkEndpointGroups []EndpointGroup
@@ -46,7 +50,23 @@ type Spec struct {
 	// file's keys, and picks a list's element by its index or its name:
 	// "sslPolicy", "backendServices[web].securityPolicy", "zones[0].labels.team".
 	Clear []string
+
+	// Omitted says what becomes of a field that is left out of a resource which the spec defines.
+	// If it is not set, such a field is kept on an adopted resource, and on one that the
+	// spec made it is reset, under the hazard [ResetsField].
+	Omitted Omitted
+	// Keep lists the fields that are never reset, spelled as in Clear.
+	Keep []string
 }
+
+// Omitted says what becomes of a field that a spec leaves out.
+type Omitted string
+
+// The values of [Spec.Omitted].
+const (
+	Reset Omitted = "reset" // it goes back to its default, if it has a usable one
+	Keep  Omitted = "keep"  // it keeps its live value
+)
 
 // Adoption says which resources that something else made the spec may change.
 // They are never deleted, and another spec's resources are never adopted.
@@ -73,6 +93,12 @@ type Frontend struct {
 	AddressRef string
 	HTTPS      *computepb.ForwardingRule
 	HTTP       *computepb.ForwardingRule
+
+	// Any of these gives the frontend an HTTPS proxy of its own, such as one with mutual TLS.
+	// It has the main proxy's routes and certificates, and by default its SSL policy.
+	HTTPSProxy   *computepb.TargetHttpsProxy
+	SSLPolicy    *computepb.SslPolicy
+	SSLPolicyRef string
 }
 
 // EndpointGroup is a serverless, internet or Private Service Connect group.

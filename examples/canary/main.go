@@ -66,7 +66,7 @@ func (r *rollout) run(ctx context.Context) error {
 
 // shift edits the live URL map. The first time, the plan warms the new backend and waits until it is healthy.
 func (r *rollout) shift(ctx context.Context, percent uint32) error {
-	spec := &lbplan.Spec{Project: r.project, Name: r.name, URLMap: &computepb.UrlMap{Name: &r.urlMap}}
+	spec := &lbplan.Spec{Project: r.project, Name: r.name, Omitted: lbplan.Keep, URLMap: &computepb.UrlMap{Name: &r.urlMap}}
 	live, err := r.cloud.Observe(ctx, spec)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func main() {
 }
 
 func deploy(ctx context.Context, cloud *gcp.Client) error {
-	spec := &lbplan.Spec{Project: "acme", Name: "shop", Domains: []string{"example.com", "www.example.com"}}
+	spec := &lbplan.Spec{Project: "acme", Name: "shop", Omitted: lbplan.Reset, Domains: []string{"example.com", "www.example.com"}}
 	spec.AddCloudRun("web", "storefront", "europe-west1")
 	spec.RouteAllTo("web")
 

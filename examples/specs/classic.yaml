@@ -2,6 +2,7 @@
 # Instance groups, with Compute certificates. Change the type to global-external to migrate it.
 project: acme
 name: legacy
+omitted: reset
 type: classic
 domains: [www.example.net]
 certificates: {mode: compute}

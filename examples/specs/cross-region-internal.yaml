@@ -2,6 +2,7 @@
 # An internal address in one region, in front of Cloud Run in two.
 project: acme
 name: ledger
+omitted: reset
 type: cross-region-internal
 domains: [ledger.example.net]
 http: none

@@ -2,6 +2,7 @@
 # Cloud Run and a cached bucket, on IPv4 and IPv6, with the zone.
 project: acme
 name: shop
+omitted: reset
 domains: [example.org, "*.example.org"]
 frontends:
   - address: {name: shop-ip}

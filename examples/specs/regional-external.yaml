@@ -2,6 +2,7 @@
 # One region, with a canary. The region's network needs a proxy-only subnet.
 project: acme
 name: api
+omitted: reset
 type: regional-external
 region: europe-west1
 domains: [api.example.net]

@@ -2,6 +2,7 @@
 # Plain HTTP inside a network, with its name in a private zone.
 project: acme
 name: tools
+omitted: reset
 type: regional-internal
 region: europe-west1
 https: none

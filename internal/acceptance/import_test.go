@@ -24,7 +24,7 @@ backendServices: [{name: web, healthChecks: [check], backends: [{group: g1}]}]`)
 			c["projects/acme/regions/europe-west1/backendServices"][0]["healthChecks"] = []string{"projects/acme/global/healthChecks/check"}
 		})
 		text := w.wantImportable("shop-http")
-		w.wantText(text, "projects/acme/global/healthChecks/check")
+		w.wantText(text, "global/healthChecks/check")
 		w.wantNoText(text, "requestPath")
 	})
 }

@@ -33,7 +33,11 @@ type scenarioJob struct {
 }
 
 func (j scenarioJob) spec(folder string) *lbplan.Spec {
-	return must(specfile.Read(filepath.Join(folder, cmp.Or(j.Spec, "spec.yaml")))).Spec
+	spec := must(specfile.Read(filepath.Join(folder, cmp.Or(j.Spec, "spec.yaml")))).Spec
+	if !readExpectation(folder).AsWritten { // most state only the fields that matter
+		spec.Omitted = lbplan.Keep
+	}
+	return spec
 }
 
 // options turns the command line's flags into Apply's.

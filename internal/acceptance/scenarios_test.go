@@ -19,6 +19,7 @@ type expectation struct {
 	Earlier                       []scenarioJob
 	Refused, Says, Never, Dropped []string
 	Waiting, Unfinished           bool
+	AsWritten                     bool     // its specs do not get omitted: keep
 	Within                        *float64 // seconds from the first request to the last write
 	MaxWrites                     *int
 	Order                         [][]any // patterns, with the least seconds between them

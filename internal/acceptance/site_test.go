@@ -16,6 +16,8 @@ import (
 
 // A site is the choices from which a random spec is written.
 type site struct {
+	siteFront
+
 	Type      routes.Type
 	Adopt     bool
 	HasZone   bool
@@ -62,7 +64,8 @@ func (s *site) isRegional() bool { return strings.HasPrefix(string(s.Type), "reg
 
 func usualSite(typ routes.Type) site {
 	return site{
-		Type: typ, HasZone: true, Mode: lbplan.MapMode, Domains: domainPool[:1],
+		siteFront: siteFront{Omitted: lbplan.Reset},
+		Type:      typ, HasZone: true, Mode: lbplan.MapMode, Domains: domainPool[:1],
 		HTTP: "redirect", Policy: "MODERN", Address: "shop-ip", CheckPath: "/",
 		Services: [3]service{{Groups: "g1"}, {Groups: "run:one"}, {Groups: "g2"}},
 	}
@@ -146,7 +149,9 @@ func (s *site) changeMode(t *rapid.T) {
 // change makes one edit of the sort that users make.
 func (s *site) change(t *rapid.T) {
 	svc := func() *service { return &s.Services[oneOf(t, "service", s.Default, 0, 1, 2)] }
-	switch oneOf(t, "change", strings.Fields("domain domain domain mode upload groups groups route route protect probe http policy proxy address ipv6 type")...) {
+	switch oneOf(t, "change", strings.Fields("domain domain domain mode upload groups groups route route protect probe http policy proxy address ipv6 type front front front")...) {
+	case "front":
+		s.changeFront(t)
 	case "domain":
 		s.toggleDomain(t)
 	case "mode":
@@ -225,11 +230,15 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 			return key == "certificates" || key == "sslPolicy" || key == "httpsProxy"
 		})
 	}
+	s.addFront(doc)
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(doc)) {
 		fmt.Fprintf(&text, "%s: %s\n", key, must(json.Marshal(doc[key])))
 	}
 	spec := w.spec(text.String())
+	if spec.Omitted = s.Omitted; s.Mirrored && s.IPv6 && s.HTTP != "only" {
+		spec.Keep = []string{"frontends[1].httpsProxy"}
+	}
 	if s.HTTP == "only" {
 		return spec
 	}

@@ -68,6 +68,9 @@ func (w *world) spec(text string) *lbplan.Spec {
 	if err != nil {
 		w.Fatalf("%v\n%s", err, text)
 	}
+	if file.Spec.Omitted == "" { // most tests state only the fields that matter
+		file.Spec.Omitted = lbplan.Keep
+	}
 	return file.Spec
 }
 

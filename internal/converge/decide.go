@@ -20,7 +20,7 @@ type Desired struct {
 	Current  refs.Ref // what holds its role now, if that has another name
 	Path     string
 	Stated   body.Object // with references resolved
-	Defaults body.Object // for a creation with nothing to inherit from
+	Defaults body.Object // for a creation with nothing to inherit from, and for a reset
 
 	// Fits may refuse to change a live resource in place, for a reason that the table of kinds cannot know.
 	Fits func(live refs.Ref, want body.Object) bool
@@ -43,7 +43,7 @@ func (d Decision) With(want body.Object) Decision {
 }
 
 // Decide changes a resource in place where the API can, and otherwise picks a replacement
-// that inherits what the spec omits. It finds the replacement that an interrupted run made.
+// that inherits what is kept. It finds the replacement that an interrupted run made.
 // It adds no step; [Draft.Realize] does.
 func (d *Draft) Decide(desired Desired) Decision {
 	versions := d.World.Versions(desired.Logical)
@@ -58,20 +58,23 @@ func (d *Draft) Decide(desired Desired) Decision {
 	case base.IsZero():
 		decision.Ref, decision.Want = desired.Logical, kinds.Of(desired.Logical.Kind).Merge(desired.Defaults, desired.Stated)
 	case base == decision.Ref:
-		decision.Want = d.merged(base, d.World.Config(base), desired.Stated)
-		d.noteKept(base, desired.Stated)
+		decision.Want = d.merged(base, d.World.Config(base), desired, false)
+		d.noteInputOnly(base, desired.Stated)
 	default:
 		// An SSL policy is copied just because it is not ours to change.
 		if d.Locate(base, desired.Path); base.Kind != refs.SSLPolicies {
 			d.RequireChangeable(base)
 		}
-		decision.From, decision.Want = base, d.merged(base, d.inherited(base, decision.Ref), desired.Stated)
+		decision.From, decision.Want = base, d.merged(base, d.inherited(base, decision.Ref), desired, true)
 		if decision.Ref.IsZero() {
 			decision.Ref = d.replacementName(desired, decision.Want)
 		}
 	}
 	decision.Want = d.Describe(decision.Ref, desired.Logical, decision.Want)
 	d.warnOfIdleValues(decision, desired.Stated)
+	if inUse := d.LB.Prefer(slices.Concat(versions, bases)); !inUse.IsZero() && desired.Path != "" {
+		d.successions = append(d.successions, succession{inUse, decision.Ref, desired})
+	}
 	d.record(desired, decision.Ref, append(versions, desired.Current))
 	return decision
 }
@@ -103,7 +106,7 @@ func (d *Draft) Assume(logical, physical refs.Ref, content body.Object) {
 
 // CanBecome reports whether a live resource can be changed in place to what is desired.
 func (d *Draft) CanBecome(r refs.Ref, desired Desired) bool {
-	want := d.merged(r, d.World.Config(r), desired.Stated)
+	want := d.merged(r, d.World.Config(r), desired, false)
 	for _, field := range kinds.Of(r.Kind).Changed(d.World.Config(r), want) {
 		if field != view.DescriptionField && kinds.Method(r, field) == "" {
 			return false
@@ -115,16 +118,15 @@ func (d *Draft) CanBecome(r refs.Ref, desired Desired) bool {
 // WouldChange reports whether stating some fields would change one top-level field of a live resource.
 func (d *Draft) WouldChange(r refs.Ref, stated body.Object, field string) bool {
 	live := d.World.Config(r)
-	return slices.Contains(kinds.Of(r.Kind).Changed(live, d.merged(r, live, stated)), field)
+	return slices.Contains(kinds.Of(r.Kind).Changed(live, d.merged(r, live, Desired{Stated: stated}, false)), field)
 }
 
 // merged lays what the spec states over a live resource, after following replacements
 // so that a list's elements are matched with their successors.
-func (d *Draft) merged(r refs.Ref, live, stated body.Object) body.Object {
-	k := kinds.Of(r.Kind)
-	stated = body.Clone(stated)
-	body.Delete(stated, k.InputOnly...)
-	return k.Merge(d.Repointed(r.Kind, live), stated)
+func (d *Draft) merged(r refs.Ref, live body.Object, desired Desired, isCopy bool) body.Object {
+	stated := body.Clone(desired.Stated)
+	body.Delete(stated, kinds.Of(r.Kind).InputOnly...)
+	return d.withOmitted(r, d.Repointed(r.Kind, live), stated, desired, isCopy)
 }
 
 // IsReplaced reports whether another resource takes the place of r.

@@ -41,11 +41,14 @@ type Draft struct {
 	physical  map[refs.Ref]refs.Ref   // logical name to the resource that will have it
 	replaced  map[refs.Ref]refs.Ref   // old resource to the one that takes its place
 	discarded map[refs.Ref]bool
+
+	successions []succession  // the live resources of which the spec may omit fields
+	resets      []world.Reset // of what is no such field
 }
 
 // NewDraft starts a plan with no steps, for the load balancer that the spec is about.
 func NewDraft(spec *intent.Intent, live *world.Live, problems *report.Report) *Draft {
-	editor := world.New(live, spec.Project, spec.Name)
+	editor := world.New(live, spec.Project, spec.Name, spec.Formerly...)
 	return &Draft{
 		Report: problems, Spec: spec, World: editor.World, LB: world.Discover(editor.World, spec, problems), Steps: schedule.New(spec.Project),
 		editor: editor, history: map[refs.Ref]*history{},

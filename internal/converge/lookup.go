@@ -80,7 +80,8 @@ func (d *Draft) LookUp(spelling string, allowed ...refs.Kind) (refs.Ref, error) 
 	if physical := d.Physical(r); !physical.IsZero() {
 		return physical, nil
 	}
-	if r.Project == d.Spec.Project && world.IsRead(r.Kind) {
+	// A subnet that is in use exists, even if a snapshot leaves it out.
+	if isInUse := r.Kind == refs.Subnetworks && d.LB.Members[r]; r.Project == d.Spec.Project && world.IsRead(r.Kind) && !isInUse {
 		return r, fmt.Errorf("%s does not exist, and the spec does not define it", r)
 	}
 	return r, nil

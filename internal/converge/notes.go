@@ -3,28 +3,15 @@ package converge
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
-	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
 
-// noteKept names the notable settings that stay because the spec does not mention them.
-func (d *Draft) noteKept(r refs.Ref, stated body.Object) {
-	k := kinds.Of(r.Kind)
-	live := k.Normal(d.World.Config(r))
-	kept := lists.Filter(k.Notable, func(path string) bool {
-		field, _, _ := strings.Cut(path, ".")
-		_, mentioned := stated[field]
-		return len(stated) > 0 && !mentioned && body.Get(live, path) != nil
-	})
-	if len(kept) > 0 {
-		d.Note("%s keeps its %s, which the spec does not mention.", r.Short(), strings.Join(kept, ", "))
-	}
-	for _, field := range k.InputOnly {
+func (d *Draft) noteInputOnly(r refs.Ref, stated body.Object) {
+	for _, field := range kinds.Of(r.Kind).InputOnly {
 		if stated[field] != nil {
 			d.Note("%s of %s counts only when the resource is created.", field, r.Short())
 		}

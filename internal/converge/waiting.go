@@ -43,7 +43,7 @@ func (d *Draft) ClearStaleLabels() {
 	for _, r := range slices.Concat(d.World.OfKind(refs.ForwardingRules), d.World.OfKind(refs.Certificates)) {
 		live := view.Resource(d.World.Live.Resources[r])
 		isMoot := d.IsDeleted(r) && len(d.Releases(r)) == 0
-		if live.WaitingFor() == "" || d.readHistory(r).noted != nil || isMoot || live.Mark().Owner != d.World.Owner {
+		if live.WaitingFor() == "" || d.readHistory(r).noted != nil || isMoot || d.World.OwnerBefore(r) != d.World.Owner {
 			continue
 		}
 		s := d.relabel(r, "unnote", "", "remove a stale label", "It was waiting to go, and is in use again.")

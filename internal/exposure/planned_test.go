@@ -23,7 +23,7 @@ func checkPlannedChanges(t *testing.T, changes []plannedChange) {
 	t.Helper()
 	for _, c := range changes {
 		t.Run(c.name, func(t *testing.T) {
-			file, err := specfile.Parse("spec.yaml", []byte("project: acme\nname: shop\n"+c.spec))
+			file, err := specfile.Parse("spec.yaml", []byte("project: acme\nname: shop\nomitted: keep\n"+c.spec))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -17,6 +17,7 @@ const (
 	ReleasesAddress  Kind = "releases-address"
 	DeletesZone      Kind = "deletes-zone"
 	UnknownFields    Kind = "unknown-fields"
+	ResetsField      Kind = "resets-field"
 	Unproven         Kind = "unproven"
 )
 

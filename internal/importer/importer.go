@@ -1,11 +1,11 @@
 // Package importer writes down a live load balancer as a spec.
 //
 // In go the live state and one of the load balancer's forwarding rules. Out comes a short spec,
-// without server defaults, whose plan is empty.
+// without server defaults or other tools' boilerplate, whose plan is empty. It resets what it
+// omits, so later plans show any drift, and it builds the same load balancer in an empty project.
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +17,6 @@ import (
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/kinds"
-	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
@@ -49,7 +48,7 @@ func Import(project, rule string, live *world.Live) (*intent.Spec, error) {
 	if err := im.World.RequireReachable(im.LB, anchors); err != nil {
 		return nil, err
 	}
-	im.spec.Type = im.LB.Type
+	im.spec.Type, im.spec.Omitted = im.LB.Type, intent.Reset
 	im.importBackends()
 	im.importProxies()
 	im.importFrontends()
@@ -75,43 +74,6 @@ func findRule(w *world.World, spelling string) (refs.Ref, error) {
 	return found[0], nil
 }
 
-// anchorsFor returns the least spec that leads to the whole load balancer behind a rule.
-func anchorsFor(w *world.World, rule refs.Ref) *intent.Intent {
-	proxy := w.Rule(rule).Target()
-	anchors := &intent.Intent{Settings: intent.Settings{
-		Project: w.Project, Name: ownerFor(w, rule, proxy), Type: lbtype.Of(w.Rule(rule).Scheme(), !proxy.IsGlobal()), Region: proxy.Region,
-	}}
-	if named := (&intent.Resource{Name: proxy.Name}); proxy.Kind == refs.TargetHTTPSProxies {
-		anchors.HTTPSProxy = named
-	} else {
-		anchors.HTTPProxy = named
-	}
-	// The console gives each frontend a proxy of its own.
-	for _, other := range w.RulesOf(w.UsersOf(w.Proxy(proxy).URLMap())...) {
-		owner, isUnambiguous := w.OwnerOf(other), len(w.Named(refs.ForwardingRules, other.Name)) == 1
-		if (owner == "" || owner == anchors.Name) && isUnambiguous {
-			anchors.Frontends = append(anchors.Frontends, &intent.Frontend{HTTPS: &intent.Resource{Name: other.Name}})
-		}
-	}
-	return anchors
-}
-
-// ownerFor returns the spec name that the load balancer is marked with, or else one
-// after its URL map that no spec in the project has.
-func ownerFor(w *world.World, rule, proxy refs.Ref) string {
-	urlMap := w.Proxy(proxy).URLMap()
-	if owner := cmp.Or(w.OwnerOf(proxy), w.OwnerOf(rule), w.OwnerOf(urlMap)); owner != "" {
-		return owner
-	}
-	name := strings.TrimRight(naming.Shorten(strings.TrimSuffix(urlMap.Name, "-redirect"), naming.MaxOwner), "-")
-	for r := range w.Live.Resources {
-		if w.OwnerOf(r) == name {
-			return naming.Derive(naming.Shorten(name, naming.MaxOwner-naming.HashLength-1), rule.String(), "")
-		}
-	}
-	return name
-}
-
 // describes reports whether the spec may hold a resource's fields. A name in a spec
 // means the load balancer's own project and scope, so any other member is given by its path.
 func (im *importer) describes(r refs.Ref) bool {
@@ -121,21 +83,21 @@ func (im *importer) describes(r refs.Ref) bool {
 	return im.World.Exists(r) && isNameable && (owner == "" || owner == im.spec.Name)
 }
 
-// message returns a resource as the spec states it, without server defaults and what safelb wires itself.
-func message[M proto.Message](im *importer, r refs.Ref, into M) M {
+// message returns a resource as the spec states it, without server defaults and what safelb
+// works out itself, but for the spared fields.
+func message[M proto.Message](im *importer, r refs.Ref, into M, spared ...string) M {
 	k := kinds.Of(r.Kind)
 	var o body.Object
 	if r.Kind == refs.URLMaps {
 		o = im.World.URLMap(r).WithoutWarmUp().WithoutServerDefaults()
 	} else {
-		o = body.Clone(k.Normal(im.World.Config(r)))
+		o = k.Essence(im.World.Config(r), spared...)
 	}
-	body.Delete(o, k.Wiring...)
 	k.RewriteReferences(o, func(_ kinds.Reference, link string) string { return im.spelling(link) })
 	resource := view.Resource(o)
 	resource.SetName(im.World.Logical(r).Name)
 	text, _ := naming.CutMark(resource.Description())
-	if resource.SetDescription(text); text == "" {
+	if resource.SetDescription(text); text == "" || kinds.IsToolDescription(text) {
 		delete(o, view.DescriptionField)
 	}
 	if err := body.ToMessage(o, into); err != nil {
@@ -155,13 +117,21 @@ func (im *importer) spelling(link string) string {
 	for other := range im.listed {
 		fitsSameField := other.Kind == r.Kind || isBackend(other) && isBackend(r)
 		if other != r && fitsSameField && im.World.Logical(other).Name == name {
-			return r.String()
+			return im.path(r)
 		}
 	}
 	if im.listed[r] {
 		return name
 	}
-	return r.String()
+	return im.path(r)
+}
+
+// path leaves out the spec's own project where it can, so that the spec works in another.
+func (im *importer) path(r refs.Ref) string {
+	if r.Kind.Service() != refs.Compute {
+		return r.String()
+	}
+	return strings.TrimPrefix(r.String(), "projects/"+im.spec.Project+"/")
 }
 
 func isBackend(r refs.Ref) bool {

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
-	"github.com/safelb/safelb/routes"
 )
 
 // list returns the resources of a kind that the spec is to define.
@@ -38,20 +36,21 @@ func (im *importer) importBackends() {
 	for _, r := range im.list(refs.NetworkEndpointGroups) {
 		spec.NetworkEndpointGroups = append(spec.NetworkEndpointGroups, im.endpointGroup(r))
 	}
-	// The scheme follows from the spec's type.
 	for _, r := range im.list(refs.BackendBuckets) {
-		bucket := message(im, r, &computepb.BackendBucket{})
-		bucket.LoadBalancingScheme, spec.BackendBuckets = nil, append(spec.BackendBuckets, bucket)
+		spec.BackendBuckets = append(spec.BackendBuckets, message(im, r, &computepb.BackendBucket{}))
 	}
 	for _, r := range im.list(refs.BackendServices) {
-		service := message(im, r, &computepb.BackendService{})
-		service.LoadBalancingScheme, spec.BackendServices = nil, append(spec.BackendServices, service)
+		spec.BackendServices = append(spec.BackendServices, message(im, r, &computepb.BackendService{}))
 	}
 	spec.URLMap = message(im, im.LB.URLMap, &computepb.UrlMap{})
 }
 
 func (im *importer) endpointGroup(r refs.Ref) intent.EndpointGroupSpec {
-	group := intent.EndpointGroupSpec{Group: message(im, r, &computepb.NetworkEndpointGroup{})}
+	spared := []string{"networkEndpointType"}
+	if r.Region != "" { // where a group belongs to a network
+		spared = append(spared, "network")
+	}
+	group := intent.EndpointGroupSpec{Group: message(im, r, &computepb.NetworkEndpointGroup{}, spared...)}
 	if r.Region != "" {
 		group.Group.Region = &r.Region
 	}
@@ -61,106 +60,73 @@ func (im *importer) endpointGroup(r refs.Ref) intent.EndpointGroupSpec {
 			group.Endpoints = append(group.Endpoints, endpoint)
 		}
 	}
+	if view.Group(im.World.Config(r)).IsAppEngine() && group.Group.AppEngine == nil { // which says enough when it is empty
+		group.Group.AppEngine = &computepb.NetworkEndpointGroupAppEngine{}
+	}
 	return group
-}
-
-func (im *importer) importProxies() {
-	spec, lb := im.spec, im.LB
-	if lb.HTTPS.IsZero() {
-		spec.HTTPS = intent.None
-	} else {
-		spec.HTTPSProxy = message(im, lb.HTTPS, &computepb.TargetHttpsProxy{})
-	}
-	if policy := im.World.Proxy(lb.HTTPS).SSLPolicy(); im.describes(policy) && len(im.World.UsersOf(policy)) == 1 {
-		spec.SSLPolicy = message(im, policy, &computepb.SslPolicy{})
-	} else {
-		spec.SSLPolicyRef = policy.String()
-	}
-	if !lb.HTTP.IsZero() {
-		spec.HTTPProxy = message(im, lb.HTTP, &computepb.TargetHttpProxy{})
-	}
-}
-
-func (im *importer) importFrontends() {
-	w, spec := im.World, im.spec
-	// A rule that has a replacement is on its way out, or was left behind.
-	rules := lists.Filter(im.LB.Rules, func(r refs.Ref) bool { return r == cmp.Or(w.Versions(w.Logical(r))...) })
-	hasHTTPEverywhere := true
-	for _, f := range w.Frontends(rules) {
-		https, http := w.RulesTo(refs.TargetHTTPSProxies, f.Rules), w.RulesTo(refs.TargetHTTPProxies, f.Rules)
-		hasHTTPEverywhere = hasHTTPEverywhere && len(http) > 0
-		for i := range max(len(https), len(http)) {
-			frontend := intent.FrontendSpec{HTTPS: im.rule(https, i, 443), HTTP: im.rule(http, i, 80), AddressRef: f.Address.String()}
-			if i == 0 && im.describes(f.Address) {
-				frontend.Address, frontend.AddressRef = im.address(f.Address), ""
-			}
-			spec.Frontends = append(spec.Frontends, frontend)
-		}
-	}
-	switch plain := w.Proxy(im.LB.HTTP).URLMap(); {
-	case plain.IsZero():
-		spec.HTTP = intent.None
-	case hasHTTPEverywhere && plain == im.LB.URLMap:
-		spec.HTTP = intent.Serve
-	case hasHTTPEverywhere && w.URLMap(plain).RedirectsToHTTPS():
-		spec.HTTP = intent.Redirect
-	}
-}
-
-func (im *importer) address(r refs.Ref) *computepb.Address {
-	address := message(im, r, &computepb.Address{})
-	address.PrefixLength = nil
-	if im.LB.Type == routes.Classic && r.Region != "" {
-		address.Region = &r.Region
-	}
-	return address
-}
-
-// rule returns the i-th rule, if there is one, without what it takes from its address.
-func (im *importer) rule(rules []refs.Ref, i, usualPort int) *computepb.ForwardingRule {
-	if i >= len(rules) {
-		return nil
-	}
-	rule := message(im, rules[i], &computepb.ForwardingRule{})
-	rule.NetworkTier, rule.Subnetwork = nil, nil
-	if im.LB.Type != routes.RegionalExternal {
-		rule.Network = nil
-	}
-	if im.World.Rule(rules[i]).Port() == usualPort {
-		rule.PortRange = nil
-	}
-	return rule
 }
 
 // importCertificates states domains where managed certificates stand for them, and
 // otherwise the certificates themselves.
 func (im *importer) importCertificates() {
 	source, stated := im.World.SourceOf(im.LB.HTTPS), &im.spec.Certificates
-	// allAre reports whether every certificate serves or will, and has only names that pass a test.
-	allAre := func(managed bool, isListable func(name string) bool) bool {
-		return !slices.ContainsFunc(source.All, func(c *certset.Certificate) bool {
-			return c.HasFailed() || managed && !c.Managed || len(lists.Filter(c.Names, isListable)) < len(c.Names)
-		})
-	}
 	isDomain := func(name string) bool {
 		normal, err := certset.Normalize(name)
 		return err == nil && normal == name
 	}
-	hasEntry := func(name string) bool { return name != world.Primary && !source.Entries[name].IsZero() }
-	switch {
-	case !source.Map.IsZero():
-		// A name that its certificate has and no entry has would make that certificate go.
-		if allAre(false, hasEntry) {
-			stated.Map, im.spec.Domains = source.Map.Name, source.Hosts()
+	// domains stand for a certificate that is managed, serves or will, and has no other names.
+	standsFor := func(domains []string) func(*certset.Certificate) bool {
+		isListed := lists.Set(domains)
+		return func(c *certset.Certificate) bool {
+			return c.Managed && !c.HasFailed() && !slices.ContainsFunc(c.Names, func(name string) bool { return !isListed[name] })
 		}
-	case len(source.All) > 0 && allAre(true, isDomain):
-		im.spec.Domains = source.Names()
+	}
+	pinned := source.All
+	switch names := lists.Filter(source.Names(), isDomain); {
+	case !source.Map.IsZero():
+		stated.Map, im.spec.Domains = source.Map.Name, im.domainsOnMap(source, names)
+		pinned = lists.OnlyIn(pinned, lists.Filter(pinned, standsFor(im.spec.Domains)))
+		pinned = lists.Filter(pinned, world.IsNotFailed)
+		stated.Authorization = im.authorizationOf(lists.OnlyIn(source.All, pinned))
+		// An existing certificate goes into the entry of each domain that it covers, which must change nothing.
+		if wouldJoinEntries(source, im.spec.Domains, pinned) {
+			hasOtherNames := func(c *certset.Certificate) bool { return len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }
+			if slices.ContainsFunc(pinned, hasOtherNames) {
+				*stated, im.spec.Domains = intent.Certificates{}, nil
+			}
+			return
+		}
+	case len(pinned) > 0 && len(lists.Filter(pinned, standsFor(names))) == len(pinned):
+		im.spec.Domains, pinned = names, nil
 		if stated.Mode = intent.ListMode; source.All[0].Ref.Kind == refs.SSLCertificates {
 			stated.Mode = intent.ComputeMode
 		}
-	default:
-		for _, c := range source.All {
-			stated.Existing = append(stated.Existing, c.Ref.String())
-		}
 	}
+	for _, c := range pinned {
+		stated.Existing = append(stated.Existing, c.Ref.String())
+	}
+}
+
+func wouldJoinEntries(source world.CertificateSource, domains []string, pinned []*certset.Certificate) bool {
+	index := certset.NewIndex(pinned...)
+	return slices.ContainsFunc(domains, func(name string) bool { return len(lists.OnlyIn(index.Covering(name), source.Offers(name))) > 0 })
+}
+
+// domainsOnMap returns the names that have an entry, and those that another tool's PRIMARY entry serves without one.
+func (im *importer) domainsOnMap(source world.CertificateSource, names []string) []string {
+	isPrimaryForeign := im.World.OwnerOf(source.Entries[world.Primary]) == ""
+	return lists.Filter(names, func(name string) bool {
+		return source.Key(name) == name || source.Key(name) == world.Primary && isPrimaryForeign && source.Serves(name)
+	})
+}
+
+// authorizationOf returns how the certificates prove their names, if all do it alike.
+func (im *importer) authorizationOf(certificates []*certset.Certificate) intent.Authorization {
+	switch byTraffic := len(lists.Filter(certificates, im.World.NeedsTraffic)); {
+	case len(certificates) == 0 || byTraffic > 0 && byTraffic < len(certificates):
+		return ""
+	case byTraffic > 0:
+		return intent.ByLoadBalancer
+	}
+	return intent.ByDNS
 }

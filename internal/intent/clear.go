@@ -43,41 +43,75 @@ func pick[T any](list []T, selector string, name func(T) string) (int, error) {
 	return i, nil
 }
 
+// A slot is where the Intent holds one resource, which may be left out.
+type slot struct {
+	resource **Resource
+	kind     refs.Kind
+	path     string
+}
+
+// slotOf returns the resource that a path leads into, and the rest of the path.
+func (in reader) slotOf(path string) (slot, string, error) {
+	key, selector, rest := cutPath(path)
+	if kind := refs.Kind(key); IsListedKind(kind) {
+		i, err := pick(in.Listed[kind], selector, (*Resource).GivenName)
+		if err != nil {
+			return slot{}, "", err
+		}
+		return slot{&in.Listed[kind][i], kind, in.Listed[kind][i].Path}, rest, nil
+	}
+	slots := in.slots()
+	if key == "frontends" {
+		i, err := in.pickFrontend(selector)
+		if err != nil {
+			return slot{}, "", err
+		}
+		slots = in.Frontends[i].slots()
+		key, selector, rest = cutPath(rest)
+		key = in.Frontends[i].Path + "." + key
+	}
+	if i := slices.IndexFunc(slots, func(s slot) bool { return s.path == key }); i >= 0 && selector == "" {
+		return slots[i], rest, nil
+	}
+	return slot{}, "", errNoSuchField
+}
+
+func (in reader) pickFrontend(selector string) (int, error) {
+	return pick(in.Frontends, selector, func(f *Frontend) string { return f.Address.GivenName() })
+}
+
+// elementName is what a path calls an element of a message's list.
+func elementName(e body.Object) string {
+	return view.Backend(e).GroupSpelling() + view.Resource(e).Name()
+}
+
 // clear applies one path of Spec.Clear.
 func (in reader) clear(path string) error {
 	key, selector, rest := cutPath(path)
 	if selector == "" && in.clearWhole(path) {
 		return nil
 	}
-	switch key {
-	case "sslPolicy":
-		return clearIn(&in.SSLPolicy, refs.SSLPolicies, key, rest)
-	case "httpsProxy":
-		return clearIn(&in.HTTPSProxy, refs.TargetHTTPSProxies, key, rest)
-	case "httpProxy":
-		return clearIn(&in.HTTPProxy, refs.TargetHTTPProxies, key, rest)
-	case "urlMap":
-		return clearIn(&in.URLMap, refs.URLMaps, key, rest)
-	case "frontends":
-		return in.clearFrontend(selector, rest)
-	case "zones":
+	if key == "zones" {
 		i, err := pick(in.Zones, selector, func(z dnszone.Zone) string { return z.Name })
 		in.ZoneClears[i] = append(in.ZoneClears[i], rest)
 		return err
 	}
-	list := in.Listed[refs.Kind(key)]
-	if !IsListedKind(refs.Kind(key)) {
-		return errNoSuchField
+	if key == "frontends" && rest == "sslPolicy" {
+		i, err := in.pickFrontend(selector)
+		if err == nil && !in.Frontends[i].StatesSSLPolicy() {
+			in.Frontends[i].ClearsSSLPolicy = true
+			return nil
+		}
 	}
-	i, err := pick(list, selector, (*Resource).GivenName)
-	if err != nil {
+	s, rest, err := in.slotOf(path)
+	switch {
+	case err != nil:
 		return err
-	}
-	if rest == "endpoints" && list[i].Kind == refs.NetworkEndpointGroups {
-		list[i].Endpoints = []view.Endpoint{}
+	case rest == "endpoints" && s.kind == refs.NetworkEndpointGroups:
+		(*s.resource).Endpoints = []view.Endpoint{}
 		return nil
 	}
-	return clearIn(&list[i], list[i].Kind, list[i].Path, rest)
+	return clearIn(s.resource, s.kind, s.path, rest)
 }
 
 // clearWhole empties a list that the spec does not also fill.
@@ -101,23 +135,6 @@ func (in reader) clearWhole(path string) bool {
 		return false
 	}
 	return true
-}
-
-func (in reader) clearFrontend(selector, path string) error {
-	i, err := pick(in.Frontends, selector, func(f *Frontend) string { return f.Address.GivenName() })
-	if err != nil {
-		return err
-	}
-	f := in.Frontends[i]
-	switch key, _, rest := cutPath(path); key {
-	case "address":
-		return clearIn(&f.Address, refs.Addresses, f.Path+".address", rest)
-	case "https":
-		return clearIn(&f.HTTPS, refs.ForwardingRules, f.Path+".https", rest)
-	case "http":
-		return clearIn(&f.HTTP, refs.ForwardingRules, f.Path+".http", rest)
-	}
-	return errNoSuchField
 }
 
 func clearIn(r **Resource, kind refs.Kind, at, path string) error {
@@ -147,7 +164,7 @@ func clearField(o body.Object, message protoreflect.MessageDescriptor, path stri
 		return nil
 	case field.IsList():
 		list := body.Elements[body.Object](o, key)
-		i, err := pick(list, selector, func(e body.Object) string { return view.Backend(e).GroupSpelling() + view.Resource(e).Name() })
+		i, err := pick(list, selector, elementName)
 		if err != nil {
 			return err
 		}

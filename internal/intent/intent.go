@@ -11,6 +11,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -21,8 +22,8 @@ type Intent struct {
 	Settings
 
 	// Each of these is nil if the spec leaves it out.
-	SSLPolicy, HTTPSProxy, HTTPProxy, URLMap *Resource
-	ClearsSSLPolicy                          bool
+	SSLPolicy, HTTPSProxy, HTTPProxy, URLMap, HTTPURLMap *Resource
+	ClearsSSLPolicy                                      bool
 
 	Frontends  []*Frontend               // nil keeps the live ones; empty removes them
 	Listed     map[refs.Kind][]*Resource // has a key for each top-level list that is stated
@@ -30,6 +31,8 @@ type Intent struct {
 	Uploads    []Upload
 
 	domainIndex map[string]int
+	kept        map[string]bool // the paths of Keep, with indexes for names
+	byPath      map[string]*Resource
 }
 
 // Resource is what a spec says of one resource.
@@ -57,6 +60,12 @@ type Frontend struct {
 	Path                 string
 	Address, HTTPS, HTTP *Resource
 	AddressRef           string
+
+	// These give it an HTTPS proxy of its own.
+	HTTPSProxy, SSLPolicy *Resource
+	SSLPolicyRef          string
+	ClearsSSLPolicy       bool
+	SharesProxyOf         *Frontend // an earlier one, whose proxy it only names
 }
 
 // Upload is a certificate to upload, whose key has been checked.
@@ -72,16 +81,47 @@ var listedKinds = []refs.Kind{refs.BackendServices, refs.BackendBuckets, refs.Ne
 // IsListedKind reports whether a spec has a top-level list for a kind.
 func IsListedKind(kind refs.Kind) bool { return slices.Contains(listedKinds, kind) }
 
+func (in *Intent) slots() []slot {
+	return []slot{
+		{&in.SSLPolicy, refs.SSLPolicies, "sslPolicy"}, {&in.HTTPSProxy, refs.TargetHTTPSProxies, "httpsProxy"},
+		{&in.HTTPProxy, refs.TargetHTTPProxies, "httpProxy"}, {&in.URLMap, refs.URLMaps, "urlMap"},
+		{&in.HTTPURLMap, refs.URLMaps, "httpUrlMap"},
+	}
+}
+
+func (f *Frontend) slots() []slot {
+	return []slot{
+		{&f.Address, refs.Addresses, f.Path + ".address"},
+		{&f.HTTPS, refs.ForwardingRules, f.Path + ".https"}, {&f.HTTP, refs.ForwardingRules, f.Path + ".http"},
+		{&f.HTTPSProxy, refs.TargetHTTPSProxies, f.Path + ".httpsProxy"}, {&f.SSLPolicy, refs.SSLPolicies, f.Path + ".sslPolicy"},
+	}
+}
+
 // Resources returns every resource that the spec states.
 func (in *Intent) Resources() []*Resource {
-	all := []*Resource{in.SSLPolicy, in.HTTPSProxy, in.HTTPProxy, in.URLMap}
+	held := func(s slot) *Resource { return *s.resource }
+	all := lists.Map(in.slots(), held)
 	for _, kind := range listedKinds {
 		all = append(all, in.Listed[kind]...)
 	}
 	for _, f := range in.Frontends {
-		all = append(all, f.Address, f.HTTPS, f.HTTP)
+		all = append(all, lists.Map(f.slots(), held)...)
 	}
 	return slices.DeleteFunc(all, func(r *Resource) bool { return r == nil })
+}
+
+// ResourceAt returns the resource that the spec states at a path, or nil.
+func (in *Intent) ResourceAt(path string) *Resource { return in.byPath[path] }
+
+// Defines reports whether the spec states a resource at a path.
+func (in *Intent) Defines(path string) bool { return in.byPath[path] != nil }
+
+// ByName returns a resource's path with its name in place of its index, where it is in a top-level list.
+func (in *Intent) ByName(path string) string {
+	if r := in.byPath[path]; r != nil && IsListedKind(r.Kind) {
+		return string(r.Kind) + "[" + r.Name + "]"
+	}
+	return path
 }
 
 // DomainPath returns where the spec asks for a name, for problems.
@@ -113,7 +153,7 @@ func (in *Intent) NeedsHTTPSProxy() bool {
 
 // StatesFront reports whether the spec says anything of proxies or frontends, but for their certificates.
 func (in *Intent) StatesFront() bool {
-	statesProxy := in.StatesSSLPolicy() || in.HTTPSProxy != nil || in.HTTPProxy != nil
+	statesProxy := in.StatesSSLPolicy() || in.HTTPSProxy != nil || in.HTTPProxy != nil || in.HTTPURLMap != nil
 	return statesProxy || in.HTTP != "" || in.HTTPS != "" || in.Frontends != nil
 }
 

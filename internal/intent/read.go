@@ -31,6 +31,7 @@ func Read(spec *Spec, problems *report.Report) *Intent {
 	in.HTTPSProxy = in.readResource(refs.TargetHTTPSProxies, "httpsProxy", spec.HTTPSProxy)
 	in.HTTPProxy = in.readResource(refs.TargetHTTPProxies, "httpProxy", spec.HTTPProxy)
 	in.URLMap = in.readResource(refs.URLMaps, "urlMap", spec.URLMap)
+	in.HTTPURLMap = in.readResource(refs.URLMaps, "httpUrlMap", spec.HTTPURLMap)
 	readList(in, refs.BackendServices, spec.BackendServices)
 	readList(in, refs.BackendBuckets, spec.BackendBuckets)
 	readList(in, refs.HealthChecks, spec.HealthChecks)
@@ -43,7 +44,13 @@ func Read(spec *Spec, problems *report.Report) *Intent {
 			in.Problem(path, "cannot be cleared: %v", err)
 		}
 	}
+	in.readKeep()
 	in.shareRepeatedAddresses()
+	in.shareRepeatedProxies()
+	in.byPath = map[string]*Resource{}
+	for _, r := range in.Resources() {
+		in.byPath[r.Path] = r
+	}
 	in.validate()
 	return in.Intent
 }
@@ -129,6 +136,9 @@ func (in reader) readFrontends(frontends []FrontendSpec) {
 			Address: in.readResource(refs.Addresses, at+".address", f.Address),
 			HTTPS:   in.readResource(refs.ForwardingRules, at+".https", f.HTTPS),
 			HTTP:    in.readResource(refs.ForwardingRules, at+".http", f.HTTP),
+
+			HTTPSProxy: in.readResource(refs.TargetHTTPSProxies, at+".httpsProxy", f.HTTPSProxy),
+			SSLPolicy:  in.readResource(refs.SSLPolicies, at+".sslPolicy", f.SSLPolicy), SSLPolicyRef: f.SSLPolicyRef,
 		})
 	}
 }

@@ -16,7 +16,7 @@ type Spec struct {
 	HTTPProxy  *computepb.TargetHttpProxy
 	Frontends  []FrontendSpec
 
-	URLMap                *computepb.UrlMap
+	URLMap, HTTPURLMap    *computepb.UrlMap
 	BackendServices       []*computepb.BackendService
 	BackendBuckets        []*computepb.BackendBucket
 	NetworkEndpointGroups []EndpointGroupSpec
@@ -29,7 +29,10 @@ type Spec struct {
 type Settings struct {
 	Project      string
 	Name         string
+	Formerly     []string
 	Adopt        Adoption
+	Omitted      Omitted
+	Keep         []string
 	Type         routes.Type
 	Region       string
 	Domains      []string
@@ -39,11 +42,23 @@ type Settings struct {
 	Zones        []dnszone.Zone
 }
 
+// Names returns the spec's name, and then its former ones.
+func (s *Settings) Names() []string { return append([]string{s.Name}, s.Formerly...) }
+
 // Adoption says which resources that something else made the spec may change.
 type Adoption struct {
 	All  bool
 	Only []string
 }
+
+// Omitted says what becomes of a field that the spec leaves out. "" asks before it resets one.
+type Omitted string
+
+// The choices.
+const (
+	Reset Omitted = "reset"
+	Keep  Omitted = "keep"
+)
 
 // Listener says what a load balancer does with one protocol. "" keeps what it does.
 type Listener string
@@ -60,6 +75,10 @@ type FrontendSpec struct {
 	Address     *computepb.Address
 	AddressRef  string
 	HTTPS, HTTP *computepb.ForwardingRule
+
+	HTTPSProxy   *computepb.TargetHttpsProxy
+	SSLPolicy    *computepb.SslPolicy
+	SSLPolicyRef string
 }
 
 // EndpointGroupSpec is a network endpoint group with its endpoints.

@@ -15,6 +15,8 @@ import (
 	"github.com/safelb/safelb/routes"
 )
 
+const maxFormerNames = 100
+
 var (
 	projectPattern = regexp.MustCompile(`^[a-z][-a-z0-9.:]*[a-z0-9]$|^[a-z]$`)
 	regionPattern  = regexp.MustCompile(`^[a-z]+(-[a-z]+)+[0-9]+$`)
@@ -30,6 +32,8 @@ func (in reader) validate() {
 	} else {
 		in.Problem("name", "it is longer than %d characters, which leaves no room for the default names", naming.MaxOwner)
 	}
+	in.checkFormerNames()
+	checkChoice(in, "omitted", in.Omitted, Reset, Keep)
 	checkChoice(in, "type", in.Type, routes.Types()...)
 	checkChoice(in, "http", in.HTTP, Redirect, Serve, None)
 	checkChoice(in, "https", in.HTTPS, Serve, None)
@@ -39,6 +43,7 @@ func (in reader) validate() {
 	in.checkContradictions()
 	in.checkResources()
 	in.checkFrontends()
+	in.checkSecondaries()
 	in.checkZones()
 }
 
@@ -53,6 +58,18 @@ func (in reader) checkName(path, name string) {
 		in.Problem(path, "a name is required")
 	} else if !naming.IsValid(name) {
 		in.Problem(path, "%.100q is not a valid name: use at most 63 lower-case letters, digits and hyphens, from a letter to a letter or digit", name)
+	}
+}
+
+func (in reader) checkFormerNames() {
+	if len(in.Formerly) > maxFormerNames {
+		in.Problem("formerly", "it holds at most %d names", maxFormerNames)
+		return
+	}
+	for i, name := range in.Formerly {
+		at := report.Element("formerly", i)
+		in.checkName(at, name)
+		in.At(at).RefuseIf(name == in.Name, "", "it is the spec's name now")
 	}
 }
 

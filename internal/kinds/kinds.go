@@ -37,7 +37,8 @@ type Kind struct {
 	Secrets   map[string]string // write-only field to the sibling that holds its digest, if any
 	Explicit  []string          // sent with their object even at their defaults; see SpellOut
 	Exclusive []Exclusion
-	Notable   []string // settings that a plan mentions when it keeps them
+
+	whenOmitted fates // for the fields that do not simply go back to their defaults
 }
 
 // Reference is a field that names another resource.

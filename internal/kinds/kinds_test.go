@@ -57,7 +57,7 @@ func TestChangedIgnoresSpelling(t *testing.T) {
 func TestEveryPathInTheTableIsAField(t *testing.T) {
 	newerThanTheClient := []string{"status", "availabilityGroup", "childForwardingRules", "parentForwardingRule", "attachedExtensions"}
 	for kind, k := range table {
-		paths := slices.Concat(k.Output, k.InputOnly, k.Assigned, k.Wiring, k.SetAfterInsert, k.Immutable, k.Sets, k.Notable,
+		paths := slices.Concat(k.Output, k.InputOnly, k.Assigned, k.Wiring, k.SetAfterInsert, k.Immutable, k.Sets,
 			slices.Collect(maps.Keys(k.Defaults)), slices.Collect(maps.Keys(k.ClearedAs)), slices.Collect(maps.Keys(k.Secrets)),
 			slices.Collect(maps.Keys(k.Setters)), slices.Collect(maps.Keys(k.ListKeys)))
 		for _, reference := range k.References {

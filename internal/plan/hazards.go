@@ -41,12 +41,13 @@ func judge(d *converge.Draft, decided decisions) exposure.Evidence {
 			blame.last = s
 		}
 	}
+	resets := d.ReviewOmitted()
 	if blame.last == nil {
 		return exposure.Evidence{}
 	}
 	change.Before, change.Written = d.World.AsObserved(), lists.Distinct(change.Written)
 	result := exposure.Compare(change)
-	for _, finding := range result.Findings {
+	for _, finding := range slices.Concat(result.Findings, exposure.OfResets(change.Before, resets)) {
 		s := blame.stepFor(finding)
 		s.Hazards = append(s.Hazards, finding.Hazard)
 	}

@@ -167,7 +167,7 @@ func planFront(d *converge.Draft, decided *decisions) {
 	if len(d.LB.Rules) == 0 {
 		routing.CheckBackends(d, urlMap, d.World.URLMap(urlMap))
 	}
-	front := frontends.PlanHTTPSProxy(d, frontends.Routes{URLMap: urlMap, Moved: decided.routes.Moved})
+	front := frontends.PlanHTTPSProxy(d, frontends.Routes{URLMap: urlMap, Moved: decided.routes.Moved, Plain: frontends.PlainRoutes(decided.routes.Plain)})
 	in := certificates.Input{Proxy: front.HTTPS, NewProxy: front.NewProxy, Zones: decided.zones}
 	var certs certificates.Result
 	if front.NewProxy != nil {
@@ -221,6 +221,7 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 		return nil, err
 	}
 	wanted := judge(d, decided)
+	d.RewriteMarks()
 	d.ClearStaleLabels()
 	result.Reads = lists.Distinct(append(result.Reads, reads.ForEvidence(d.World, d.LB, d.Spec, wanted.DNS, wanted.Resources)...))
 	for _, service := range decided.tried {

@@ -38,7 +38,7 @@ type reader struct {
 func ToPlan(spec *intent.Spec, live *world.Live) []Read {
 	ignored := &report.Report{}
 	in := intent.Read(spec, ignored)
-	w := world.New(live, in.Project, in.Name).World
+	w := world.New(live, in.Project, in.Name, in.Formerly...).World
 	r := reader{w, world.Discover(w, in, ignored), in}
 	return lists.Distinct(append(r.resources(), r.quotas()...))
 }
@@ -67,7 +67,7 @@ func (r reader) resources() []Read {
 		everywhere(kind)
 	}
 	mentioned, byNumber := r.mentions()
-	if len(r.spec.Listed[refs.BackendServices]) > 0 || r.spec.URLMap != nil {
+	if len(r.spec.Listed[refs.BackendServices]) > 0 || r.spec.URLMap != nil || r.spec.HTTPURLMap != nil {
 		everywhere(refs.InstanceGroups)
 	}
 	if slices.Contains(mentioned, refs.Subnetworks) || lbtype.NeedsProxySubnet(r.lb.Type) && r.mayAddRules() {
@@ -88,7 +88,7 @@ func (r reader) resources() []Read {
 func (r reader) mentions() (mentioned []refs.Kind, byNumber bool) {
 	spellings := append([]string{r.spec.SSLPolicyRef}, r.spec.Certificates.Existing...)
 	for _, f := range r.spec.Frontends {
-		spellings = append(spellings, f.AddressRef)
+		spellings = append(spellings, f.AddressRef, f.SSLPolicyRef)
 	}
 	for _, resource := range r.spec.Resources() {
 		kinds.Of(resource.Kind).EachReference(resource.Stated, func(reference kinds.Reference, spelling string) {

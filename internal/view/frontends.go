@@ -61,6 +61,9 @@ func (a Address) Network() refs.Ref { return link(a, "network") }
 // Subnetwork returns an internal address's subnet.
 func (a Address) Subnetwork() refs.Ref { return link(a, "subnetwork") }
 
+// SetSubnetwork sets the subnet or, with the zero Ref, leaves it out.
+func (a Address) SetSubnetwork(subnet refs.Ref) { setLink(a, "subnetwork", subnet) }
+
 // HasSubnetwork reports whether it names a subnet, in any spelling.
 func (a Address) HasSubnetwork() bool { return has(a, "subnetwork") }
 

@@ -41,6 +41,11 @@ func (p Proxy) CertificateMap() refs.Ref { return link(p, "certificateMap") }
 // Certificates returns the list of certificates, in order.
 func (p Proxy) Certificates() []refs.Ref { return links(p, ProxyCertificatesField) }
 
+// SetCertificatesOf says to give it another proxy's map or list of certificates.
+func (p Proxy) SetCertificatesOf(other Proxy) {
+	p["certificateMap"], p[ProxyCertificatesField] = other["certificateMap"], other[ProxyCertificatesField]
+}
+
 // KeepAlive returns the keep-alive timeout in seconds, if it is stated.
 func (p Proxy) KeepAlive() (seconds float64, stated bool) {
 	seconds, stated = p[ProxyKeepAliveField].(float64)

@@ -19,6 +19,9 @@ type URLMap body.Object
 // routingFields make up the routing table.
 var routingFields = []string{"defaultService", "defaultRouteAction", "defaultUrlRedirect", "hostRules", "pathMatchers"}
 
+// actionFields go with the routing table.
+var actionFields = []string{"headerAction", "defaultCustomErrorResponsePolicy"}
+
 // NewHTTPSRedirect returns a map that sends every request to HTTPS.
 func NewHTTPSRedirect() URLMap {
 	return URLMap{"defaultUrlRedirect": body.Object{"httpsRedirect": true, "redirectResponseCode": "MOVED_PERMANENTLY_DEFAULT", "stripQuery": false}}
@@ -35,7 +38,17 @@ func (m URLMap) HasRouting() bool { return countSet(m, routingFields...) > 0 }
 
 // WithoutRouting returns a copy with no routing table, nor the header actions and error pages that go with one.
 func (m URLMap) WithoutRouting() URLMap {
-	return body.WithFields(m.WithRoutingOf(nil), nil, "headerAction", "defaultCustomErrorResponsePolicy")
+	return body.WithFields(m.WithRoutingOf(nil), nil, actionFields...)
+}
+
+// RoutingAndActions returns what [URLMap.WithoutRouting] takes away.
+func (m URLMap) RoutingAndActions() URLMap {
+	return body.WithFields(nil, m, slices.Concat(routingFields, actionFields)...)
+}
+
+// MayRedirectToHTTPS reports whether any of its routes sends requests to HTTPS.
+func (m URLMap) MayRedirectToHTTPS() bool {
+	return strings.Contains(body.Text(m), `"httpsRedirect":true`)
 }
 
 // WithRoutingOf returns a copy with another's routing table.

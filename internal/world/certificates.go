@@ -33,7 +33,7 @@ func (w *World) Certificate(r refs.Ref) *certset.Certificate {
 		Ref: r, Names: view.Certificate(o).Names(), Managed: view.Certificate(o).IsManaged(),
 		State:       certificateStates[issuance.Of(o, w.Live.ObservedAt)],
 		RateLimited: slices.ContainsFunc(issuance.Problems(o), issuance.Problem.IsRateLimit),
-		Own:         view.Resource(o).Mark().Owner == w.Owner,
+		Own:         w.markOf(o).Owner == w.Owner,
 		Retry:       strings.HasSuffix(r.Name, naming.RetrySuffix),
 	}
 	if c.State == certset.Pending {

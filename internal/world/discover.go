@@ -2,6 +2,7 @@ package world
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -37,6 +37,9 @@ func Discover(w *World, spec *intent.Intent, problems *report.Report) *LoadBalan
 	lb.Members = w.Reachable(slices.Concat(lb.Rules, []refs.Ref{lb.HTTPS, lb.HTTP, lb.URLMap})...)
 	if w.TakesTraffic(lb.URLMap) {
 		lb.Serving = lists.Set(w.URLMap(lb.URLMap).ServingBackends())
+		if w.HasRules(lb.HTTP) {
+			maps.Copy(lb.Serving, lists.Set(w.URLMapOf(lb.HTTP).ServingBackends()))
+		}
 	}
 	return lb
 }
@@ -87,10 +90,15 @@ func (d discovery) isInStatedScope(r refs.Ref) bool {
 }
 
 func (d discovery) findProxies() {
-	var rules []*intent.Resource
+	var rules, onOwnProxies []*intent.Resource
 	for _, f := range d.spec.Frontends {
-		rules = append(rules, f.HTTPS, f.HTTP)
+		if f.HasOwnProxy() || f.SharesProxyOf != nil {
+			rules, onOwnProxies = append(rules, f.HTTP), append(onOwnProxies, f.HTTPS)
+		} else {
+			rules = append(rules, f.HTTPS, f.HTTP)
+		}
 	}
+	rules = append(rules, onOwnProxies...) // so that the main proxy is found first
 	proxies := slices.Concat(d.anchors(refs.TargetHTTPSProxies, d.spec.HTTPSProxy), d.anchors(refs.TargetHTTPProxies, d.spec.HTTPProxy))
 	for _, rule := range d.anchors(refs.ForwardingRules, rules...) {
 		if target := d.Rule(rule).Target(); view.IsProxy(target) {
@@ -190,11 +198,19 @@ func (d discovery) withOtherProtocol(proxies []refs.Ref) []refs.Ref {
 func (d discovery) mainProxy(kind refs.Kind, stated *intent.Resource) refs.Ref {
 	proxies := ofKind(kind, d.lb.Proxies)
 	serving := lists.Filter(proxies, d.HasRules)
-	main := cmp.Or(append(serving, proxies...)...)
+	isFrontends := func(r refs.Ref) bool {
+		return kind == refs.TargetHTTPSProxies && d.spec.IsFrontendProxy(d.Logical(r).Name)
+	}
+	byDefault := lists.Filter(serving, func(r refs.Ref) bool {
+		return stated.GivenName() == "" && d.IsOurs(r) && d.hasDefaultName(d.Logical(r).Name, "-https-proxy")
+	})
+	main := cmp.Or(slices.DeleteFunc(slices.Concat(byDefault, serving, proxies), isFrontends)...)
 	for _, other := range serving {
 		differences := lists.OnlyIn(kinds.Of(kind).Changed(d.Config(main), d.Config(other)), []string{view.NameField, view.DescriptionField})
 		isBeingRenamed := d.IsOurs(other) && len(differences) == 0 && d.Logical(main).Name == stated.GivenName()
 		switch {
+		case isFrontends(other):
+			d.lb.Secondary = append(d.lb.Secondary, other)
 		case d.Logical(other) == d.Logical(main) || isBeingRenamed:
 		case kind == refs.TargetHTTPSProxies && slices.Contains(differences, view.ProxyURLMapField):
 			d.problems.Problem("", "the spec leads to two load balancers, with the proxies %s and %s; one spec holds one", main, other)
@@ -222,9 +238,10 @@ func (d discovery) findURLMap() {
 	}
 }
 
+// isOwnRedirect reports whether a URL map is only for the HTTP proxy.
 func (d discovery) isOwnRedirect(urlMap refs.Ref) bool {
-	name := d.spec.Name + "-redirect"
-	return urlMap.Name == name || urlMap.Name == naming.Derive(name, "", "")
+	stated := d.spec.HTTPURLMap
+	return d.IsDefaultRedirect(urlMap) || stated != nil && (urlMap.Name == stated.Name || d.hasDefaultName(urlMap.Name, "-http"))
 }
 
 // findType takes the type from what is live, since the spec's may be one to migrate to.

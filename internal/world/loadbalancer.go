@@ -84,7 +84,7 @@ func (w *World) Frontends(rules []refs.Ref) []*Frontend {
 		frontends[i].Rules = append(frontends[i].Rules, rule)
 	}
 	rank := func(f *Frontend) int {
-		return 2*lists.Count(f.IP.Is6()) + lists.Count(w.Logical(f.Address).Name != w.Owner+"-ip")
+		return 2*lists.Count(f.IP.Is6()) + lists.Count(!w.hasDefaultName(w.Logical(f.Address).Name, "-ip"))
 	}
 	slices.SortStableFunc(frontends, func(a, b *Frontend) int { return cmp.Compare(rank(a), rank(b)) })
 	return frontends

@@ -2,8 +2,10 @@ package world
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
@@ -11,12 +13,34 @@ import (
 // A spec knows a resource by its logical name. Where the API cannot change a resource in
 // place, a replacement under a derived name takes over, and its mark holds the logical name.
 
+// markOf returns a resource's mark, with the spec's name in place of a former one.
+func (w *World) markOf(o view.Resource) naming.Mark {
+	mark := o.Mark()
+	if slices.Contains(w.formerly, mark.Owner) {
+		mark.Owner = w.Owner
+	}
+	return mark
+}
+
+// hasDefaultName reports whether a name is the spec's, now or formerly, with a suffix.
+func (w *World) hasDefaultName(name, suffix string) bool {
+	stem, hasSuffix := strings.CutSuffix(name, suffix)
+	return hasSuffix && (stem == w.Owner || slices.Contains(w.formerly, stem))
+}
+
+// IsDefaultRedirect reports whether a URL map has a name that the spec gives its redirect to HTTPS.
+func (w *World) IsDefaultRedirect(urlMap refs.Ref) bool {
+	return w.hasDefaultName(urlMap.Name, "-redirect") || slices.ContainsFunc(append([]string{w.Owner}, w.formerly...), func(name string) bool {
+		return urlMap.Name == naming.Derive(name+"-redirect", "", "")
+	})
+}
+
 // OwnerOf returns the name of the spec that made a resource, or "" if something else did.
-func (w *World) OwnerOf(r refs.Ref) string { return view.Resource(w.Raw(r)).Mark().Owner }
+func (w *World) OwnerOf(r refs.Ref) string { return w.markOf(w.Raw(r)).Owner }
 
 // OwnerBefore is like OwnerOf, also for a resource that the plan deletes.
 func (w *World) OwnerBefore(r refs.Ref) string {
-	return view.Resource(w.Live.Resources[r]).Mark().Owner
+	return w.markOf(w.Live.Resources[r]).Owner
 }
 
 // IsOurs reports whether a resource exists, and the spec made it.
@@ -30,7 +54,7 @@ func (w *World) IsTrialCopy(r refs.Ref) bool { return view.Resource(w.Raw(r)).Is
 
 // Logical returns the name by which the spec knows r.
 func (w *World) Logical(r refs.Ref) refs.Ref {
-	if mark := view.Resource(w.Raw(r)).Mark(); mark.Owner == w.Owner && mark.Logical != "" {
+	if mark := w.markOf(w.Raw(r)); mark.Owner == w.Owner && mark.Logical != "" {
 		return r.Named(mark.Logical)
 	}
 	return r

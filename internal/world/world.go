@@ -28,7 +28,8 @@ type World struct {
 	Before Views
 
 	Live           *Live
-	Project, Owner string // of the spec
+	Project, Owner string   // of the spec
+	formerly       []string // its earlier names, whose marks count as its own
 
 	byKind       map[refs.Kind][]refs.Ref // live resources, sorted
 	byName       map[refs.Kind]map[string][]refs.Ref
@@ -68,10 +69,10 @@ func (v Views) URLMapOf(proxy refs.Ref) view.URLMap { return v.URLMap(v.Proxy(pr
 // Service views a backend service or a backend bucket.
 func (v Views) Service(r refs.Ref) view.Service { return v.Config(r) }
 
-// New indexes the live state for the spec of that project and name.
-func New(live *Live, project, owner string) *Editor {
+// New indexes the live state for the spec of that project and name, and with any former names.
+func New(live *Live, project, owner string, formerly ...string) *Editor {
 	w := &World{
-		Live: live, Project: project, Owner: owner,
+		Live: live, Project: project, Owner: owner, formerly: formerly,
 		byKind: map[refs.Kind][]refs.Ref{}, byName: map[refs.Kind]map[string][]refs.Ref{}, byIP: map[netip.Addr][]refs.Ref{},
 		replacements: map[refs.Ref][]refs.Ref{}, referrers: make(map[refs.Ref][]refs.Ref, len(live.Resources)),
 		configs: map[refs.Ref]body.Object{}, planned: map[refs.Ref]body.Object{}, endpoints: map[refs.Ref][]view.Endpoint{},
@@ -97,7 +98,7 @@ func New(live *Live, project, owner string) *Editor {
 }
 
 func (w *World) index(r refs.Ref, o view.Resource) {
-	if mark := o.Mark(); mark.Owner == w.Owner && mark.Logical != "" {
+	if mark := w.markOf(o); mark.Owner == w.Owner && mark.Logical != "" {
 		w.replacements[r.Named(mark.Logical)] = append(w.replacements[r.Named(mark.Logical)], r)
 	}
 	for _, target := range w.Targets(r, o) {

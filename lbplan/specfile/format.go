@@ -26,8 +26,12 @@ func specObject() object[lbplan.Spec] {
 	return object[S]{title: "Spec", extensions: true, keys: []key[S]{
 		field("project", text, func(s *S) *string { return &s.Project }, "The project's ID."),
 		field("name", text, func(s *S) *string { return &s.Name }, "The owner: unique in the project, and the stem of default names."),
+		field("formerly", list(text), func(s *S) *[]string { return &s.Formerly }, "The spec's earlier names. What bears their marks is this spec's."),
 		field("adopt", adoption(), func(s *S) *lbplan.Adoption { return &s.Adopt },
 			"Lets the spec change what something else made: true, or a list of references."),
+		field("omitted", choice(lbplan.Reset, lbplan.Keep), func(s *S) *lbplan.Omitted { return &s.Omitted },
+			"What becomes of a field that is left out of a resource: it goes back to its default, or keeps its live value."),
+		field("keep", list(text), func(s *S) *[]string { return &s.Keep }, "Fields that are never reset, such as backendServices[web].timeoutSec."),
 		field("type", choice(routes.Types()...), func(s *S) *routes.Type { return &s.Type }, "The type of load balancer. A new one is global-external by default."),
 		field("region", text, func(s *S) *string { return &s.Region }, "The region, for regional types."),
 		field("domains", list(text), func(s *S) *[]string { return &s.Domains }, "The names to serve. Put a wildcard in quotes."),
@@ -47,6 +51,7 @@ func specObject() object[lbplan.Spec] {
 			"The addresses and their forwarding rules. Each frontend after the first names its parts."),
 		field("urlMap", urlMapShape(), func(s *S) **computepb.UrlMap { return &s.URLMap },
 			"The URL map. If it holds any routing, it is the whole routing table."),
+		field("httpUrlMap", urlMapShape(), func(s *S) **computepb.UrlMap { return &s.HTTPURLMap }, "The HTTP proxy's own routes."),
 		field("backendServices", list(resource[*computepb.BackendService](refs.BackendServices)),
 			func(s *S) *[]*computepb.BackendService { return &s.BackendServices }, "The backend services."),
 		field("networkEndpointGroups", list(endpointGroup()), func(s *S) *[]lbplan.EndpointGroup { return &s.NetworkEndpointGroups },
@@ -165,6 +170,11 @@ func frontend() shape[lbplan.Frontend] {
 			"An address to manage, or a reference to one that is only used. Internal types need its subnetwork."),
 		field("https", rule, func(s *S) **computepb.ForwardingRule { return &s.HTTPS }, "The forwarding rule for HTTPS."),
 		field("http", rule, func(s *S) **computepb.ForwardingRule { return &s.HTTP }, "The forwarding rule for plain HTTP."),
+		field("httpsProxy", resource[*computepb.TargetHttpsProxy](refs.TargetHTTPSProxies), func(s *S) **computepb.TargetHttpsProxy { return &s.HTTPSProxy },
+			"An HTTPS proxy for this frontend alone, with the main one's routes and certificates."),
+		managedOrUsed("sslPolicy", clearable(resource[*computepb.SslPolicy](refs.SSLPolicies)),
+			func(s *S) (**computepb.SslPolicy, *string) { return &s.SSLPolicy, &s.SSLPolicyRef },
+			"The SSL policy of the frontend's own proxy: one to manage, a reference, or null for none. By default it is the main proxy's."),
 	}}.shape()
 }
 
@@ -188,7 +198,7 @@ func zone() shape[dnszone.Zone] {
 		field("name", text, func(s *S) *string { return &s.Name }, "The managed zone's name."),
 		field("dnsName", text, func(s *S) *string { return &s.DNSName }, "The zone's domain."),
 		field("description", emptyClears(text), func(s *S) *string { return &s.Description }, "The zone's description."),
-		field("dnssec", dnssec, func(s *S) *dnszone.DNSSEC { return &s.DNSSEC }, "The signing state. Leaving it out never unsigns a zone."),
+		field("dnssec", dnssec, func(s *S) *dnszone.DNSSEC { return &s.DNSSEC }, "The signing state. A zone is unsigned only under the hazard dnssec-off."),
 		field("visibility", choice(dnszone.Public, dnszone.Private), func(s *S) *dnszone.Visibility { return &s.Visibility }, "Who can query the zone."),
 		field("networks", list(text), func(s *S) *[]string { return &s.Networks }, "The VPC networks that see a private zone."),
 		field("labels", dictionary(), func(s *S) *map[string]string { return &s.Labels }, "Labels, merged with the live ones. A null removes one."),

@@ -13,7 +13,7 @@ func Schema() []byte {
 	maps.Copy(root, schema{
 		"$schema":     "http://json-schema.org/draft-07/schema#", // the draft that editors support best
 		"title":       "safelb spec",
-		"description": "At most one load balancer, and any zones. An omitted field keeps its live value, and null clears it.",
+		"description": "At most one load balancer, and any zones. The key omitted says what a field that is left out means, and null clears one.",
 		"required":    []string{"project", "name"},
 		"definitions": defs,
 	})

@@ -43,7 +43,7 @@ func TestImportGivesASpecAndWhatToRemove(t *testing.T) {
 	p := quiet(t)
 	for _, state := range []string{p.shown(), p.stored()} {
 		handover, spec, removed := imported(t, state)
-		for _, want := range []string{"adopt: true", "type: global-external", "domains: [www.example.com]", "address: 198.18.0.2", "drainingTimeoutSec: 300", "healthChecks: [http]"} {
+		for _, want := range []string{"adopt: true", "type: global-external", "domains: [www.example.com]", "address: {name: shop-ip}", "omitted: reset", "drainingTimeoutSec: 300", "healthChecks: [http]"} {
 			if !strings.Contains(spec, want) {
 				t.Errorf("no %q in:\n%s", want, spec)
 			}

@@ -91,6 +91,12 @@ func (m *mapPlanner) narrow(desired certset.Desired, hosts []string) certset.Des
 			desired.Tolerated = append(desired.Tolerated, host)
 		}
 	}
+	for _, name := range desired.Domains {
+		if c := m.foreignPrimaryFor(name, desired.Pinned); c != nil {
+			spared[name], m.Final[name] = true, c
+			desired.Tolerated = append(desired.Tolerated, name)
+		}
+	}
 	desired.Attached, desired.Using = lists.Distinct(desired.Attached), m.live.ByHost
 	m.managed = desired.Attached
 	desired.Spare = lists.OnlyIn(desired.Spare, desired.Attached)

@@ -44,6 +44,22 @@ func (m *mapPlanner) planPrimary() {
 	}
 }
 
+// foreignPrimaryFor returns the certificate by which another's PRIMARY entry serves a name, if that
+// can go on, so that the name needs no entry. Other tools often make a map with only that entry.
+func (m *mapPlanner) foreignPrimaryFor(name string, pinned []*certificate) *certificate {
+	c := world.Best(m.live.ByHost[world.Primary])
+	if c == nil || !m.inUse || m.live.Key(name) != world.Primary || m.World.OwnerOf(m.live.Entries[world.Primary]) != "" {
+		return nil
+	}
+	isUnwanted := func(name string) bool { return !m.wanted[name] }
+	hasRival := slices.ContainsFunc(pinned, func(other *certificate) bool { return other != c && other.Overlaps(c) })
+	stays := !c.Own && c.Works() && (c.Managed && !slices.ContainsFunc(c.Names, isUnwanted) || slices.Contains(pinned, c))
+	if !stays || hasRival || !slices.Contains(c.Names, name) {
+		return nil
+	}
+	return c
+}
+
 // mayWritePrimary reports whether the PRIMARY entry is the spec's to make or to change.
 func (m *mapPlanner) mayWritePrimary() bool {
 	entry, exists := m.live.Entries[world.Primary]

@@ -49,6 +49,9 @@ func (p *planner) reserve(frontend *intent.Frontend, current *world.Frontend, de
 	stated, defaults := view.Address(desired.Stated), view.Address{}
 	if lbtype.IsInternal(p.LB.Type) {
 		defaults = view.NewInternalAddress()
+		if frontend.Address == nil && current.Address.IsZero() { // a rule's subnet then says where
+			stated.SetSubnetwork(view.Rule(p.Resolved(cmp.Or(frontend.HTTPS, frontend.HTTP))).Subnetwork())
+		}
 	}
 	if ip := stated.IP(); ip.IsValid() {
 		stated.SetIP(ip)

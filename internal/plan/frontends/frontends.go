@@ -35,6 +35,7 @@ import (
 type Routes struct {
 	URLMap refs.Ref
 	Moved  *routes.Difference // nil if the routes stay
+	Plain  PlainRoutes
 }
 
 // Front is the front of the load balancer as it will be, as far as that is decided.
@@ -152,11 +153,12 @@ func (p *planner) answering() *schedule.Step {
 // chooseListeners decides what HTTP does, and returns whether HTTPS is served.
 func (p *planner) chooseListeners() (servesHTTPS bool) {
 	spec, lb := p.Spec, p.LB
-	statesHTTPSRule := slices.ContainsFunc(spec.Frontends, func(f *intent.Frontend) bool { return f.HTTPS != nil })
+	statesHTTPSRule := slices.ContainsFunc(spec.Frontends, func(f *intent.Frontend) bool { return f.HTTPS != nil || f.HasOwnProxy() })
 	statesHTTPRule := slices.ContainsFunc(spec.Frontends, func(f *intent.Frontend) bool { return f.HTTP != nil })
-	impliesHTTPS := spec.HTTP == intent.Redirect || spec.NeedsHTTPSProxy() || statesHTTPSRule
+	impliesHTTPS := spec.HTTP == intent.Redirect || spec.HTTPURLMap != nil || spec.NeedsHTTPSProxy() || statesHTTPSRule
 	servesHTTPS = spec.HTTPS == intent.Serve || spec.HTTPS == "" && (p.creating || !lb.HTTPS.IsZero() || impliesHTTPS)
 	switch {
+	case spec.HTTPURLMap != nil: // whose routes say what HTTP does
 	case spec.HTTP != "" || !lb.HTTP.IsZero():
 		p.http = spec.HTTP
 	case !p.creating && spec.HTTPProxy == nil && !statesHTTPRule:

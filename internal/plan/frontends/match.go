@@ -31,13 +31,14 @@ type protocol struct {
 	proxy      refs.Ref
 	everywhere bool // every frontend gets it: the spec asks for it by name, or its proxy has no rule yet
 	statedIn   func(*intent.Frontend) *intent.Resource
+	isChosen   bool // proxy is the one for the frontend at hand, whichever its rule has now
 }
 
 // protocols returns those that are served.
 func (p *planner) protocols() []protocol {
 	all := lists.Filter([]protocol{
-		{"https", 443, p.HTTPS, p.Spec.HTTPS != "", func(f *intent.Frontend) *intent.Resource { return f.HTTPS }},
-		{"http", 80, p.HTTP, p.Spec.HTTP != "", func(f *intent.Frontend) *intent.Resource { return f.HTTP }},
+		{"https", 443, p.HTTPS, p.Spec.HTTPS != "", func(f *intent.Frontend) *intent.Resource { return f.HTTPS }, false},
+		{"http", 80, p.HTTP, p.Spec.HTTP != "", func(f *intent.Frontend) *intent.Resource { return f.HTTP }, false},
 	}, func(x protocol) bool { return !x.proxy.IsZero() })
 	for i, x := range all {
 		awaitsRules := p.World.IsOurs(x.proxy) && len(p.World.RulesTo(x.proxy.Kind, p.LB.Rules)) == 0
@@ -56,6 +57,7 @@ func (p *planner) planFrontends() {
 	if free := lists.OnlyIn(live, matches); len(stated) > 0 && matches[0] == nil && len(free) > 0 {
 		matches[0] = free[0]
 	}
+	ownProxies := map[*intent.Frontend]refs.Ref{}
 	for i := range stated {
 		current := cmp.Or(matches[i], &world.Frontend{})
 		f := p.planAddress(stated[i], current, i == 0)
@@ -66,20 +68,31 @@ func (p *planner) planFrontends() {
 				f.elsewhere = append(f.elsewhere, other.Rules...)
 			}
 		}
-		p.planRulesOf(stated[i], f, current, i == 0)
+		p.planRulesOf(stated[i], f, current, i == 0, ownProxies)
 	}
 	p.DiscardUndecided(refs.Addresses)
+	if len(p.LB.Secondary) > 0 {
+		p.DiscardUndecided(refs.SSLPolicies)
+	}
 }
 
 // planRulesOf gives a frontend a rule for each protocol that it states, has, or gets by default.
-func (p *planner) planRulesOf(stated *intent.Frontend, f *frontend, current *world.Frontend, first bool) {
+func (p *planner) planRulesOf(stated *intent.Frontend, f *frontend, current *world.Frontend, first bool, ownProxies map[*intent.Frontend]refs.Ref) {
 	namesItsRules := !first && (stated.HTTPS.GivenName() != "" || stated.HTTP.GivenName() != "")
 	isOwn := f.IP != current.IP || len(current.Rules) == 0 || slices.ContainsFunc(current.Rules, p.World.IsOurs)
 	for _, x := range p.protocols() {
 		rule := cmp.Or(p.currentRule(x, x.statedIn(stated), f.Rules), p.currentRule(x, x.statedIn(stated), current.Rules))
 		byDefault := !namesItsRules && (isOwn || x.everywhere)
-		if x.statedIn(stated) != nil || !rule.IsZero() || byDefault {
-			p.planRule(x, stated, f, rule)
+		isHTTPS := x.proxy == p.HTTPS
+		hasOwnProxy := isHTTPS && (stated.HasOwnProxy() || stated.SharesProxyOf != nil)
+		if x.statedIn(stated) == nil && rule.IsZero() && !byDefault && !hasOwnProxy {
+			continue
+		}
+		if isHTTPS {
+			x.proxy, x.isChosen = p.planOwnProxy(stated, rule, ownProxies), true
+		}
+		if p.planRule(x, stated, f, rule); isHTTPS {
+			p.awaitOwnProxy(p.Rules[len(p.Rules)-1], x.proxy)
 		}
 	}
 }
@@ -105,7 +118,7 @@ func (p *planner) keepFrontends() {
 
 // proxyFor leaves a rule on its secondary proxy, where it has one.
 func (p *planner) proxyFor(x protocol, rule refs.Ref) refs.Ref {
-	if own := p.World.Rule(rule).Target(); slices.Contains(p.LB.Secondary, own) {
+	if own := p.World.Rule(rule).Target(); slices.Contains(p.LB.Secondary, own) && !x.isChosen {
 		return own
 	}
 	return x.proxy

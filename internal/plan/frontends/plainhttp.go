@@ -1,6 +1,7 @@
 package frontends
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/safelb/safelb/certset"
@@ -11,6 +12,30 @@ import (
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
+
+// PlainRoutes is the spec's httpUrlMap, as routing.Plain describes it.
+type PlainRoutes struct {
+	URLMap    refs.Ref
+	Ready     []*schedule.Step
+	WarmUpEnd *schedule.Step
+}
+
+// takeUpPlainRoutes orders the step that gives HTTP requests the routes of httpUrlMap: a write to the proxy, or else to the map.
+func (p *retirer) takeUpPlainRoutes() {
+	plain := p.routes.Plain
+	if plain.URLMap.IsZero() || !p.World.HadRules(p.LB, p.LB.HTTP) {
+		return
+	}
+	s := cmp.Or(p.pointHTTP(plain.URLMap).Follow(plain.Ready...), p.LastWrite(plain.URLMap))
+	if s == nil {
+		return
+	}
+	plain.WarmUpEnd.Follow(s)
+	if p.World.URLMap(plain.URLMap).MayRedirectToHTTPS() && !p.World.Before.URLMapOf(p.LB.HTTP).RedirectsToHTTPS() {
+		p.awaitHTTPS(s)
+		p.awaitPlainFrontends(s)
+	}
+}
 
 func (p *retirer) startRedirect() {
 	if !p.World.URLMapOf(p.HTTP).RedirectsToHTTPS() {
@@ -24,6 +49,9 @@ func (p *retirer) startRedirect() {
 func (p *retirer) pointHTTP(urlMap refs.Ref) *schedule.Step {
 	want := view.Proxy(body.Clone(p.World.Config(p.HTTP)))
 	want.SetURLMap(urlMap)
+	if p.Spec.HTTPURLMap != nil {
+		return p.Converge(p.HTTP, want, "The spec gives HTTP routes of its own.")
+	}
 	return p.Converge(p.HTTP, want, "The spec says http: "+string(p.Spec.HTTP)+".")
 }
 

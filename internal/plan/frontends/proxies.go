@@ -50,6 +50,8 @@ func (p *planner) planHTTPProxy() {
 	desired := p.ForRole(p.Spec.HTTPProxy, p.LB.Scoped(refs.TargetHTTPProxies, ""), p.LB.HTTP, "httpProxy", p.Spec.Name+"-http-proxy")
 	stated, live, isIdle := view.Proxy(desired.Stated), p.World.Proxy(p.LB.HTTP).URLMap(), !p.World.HasRules(p.LB.HTTP)
 	switch {
+	case isIdle && !p.routes.Plain.URLMap.IsZero():
+		stated.SetURLMap(p.routes.Plain.URLMap)
 	case isIdle && p.http == intent.Redirect && !p.World.URLMap(live).RedirectsToHTTPS():
 		stated.SetURLMap(p.redirectMap())
 	case isIdle && p.http == intent.Serve, live.IsZero(), live == p.LB.URLMap:
@@ -106,13 +108,14 @@ func (p *planner) discardUnused(mirrors []refs.Ref) {
 	for _, proxy := range secondary {
 		isLeftOut := proxy.Kind == refs.TargetHTTPSProxies && p.LastWrite(p.HTTPS) != nil && p.LastWrite(proxy) == nil
 		switch isMirror := slices.Contains(mirrors, proxy); {
+		case p.PathOf(proxy) != "": // the spec describes it
 		case isMirror && p.reconfigured:
 			p.Warn("%s serves a frontend of its own, and gets only the certificates of %s.", proxy.Short(), p.HTTPS.Name)
 		case !isMirror && isLeftOut:
 			p.Warn("%s serves a frontend of its own, and does not get the changes to %s.", proxy.Short(), p.HTTPS.Name)
 		}
 	}
-	if p.Spec.HTTP == "" && p.Spec.URLMap.GivenName() == "" {
+	if p.Spec.HTTP == "" && p.Spec.HTTPURLMap == nil && p.Spec.URLMap.GivenName() == "" {
 		return
 	}
 	for _, urlMap := range p.World.Ours(refs.URLMaps) {

@@ -40,6 +40,7 @@ func Retire(d *converge.Draft, front Front, names Names) Front {
 	if p.http == intent.Redirect {
 		p.startRedirect()
 	}
+	p.takeUpPlainRoutes()
 	p.discardUnused(names.Mirrors)
 	return p.Front
 }

@@ -37,6 +37,7 @@ func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []s
 	r := d.LB.Scoped(refs.ManagedZones, spec.Name)
 	d.Locate(r, path)
 	live := d.World.Live.Resources[r]
+	cleared = slices.Concat(cleared, d.ZoneResets(r, path, spec, cleared))
 	text, _ := naming.CutMark(spec.Description)
 	if live == nil {
 		spec.Description = d.Mark().Describe(text)

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 )
 
 // check reports what package routes finds in the final map.
-func (p *planner) check(message *computepb.UrlMap, stated view.URLMap) {
+func (p *planner) check(path string, message *computepb.UrlMap, stated view.URLMap) {
 	findings := map[routes.Type]func() []routes.Finding{}
 	for _, t := range routes.Types() {
 		findings[t] = sync.OnceValue(func() []routes.Finding { return routes.Check(message, t) })
@@ -27,10 +28,10 @@ func (p *planner) check(message *computepb.UrlMap, stated view.URLMap) {
 			isSame := func(other routes.Finding) bool { return other.Code == f.Code && other.Path == f.Path }
 			f.Fix += "; " + lbtype.WhoCan(lists.Filter(routes.Types(), func(t routes.Type) bool { return !slices.ContainsFunc(findings[t](), isSame) }))
 		}
-		at, text := report.Field("urlMap", f.Path), view.ShortLinks(f.Message+"; "+f.Fix)
+		at, text := report.Field(path, f.Path), view.ShortLinks(f.Message+"; "+f.Fix)
 		switch isOfStoredTest := strings.HasPrefix(f.Path, "tests") && !stated.HasTests(); {
 		case f.Severity == routes.Error && isOfStoredTest:
-			p.Problem("urlMap.tests", "the live map's %s: %s; or state the tests in the spec, or clear them with null", f.Path, text)
+			p.Problem(path+".tests", "the live map's %s: %s; or state the tests in the spec, or clear them with null", f.Path, text)
 		case f.Severity == routes.Error:
 			p.Problem(at, "%s", text)
 		case f.Code != routes.CodePriorityOrder: // which the normal form mends
@@ -41,13 +42,14 @@ func (p *planner) check(message *computepb.UrlMap, stated view.URLMap) {
 
 // CheckBackends refuses the backends of a URL map that the load balancer cannot route to.
 func CheckBackends(d *converge.Draft, r refs.Ref, urlMap view.URLMap) {
+	at := cmp.Or(d.PathOf(r), "urlMap")
 	for _, backend := range d.World.Targets(r, urlMap) {
 		isService := backend.Kind == refs.BackendServices && d.World.Exists(backend)
 		switch scheme := view.Service(d.World.Raw(backend)).Scheme(); {
 		case backend.Region != d.LB.Region:
-			d.Problem("urlMap", "%s is not in the URL map's scope, which is %s", backend, d.LB.Scope())
+			d.Problem(at, "%s is not in the URL map's scope, which is %s", backend, d.LB.Scope())
 		case isService && !lbtype.RoutesTo(d.LB.Type, scheme):
-			d.Problem("urlMap", "%s has the scheme %s, and the type %s needs %s", backend.Short(), scheme, d.LB.Type, lbtype.SchemeOf(d.LB.Type))
+			d.Problem(at, "%s has the scheme %s, and the type %s needs %s", backend.Short(), scheme, d.LB.Type, lbtype.SchemeOf(d.LB.Type))
 		}
 	}
 }

@@ -46,6 +46,8 @@ type Result struct {
 	Moved *routes.Difference
 	// Redirects are those that start.
 	Redirects Redirects
+	// Plain is the HTTP proxy's own map.
+	Plain Plain
 }
 
 // A planner holds one run of this phase.
@@ -90,17 +92,17 @@ func (p *planner) plan() {
 	p.URLMap = to
 	p.Locate(from, "urlMap")
 	p.Locate(to, "urlMap")
-	hasWork := stated != nil || p.ReplacesAnything() || len(p.Warming) > 0 || w.URLMap(from).HasWarmUp()
+	statedPlain := p.statedPlain()
+	hasWork := stated != nil || statedPlain != nil || p.ReplacesAnything() || len(p.Warming) > 0 || w.URLMap(from).HasWarmUp()
 	if to.IsZero() || !hasWork {
 		return
 	}
-	want, message, changes := p.wanted(from, to)
+	want, message, changes := p.wanted(from, to, p.WithOmitted(from, to, "urlMap", p.Resolved(stated)))
 	if p.Refused() {
 		return
 	}
 	ready := p.prepareBackends(want)
-	plain := w.Proxy(p.LB.HTTP).URLMap()
-	plainWant := p.followReplacements(plain)
+	plain := p.decidePlain(statedPlain)
 	standbys := p.unprobedStandbys(want)
 	p.writeWarmUp(from, slices.Concat(p.Warming, standbys))
 	for _, backend := range standbys {
@@ -117,9 +119,7 @@ func (p *planner) plan() {
 	}
 	s := p.write(to, want, changes).Follow(ready...)
 	p.routed = append(slices.Clip(ready), p.awaitTargets(s))
-	if plainWant != nil {
-		p.write(plain, plainWant, true).Follow(ready...)
-	}
+	p.writePlain(plain, s, ready)
 	if p.Moved != nil {
 		p.explain(s, *p.Moved)
 	}
@@ -131,8 +131,7 @@ func (p *planner) plan() {
 }
 
 // wanted returns the final map, as JSON and as a message, and whether it differs from the live one.
-func (p *planner) wanted(from, to refs.Ref) (want view.URLMap, message *computepb.UrlMap, changes bool) {
-	stated := view.URLMap(p.Resolved(p.Spec.URLMap))
+func (p *planner) wanted(from, to refs.Ref, stated view.URLMap) (want view.URLMap, message *computepb.UrlMap, changes bool) {
 	if p.Refused() {
 		return nil, nil, false
 	}
@@ -150,7 +149,7 @@ func (p *planner) wanted(from, to refs.Ref) (want view.URLMap, message *computep
 	if live != nil && proto.Equal(routes.Normalize(p.URLMapMessage(live)), normal) {
 		return live, message, false
 	}
-	p.check(message, stated)
+	p.check(p.PathOf(to), message, stated)
 	CheckBackends(p.Draft, to, want)
 	if !stated.HasRouting() {
 		return want, message, true
@@ -158,7 +157,7 @@ func (p *planner) wanted(from, to refs.Ref) (want view.URLMap, message *computep
 	// A restated table is sent in normal form, since the API takes route rules only in order of priority.
 	table, err := body.FromMessage(normal)
 	if err != nil {
-		p.Problem("urlMap", "%v", err)
+		p.Problem(p.PathOf(to), "%v", err)
 	}
 	return want.WithRoutingOf(table), message, true
 }

@@ -1,0 +1,118 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/safelb/safelb/internal/intent"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/refs"
+	"github.com/safelb/safelb/routes"
+)
+
+// The HTTP proxy may have a URL map of its own: the redirect to HTTPS, or the spec's httpUrlMap.
+
+const plainPath = "httpUrlMap"
+
+// Plain is the spec's httpUrlMap, as decided. It is zero if the spec has none.
+type Plain struct {
+	URLMap refs.Ref
+	// Ready are the steps after which the map may take requests.
+	Ready []*schedule.Step
+	// WarmUpEnd, if set, removes the warm-up route of its backends, and must wait until it takes requests.
+	WarmUpEnd *schedule.Step
+}
+
+// A plainChange is what the HTTP proxy's own map is to be.
+type plainChange struct {
+	urlMap  refs.Ref
+	want    view.URLMap
+	changes bool
+	warms   bool
+	moved   *routes.Difference
+}
+
+// statedPlain returns what the spec says of the HTTP proxy's own map, or nil. A redirect that
+// has come to do more than send requests to HTTPS is a setting that the spec leaves out.
+func (p *planner) statedPlain() view.URLMap {
+	if p.Spec.HTTPURLMap != nil {
+		return p.Resolved(p.Spec.HTTPURLMap)
+	}
+	r := p.World.Proxy(p.LB.HTTP).URLMap()
+	live, usual := p.World.URLMap(r), view.NewHTTPSRedirect()
+	if p.Spec.HTTP != intent.Redirect || r == p.LB.URLMap || !live.RedirectsToHTTPS() {
+		return nil
+	}
+	table := live.RoutingAndActions()
+	if proto.Equal(routes.Normalize(p.URLMapMessage(table)), routes.Normalize(p.URLMapMessage(usual))) || !p.Resets(r, plainPath, table) {
+		p.KeepsRest(r, usual)
+		return nil
+	}
+	return usual
+}
+
+// decidePlain picks the HTTP proxy's own map and its content, and warms the backends that are new to it.
+func (p *planner) decidePlain(stated view.URLMap) plainChange {
+	current := p.World.Proxy(p.LB.HTTP).URLMap()
+	if stated == nil {
+		want := p.followReplacements(current)
+		return plainChange{urlMap: current, want: want, changes: want != nil}
+	}
+	c := plainChange{urlMap: current}
+	if p.Spec.HTTPURLMap != nil {
+		if c.urlMap = p.placeOfPlain(current); c.urlMap == p.URLMap || c.urlMap == p.LB.URLMap {
+			p.Problem(plainPath+".name", "%s is the load balancer's main URL map: give another name, or say http: serve", c.urlMap.Name)
+			return plainChange{}
+		}
+		p.Plain.URLMap = c.urlMap
+	}
+	p.Locate(c.urlMap, plainPath)
+	want, message, changes := p.wanted(c.urlMap, c.urlMap, p.WithOmitted(c.urlMap, c.urlMap, plainPath, stated))
+	if p.Refused() {
+		return plainChange{}
+	}
+	c.want, c.changes = want, changes
+	if p.World.HasRules(p.LB.HTTP) && (changes || c.urlMap != current) {
+		c.moved = p.compare(p.World.Before.URLMap(current).WithoutWarmUp(), want, message)
+	}
+	for _, backend := range want.ServingBackends() {
+		if p.LB.TakesTraffic() && !p.LB.Serving[backend] && !slices.Contains(p.Warming, backend) {
+			p.warm(backend)
+			c.warms = true
+		}
+	}
+	return c
+}
+
+func (p *planner) placeOfPlain(current refs.Ref) refs.Ref {
+	name := p.Spec.HTTPURLMap.Name
+	if name == "" && current != p.LB.URLMap && !p.World.IsDefaultRedirect(current) {
+		name = current.Name
+	}
+	return p.LB.Scoped(refs.URLMaps, cmp.Or(name, p.Spec.Name+"-http"))
+}
+
+// writePlain writes the HTTP proxy's own map. main is the last write to the main one, if any.
+func (p *planner) writePlain(c plainChange, main *schedule.Step, ready []*schedule.Step) {
+	if c.want == nil {
+		return
+	}
+	if c.moved != nil {
+		ready = slices.Concat(ready, p.awaitGainers(*c.moved))
+	}
+	s := p.write(c.urlMap, c.want, c.changes).Follow(ready...)
+	if p.Plain.Ready = ready; c.warms {
+		p.Plain.WarmUpEnd = main
+	}
+	if s == nil || c.moved == nil {
+		return
+	}
+	s.Write.Routes = c.moved
+	for _, target := range lists.OnlyIn(redirectHosts(c.want), redirectHosts(p.World.Before.URLMapOf(p.LB.HTTP))) {
+		s.Require(schedule.Reachable{Name: target})
+	}
+}
