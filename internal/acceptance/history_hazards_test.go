@@ -155,7 +155,12 @@ func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
 func (w *world) wantHazardForEachHarm(allowed consent, served, down []string) {
 	w.Helper()
 	for _, outage := range w.sim.Outages() {
-		isNew := outage.Host == outsideName && allowed.before.outside[outsideName] == nil && !slices.Contains(served, outsideName)
+		// A name that led to no rule, and was not served elsewhere, had nothing to lose.
+		addresses, _ := allowed.before.resolve(outage.Host, trail{}, 8)
+		wasDark := len(addresses) == 0 && !allowed.before.trailOf(outage.Host)[outsideName] && outage.Host != "*"
+		isNew := (wasDark || outage.Host == outsideName && len(addresses) == 0) && !slices.Contains(served, outage.Host)
+		// A new simulator takes an address that was released to be someone else's, and may give it out again.
+		isNew = isNew || outage.Host == outsideName && allowed.before.isElsewhere(outsideName)
 		if !allowed.coversOutage(outage) && !isNew && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
 			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
 		}

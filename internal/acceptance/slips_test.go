@@ -235,6 +235,7 @@ func TestSlipsWithRedirects(t *testing.T) {
 			"outage=blog.example.com overwrites-record=blog.example.com"},
 		{"that is broken gets its target", []given{applying(redirectTo("{hostRedirect: a.example.com}"), lbplan.Outage)}, "domains: [www.example.com, a.example.com]\n" + zone, ""},
 		{"to a name served elsewhere", nil, redirectTo("{hostRedirect: blog.example.com}"), ""},
+		{"that stays on plain HTTP", nil, "http: serve\nurlMap: {defaultUrlRedirect: {hostRedirect: example.org}}", "weakens-security=shop-http-proxy:redirect"},
 		{"to another site", nil, redirectTo("{hostRedirect: example.org}"), ""},
 		{"whose target is dropped", []given{applying("domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"))}, www + zone, "drops-domain=a.example.com " + outage},
 		{"whose target loses its record", []given{applying(redirectTo("{hostRedirect: blog.example.com}"))}, names + listing("{name: blog, type: A, rrdatas: []}"), outage + " overwrites-record=blog.example.com"},

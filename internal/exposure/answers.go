@@ -14,7 +14,6 @@ import (
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
-	"github.com/safelb/safelb/routes"
 )
 
 // A move is a name whose answer changes, as seen from one viewpoint.
@@ -255,8 +254,7 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 			c.compareArrival(m, nil, next)
 		}
 		for _, next := range c.after.byIP[ip] {
-			request := routes.Request{Scheme: next.scheme(), Host: world.ProbeName(m.name), Path: "/"}
-			if why := c.after.whyLost(next, request, false); why != "" && !c.isDropped(m.name) {
+			if why := c.after.whyRedirectedInVain(next, m.name); why != "" && !c.isDropped(m.name) {
 				c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s is served elsewhere. Here it would be redirected, and %s", m.name, why))
 			}
 		}

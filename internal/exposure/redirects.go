@@ -42,16 +42,13 @@ func (c *comparison) compareLastingRedirects() {
 		return c.moved[host] || c.isDropped(host) || c.moved[certset.Wildcard(host)] || c.isDropped(certset.Wildcard(host))
 	}
 	for _, h := range c.order {
-		urlMap := c.after.URLMap(h.to.urlMap).WithoutWarmUp()
-		targets := lists.Map(lists.Filter(urlMap.RedirectHosts(), isAffected), view.RedirectHost)
+		targets := lists.Map(lists.Filter(c.after.URLMap(h.to.urlMap).RedirectHosts(), isAffected), view.RedirectHost)
 		if len(targets) == 0 {
 			continue
 		}
-		// Every class differs from a map that sends all requests where no real one does.
-		stated, _ := urlMap.Message()
 		r := c.reroutingOf(h)
-		for _, change := range world.DiffRoutes(view.NewRedirectToHost("invalid"), urlMap, stated, h.to.typ).Changes {
-			if change.After.RedirectCode != 0 && slices.ContainsFunc(change.Hosts, r.hadRequests) {
+		for _, change := range c.after.redirectsOf(h.to.routing) {
+			if slices.ContainsFunc(change.Hosts, r.hadRequests) {
 				c.followRedirects(r, class{hosts: change.Hosts, example: change.Example, after: change.After}, func(h hazard.Hazard) {
 					c.add(Finding{Hazard: h, Names: targets, ByDNS: true})
 				})
@@ -60,10 +57,37 @@ func (c *comparison) compareLastingRedirects() {
 	}
 }
 
+// redirectsOf returns each class of request that a URL map redirects.
+func (s *side) redirectsOf(r routing) []routes.Change {
+	if _, known := s.redirects[r]; !known {
+		// Every class differs from a map that sends all requests where no real one does.
+		urlMap := s.URLMap(r.urlMap).WithoutWarmUp()
+		stated, _ := urlMap.Message()
+		all := world.DiffRoutes(view.NewRedirectToHost("invalid"), urlMap, stated, r.typ).Changes
+		s.redirects[r] = lists.Filter(all, func(change routes.Change) bool { return change.After.RedirectCode != 0 })
+	}
+	return s.redirects[r]
+}
+
+// whyRedirectedInVain says why some of a name's requests to an entrance end nowhere, or returns "".
+func (s *side) whyRedirectedInVain(e *entrance, name string) string {
+	paths := lists.Map(s.redirectsOf(e.routing), func(change routes.Change) string { return change.Example.Path })
+	for _, path := range lists.Distinct(paths) {
+		if why := s.whyLost(e, routes.Request{Scheme: e.scheme(), Host: world.ProbeName(name), Path: path}, false); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
 // followRedirects flags a class whose redirect comes to lead nowhere, for any name that had its requests served.
 func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.Hazard)) {
 	request := class.example
 	request.Scheme = r.to.scheme()
+	// A redirect that stays on plain HTTP is no stand-in for one to HTTPS.
+	if router := c.after.router(r.to.routing); class.before.RedirectCode != 0 && router != nil && strings.HasPrefix(router.Match(request).URL, "http://") {
+		c.compareRedirectGone(r, class, flag)
+	}
 	lasts := func(name string) bool { return !c.isDropped(name) && c.staysAt(r.to, name) }
 	hasNames := func(pattern string) bool { return slices.ContainsFunc(r.names[pattern], lasts) }
 	if c.before.knowsAllNames(r.from) && !slices.ContainsFunc(class.hosts, hasNames) {

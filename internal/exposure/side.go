@@ -24,8 +24,9 @@ type side struct {
 	byIP      map[netip.Addr][]*entrance
 	dns       *resolver
 
-	sources map[refs.Ref]world.CertificateSource // by proxy
-	routers map[routing]*routes.Router
+	sources   map[refs.Ref]world.CertificateSource // by proxy
+	routers   map[routing]*routes.Router
+	redirects map[routing][]routes.Change
 }
 
 // An entrance is a way in: one forwarding rule, with what stands behind it.
@@ -73,6 +74,7 @@ func describeAfter(change Change) *side {
 
 func newSide(w *world.World, rules []refs.Ref, unreserved madeUpAddresses) *side {
 	s := &side{World: w, byIP: map[netip.Addr][]*entrance{}, sources: map[refs.Ref]world.CertificateSource{}, routers: map[routing]*routes.Router{}}
+	s.redirects = map[routing][]routes.Change{}
 	for _, r := range rules {
 		rule := w.Rule(r)
 		proxy := rule.Target()
