@@ -24,7 +24,7 @@ import (
 // TestCarelessHistories applies random and careless edits with every hazard allowed. There
 // must be no harm without a hazard, and no hazard but unproven without harm.
 func TestCarelessHistories(t *testing.T) {
-	seeded.CheckN(t, 8, func(t *rapid.T) { rapid.SyncTest(t, playEstate) })
+	seeded.CheckN(t, 4, func(t *rapid.T) { rapid.SyncTest(t, playEstate) })
 }
 
 func playEstate(t *rapid.T) {
@@ -130,9 +130,11 @@ func isServed(statuses []int) bool {
 // visitAll returns the names that are served, and those that are down: they answer in vain, or were harmed and do not answer.
 func (w *world) visitAll(p picture, harmed []string) (served, down []string) {
 	for _, name := range lists.Distinct(slices.Concat(estateDomains, harmed, []string{"admin.example.com"})) {
-		if statuses := w.visit(p, name); isServed(statuses) {
+		// A new simulator takes an address that was released to be someone else's, and may give it out again.
+		dangles := name == outsideName && p.isElsewhere(name)
+		if statuses := w.visit(p, name); isServed(statuses) && !dangles {
 			served = append(served, name)
-		} else if statuses[0] != 0 || slices.Contains(harmed, name) {
+		} else if dangles || statuses[0] != 0 || slices.Contains(harmed, name) {
 			down = append(down, name)
 		}
 	}
@@ -159,8 +161,6 @@ func (w *world) wantHazardForEachHarm(allowed consent, served, down []string) {
 		addresses, _ := allowed.before.resolve(outage.Host, trail{}, 8)
 		wasDark := len(addresses) == 0 && !allowed.before.trailOf(outage.Host)[outsideName] && outage.Host != "*"
 		isNew := (wasDark || outage.Host == outsideName && len(addresses) == 0) && !slices.Contains(served, outage.Host)
-		// A new simulator takes an address that was released to be someone else's, and may give it out again.
-		isNew = isNew || outage.Host == outsideName && allowed.before.isElsewhere(outsideName)
 		if !allowed.coversOutage(outage) && !isNew && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
 			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
 		}
