@@ -18,6 +18,8 @@ type Plan struct {
 	Name       string    `json:"name"`
 	ObservedAt time.Time `json:"observedAt"`
 	Digest     string    `json:"digest"` // of everything else in the plan
+	// Edited says that the plan was changed and sealed again, so it is no longer the one that the planner verified.
+	Edited bool `json:"edited,omitempty"`
 
 	Steps   []Step        `json:"steps"` // each comes after those that it follows
 	Notes   []Note        `json:"notes,omitempty"`

@@ -91,13 +91,8 @@ func (p *Plan) Bind(spec *Spec) error {
 		return fmt.Errorf("the plan is for %q in project %q, but the spec is %q in project %q", p.Name, p.Project, spec.Name, spec.Project)
 	}
 	secrets := map[string]string{}
-	add := func(value string) { secrets[placeholder.Secret(value)] = value }
-	for _, uploaded := range spec.Certificates.SelfManaged {
-		add(string(uploaded.PrivateKey))
-	}
-	for _, service := range spec.BackendServices {
-		add(service.GetIap().GetOauth2ClientSecret())
-		add(service.GetSecuritySettings().GetAwsV4Authentication().GetAccessKey())
+	for _, secret := range spec.secrets() {
+		secrets[placeholder.Secret(secret.value)] = secret.value
 	}
 	p.secret = func(placeholder string) (string, bool) {
 		value, ok := secrets[placeholder]
@@ -129,8 +124,12 @@ func (p *Plan) Request(w *Write) (request map[string]any, err error) {
 }
 
 // Seal sets the plan's version and digest. A plan that was built or edited by hand
-// needs it before it can be applied, and is still verified then.
+// needs it before it can be applied, and is still verified then. One that no longer
+// matches the digest that it had becomes [Plan.Edited].
 func (p *Plan) Seal() (err error) {
+	if p.Digest != "" && p.Check() != nil {
+		p.Edited = true
+	}
 	p.Version = planVersion
 	p.Digest, err = p.digest()
 	return err

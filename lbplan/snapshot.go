@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ const snapshotVersion = 1
 
 // MarshalJSON writes the state as a snapshot: an object from each collection's path
 // to its items. Other keys start with an underscore.
-func (s *State) MarshalJSON() ([]byte, error) {
+func (s State) MarshalJSON() ([]byte, error) {
 	snapshot := map[string]any{"_version": snapshotVersion}
 	if !s.ObservedAt.IsZero() {
 		snapshot["_observedAt"] = s.ObservedAt
@@ -62,6 +63,15 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 		}
 	}
 	return s, nil
+}
+
+// UnmarshalJSON reads a snapshot, as [ReadSnapshot] does, in place of all that the state held.
+func (s *State) UnmarshalJSON(data []byte) error {
+	read, err := ReadSnapshot(bytes.NewReader(data))
+	if err == nil {
+		*s = *read
+	}
+	return err
 }
 
 func (s *State) readEntry(key string, value []byte) error {

@@ -37,7 +37,7 @@ func (c *controller) reconcile(ctx context.Context, domains []string) (*gcp.Resu
 		return nil, err
 	}
 	// A domain that has left the list is meant to stop being served. No other hazard is.
-	result, err := c.cloud.Apply(ctx, plan, gcp.NeverBlock(), gcp.Allow(lbplan.DropsDomain))
+	result, err := c.cloud.Apply(ctx, plan, gcp.NeverBlock(), gcp.AllowAll(lbplan.DropsDomain))
 	if errors.Is(err, gcp.ErrStale) {
 		return result, nil // the next pass plans from what is there by then
 	}

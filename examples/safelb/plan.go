@@ -53,7 +53,7 @@ func (a *app) plan(ctx context.Context, f planFlags) error {
 		return err
 	}
 	if a.guessedDate { // the same files give the same digest
-		plan.ObservedAt = time.Time{}
+		plan.ObservedAt, plan.Digest = time.Time{}, ""
 		if err := plan.Seal(); err != nil {
 			return err
 		}

@@ -282,7 +282,7 @@ func TestSlipsOnAnInternalLoadBalancer(t *testing.T) {
 // wantStuck applies a spec, which must stop at a wait with no outage.
 func (w *world) wantStuck(text, why string) {
 	w.Helper()
-	result := must(w.cloud.Apply(context.Background(), w.plan(w.spec(text)), gcp.Allow(lbplan.ReleasesAddress), gcp.Timeout(4*time.Hour)))
+	result := must(w.cloud.Apply(context.Background(), w.plan(w.spec(text)), gcp.AllowAll(lbplan.ReleasesAddress), gcp.Timeout(4*time.Hour)))
 	w.wantText(fmt.Sprint(result.Waiting), why)
 	if outages := w.sim.Outages(); len(outages) > 0 {
 		w.Fatalf("%+v", outages)

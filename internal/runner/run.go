@@ -31,6 +31,9 @@ type Options struct {
 	// Held are steps that must not start, each with the reason. What follows them does not start either.
 	Held map[lbplan.StepID]string
 
+	// Veto, unless nil, is asked about each step as it becomes ready. An error fails the step.
+	Veto func(*lbplan.Step) error
+
 	// Steps, unless nil, are run in place of the plan's. They have the same writes, in another graph.
 	Steps []lbplan.Step
 	// Dropped are waits that end as soon as they start.
@@ -202,14 +205,7 @@ func (r *Run) advance() {
 	for r.endTimers(); len(r.ready) > 0 && !r.isHalted(); r.endTimers() {
 		n := r.ready[0]
 		r.ready = r.ready[1:]
-		switch {
-		case n.Write != nil:
-			r.queueWrite(n)
-		case n.Records != nil:
-			r.queueRecords(n)
-		default:
-			r.startWait(n)
-		}
+		r.start(n)
 	}
 	r.windDown()
 	r.announceBlock()
@@ -224,6 +220,25 @@ func (r *Run) advance() {
 	}
 	for key, w := range r.watchers {
 		r.startPoll(key, w)
+	}
+}
+
+// start hands a ready step to whatever runs its kind, unless the caller vetoes it.
+func (r *Run) start(n *node) {
+	var veto error
+	if r.options.Veto != nil {
+		veto = r.options.Veto(n.Step)
+	}
+	switch {
+	case veto != nil:
+		r.setNearlyReady(n, false)
+		r.fail(n, veto)
+	case n.Write != nil:
+		r.queueWrite(n)
+	case n.Records != nil:
+		r.queueRecords(n)
+	default:
+		r.startWait(n)
 	}
 }
 

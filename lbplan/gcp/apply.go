@@ -15,7 +15,7 @@ import (
 // Apply runs a plan: each step once those that it follows are done, and all that can side by side.
 //
 // Nothing is written if the plan was altered, has hazards that were not allowed
-// ([*HazardError]), lacks a secret, or no longer matches what is live ([ErrStale]).
+// ([*HazardError]), lacks a secret, is [ErrUnsafe], or no longer matches what is live ([ErrStale]).
 // Later, ErrStale stops the run, and any other failure only the steps that follow it.
 // The error then holds a [*Failure] for the steps that failed.
 //
@@ -65,7 +65,7 @@ func (c *Client) newRun(plan *lbplan.Plan, s *settings, route route, clearance l
 	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows, ownersAddresses(plan)}, runner.Options{
 		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
 		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers,
-		Steps: route.Steps, Dropped: route.Dropped, Goal: route.goal, Held: reasonsToHold(clearance),
+		Steps: route.Steps, Dropped: route.Dropped, Goal: route.goal, Held: reasonsToHold(clearance), Veto: s.veto,
 		OnStep:   func(state runner.StepState) { send(eventOf(state)) },
 		OnRecord: func(record lbplan.OwnerRecord) { send(Event{Kind: RecordKnown, Record: &record}) },
 		OnBlocked: func(tasks []string) {

@@ -32,7 +32,7 @@ func TestRefusalsComeBeforeAnyRequest(t *testing.T) {
 			"needs the secret":           planOf(step("a", insertCheck("a")), step("b", secret)),
 			"no plan":                    nil,
 		} {
-			result, err := w.cloud.Apply(w.Context(), plan, gcp.Allow(lbplan.DropsDomain, "A.example.com."), gcp.Allow(lbplan.Outage))
+			result, err := w.cloud.Apply(w.Context(), plan, gcp.Allow(lbplan.DropsDomain, "A.example.com."), gcp.AllowAll(lbplan.Outage))
 			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "a.example") || len(result.Done) > 0 {
 				w.Errorf("got %v and %+v, want %q", err, result, want)
 			}
@@ -40,7 +40,7 @@ func TestRefusalsComeBeforeAnyRequest(t *testing.T) {
 		if log := w.sim.Log(); len(log) > 0 {
 			w.Errorf("sent %v", log)
 		}
-		w.mustComplete(planOf(risky), gcp.Allow(lbplan.DropsDomain))
+		w.mustComplete(planOf(risky), gcp.AllowAll(lbplan.DropsDomain))
 	})
 }
 

@@ -67,7 +67,7 @@ func TestUnprovenDeletionIsHeldBack(t *testing.T) {
 		if !result.Waiting[0].Held || !slices.Equal(result.Done, []lbplan.StepID{"safe", "either"}) || len(w.writes("")) != 1 {
 			w.Errorf("got %+v after %v", result, w.writes(""))
 		}
-		w.mustComplete(planOf(retire, follow), gcp.Allow(lbplan.Unproven, "web"), gcp.Allow(lbplan.Outage), gcp.Allow(lbplan.ReleasesAddress))
+		w.mustComplete(planOf(retire, follow), gcp.Allow(lbplan.Unproven, "web"), gcp.AllowAll(lbplan.Outage), gcp.AllowAll(lbplan.ReleasesAddress))
 		if w.live(webRule) != nil {
 			w.Error("the rule stayed")
 		}
@@ -124,7 +124,7 @@ func TestUnsafePlanIsRefusedInPlainWords(t *testing.T) {
 		plan := planOf(step("map", w.change(gcp.Ref("global/urlMaps/web"), lbplan.Patch, body.Object{"defaultService": service.Named("missing").Link()})))
 		plan.Reads = []lbplan.Read{{Collection: gcp.Ref("global/urlMaps/web").Collection()}, {Collection: service.Collection()}}
 		_, err := w.cloud.Apply(w.Context(), must(plan, plan.Seal()))
-		if _, ok := errors.AsType[*lbplan.Violation](err); !ok || !errors.Is(err, gcp.ErrStale) {
+		if _, ok := errors.AsType[*lbplan.Violation](err); !ok || !errors.Is(err, gcp.ErrUnsafe) || errors.Is(err, gcp.ErrStale) {
 			w.Fatalf("got %v", err)
 		}
 		if text := err.Error(); strings.Contains(text, "guarantee") || !strings.Contains(text, `after the step "do: map"`) || !strings.Contains(text, "plan again") {

@@ -13,6 +13,11 @@ import (
 var (
 	// ErrStale means that something changed after the plan was made. Plan again.
 	ErrStale = cloudapi.ErrStale
+	// ErrUnsafe means that a plan which was built or edited by hand fails [lbplan.Verify].
+	// Waiting does not help. The error also holds the [*lbplan.Violation], if there is one.
+	ErrUnsafe = errors.New("the plan cannot be shown to be safe")
+	// ErrVetoed means that a [BeforeStep] function refused a step.
+	ErrVetoed = errors.New("the caller vetoed it")
 	// ErrIncomplete means that an API kept answering with only part of a list.
 	// It is the same value as [lbplan.ErrIncomplete].
 	ErrIncomplete = lbplan.ErrIncomplete

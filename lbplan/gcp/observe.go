@@ -64,7 +64,10 @@ func (c *Client) preflight(ctx context.Context, plan *lbplan.Plan) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	switch {
+	// The planner's own plans passed Verify against what was observed, so only a change can make them fail.
+	switch wasNeverVerified := plan.Edited || plan.ObservedAt.IsZero(); {
+	case violation != nil && wasNeverVerified:
+		return fmt.Errorf("%w: %w; plan again", ErrUnsafe, violation)
 	case errors.Is(violation, lbplan.ErrUndecided):
 		return fmt.Errorf("%w, or the plan cannot be shown to be safe: %w; plan again, and if that is refused too, make the change in smaller parts", ErrStale, violation)
 	case violation != nil:

@@ -1,10 +1,12 @@
 package gcp
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -15,6 +17,7 @@ type settings struct {
 	allowed    []func(lbplan.Hazard) bool
 	asking     sync.Mutex // held while allowed is consulted
 	listeners  []func(Event)
+	approvers  []func(lbplan.Step) error
 	timeout    time.Duration
 	checkOnce  bool // conditions are not polled
 	skipTimers bool // timed waits are not sat out
@@ -22,16 +25,23 @@ type settings struct {
 	emergency  bool
 }
 
-// Allow consents to hazards of one kind: those with the given subjects, or all if none is given.
+// Allow consents to the hazards of one kind on the given subjects.
 // A subject such as "admin" allows all of its losses, and "admin:iap" only that one.
-func Allow(kind lbplan.HazardKind, subjects ...string) ApplyOption {
-	named := make(map[string]bool, len(subjects))
-	for _, subject := range subjects {
-		named[hostname.Fold(subject)] = true
-	}
+func Allow(kind lbplan.HazardKind, subject string, more ...string) ApplyOption {
+	return AllowEach(kind, append([]string{subject}, more...))
+}
+
+// AllowEach is [Allow] for a list of subjects. An empty list allows nothing.
+func AllowEach(kind lbplan.HazardKind, subjects []string) ApplyOption {
+	named := lists.Set(lists.Map(subjects, hostname.Fold))
 	return AllowFunc(func(h lbplan.Hazard) bool {
-		return h.Kind == kind && (len(named) == 0 || named[hostname.Fold(h.Subject)] || named[hostname.Fold(h.Name())])
+		return h.Kind == kind && (named[hostname.Fold(h.Subject)] || named[hostname.Fold(h.Name())])
 	})
+}
+
+// AllowAll consents to every hazard of one kind, whatever its subject.
+func AllowAll(kind lbplan.HazardKind) ApplyOption {
+	return AllowFunc(func(h lbplan.Hazard) bool { return h.Kind == kind })
 }
 
 // AllowFunc consents to the hazards for which allowed returns true. It is also asked, one call at
@@ -44,6 +54,24 @@ func AllowFunc(allowed func(lbplan.Hazard) bool) ApplyOption {
 // called Apply, and no step starts during one.
 func OnEvent(listener func(Event)) ApplyOption {
 	return func(s *settings) { s.listeners = append(s.listeners, listener) }
+}
+
+// BeforeStep lets the caller veto each step once those that it follows are done, before it starts.
+// A step for which approve returns an error fails with that error and [ErrVetoed]. What follows it
+// does not start, and the rest goes on, which is safe at any point of a plan.
+// The calls come as those of [OnEvent] do, and must not change the step.
+func BeforeStep(approve func(lbplan.Step) error) ApplyOption {
+	return func(s *settings) { s.approvers = append(s.approvers, approve) }
+}
+
+// veto returns the first objection to a step, or nil.
+func (s *settings) veto(step *lbplan.Step) error {
+	for _, approve := range s.approvers {
+		if err := approve(*step); err != nil {
+			return fmt.Errorf("%w: %w", ErrVetoed, err)
+		}
+	}
+	return nil
 }
 
 // Timeout bounds the whole run, on the client's clock. Running out is not an error:

@@ -93,6 +93,8 @@ func adviceFor(err error) string {
 		return known.advice()
 	}
 	switch {
+	case errors.Is(err, ErrVetoed):
+		return "apply again once the step may run; what is done stays done"
 	case errors.Is(err, ErrStale):
 		return "plan again, and review what has changed"
 	case cloudapi.IsTransient(err):

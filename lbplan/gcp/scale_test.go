@@ -90,18 +90,18 @@ func TestPlanIsVerifiedAgainstWhatIsLive(t *testing.T) {
 		must(0, s.run(w.Context(), w.cloud))
 		s.spec.URLMap.DefaultService = new("next")
 		plan := func() *lbplan.Plan { return must(lbplan.New(s.spec, must(w.cloud.Observe(w.Context(), s.spec)))) }
-		mustViolate := func(plan *lbplan.Plan) {
+		mustViolate := func(want error, plan *lbplan.Plan) {
 			w.Helper()
 			before := len(w.writes(""))
 			_, err := w.cloud.Apply(w.Context(), plan)
-			if !errors.Is(err, gcp.ErrStale) || !isA[*lbplan.Violation](err) || len(w.writes("")) != before {
+			if !errors.Is(err, want) || errors.Is(err, gcp.ErrStale) && errors.Is(err, gcp.ErrUnsafe) || !isA[*lbplan.Violation](err) || len(w.writes("")) != before {
 				w.Errorf("got %v after %s", err, body.Text(w.writes("")[before:]))
 			}
 		}
 
 		edited := plan()
 		edited.Steps = append(edited.Steps, step("by hand", w.change(gcp.Ref("global/backendBuckets/shop"), lbplan.Delete, nil)))
-		mustViolate(must(edited, edited.Seal()))
+		mustViolate(gcp.ErrUnsafe, must(edited, edited.Seal()))
 
 		// The plan does not write the bucket, but routes to it.
 		saved := must(json.Marshal(plan()))
@@ -111,8 +111,8 @@ func TestPlanIsVerifiedAgainstWhatIsLive(t *testing.T) {
 		if _, err := w.cloud.Apply(w.Context(), read); !errors.Is(err, gcp.ErrStale) {
 			w.Errorf("got %v", err)
 		}
-		read.Relies = nil // verifying finds it too
-		mustViolate(must(read, read.Seal()))
+		read.Relies, read.Digest = nil, "" // as if the planner had not noted it: verifying finds it too
+		mustViolate(gcp.ErrStale, must(read, read.Seal()))
 	})
 }
 
