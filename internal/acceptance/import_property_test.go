@@ -52,7 +52,11 @@ func TestImportTellsTheTruth(t *testing.T) {
 			plan = empty.plan(imported)
 			empty.run(plan, hazardsOf(plan)...)
 			adopts := regexp.MustCompile(`adopt: true\n`)
-			if again := empty.importFromEachRule(); again != adopts.ReplaceAllString(text, "") {
+			again := empty.importFromEachRule()
+			if imported.Certificates.Authorization == "" { // a spec cannot state a mix of the two
+				again = regexp.MustCompile(`(, |\n  )authorization: [a-z-]+`).ReplaceAllString(again, "")
+			}
+			if again != adopts.ReplaceAllString(text, "") {
 				t.Fatalf("built from\n%s\nit is\n%s", text, again)
 			}
 		})
