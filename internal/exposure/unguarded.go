@@ -153,9 +153,12 @@ func (u *unguarded) findVisits() {
 	}
 }
 
+// isMadeUp reports whether a host is one that no client can ask for, such as that of a warm-up route.
+func isMadeUp(host string) bool { return strings.HasSuffix(host, ".invalid") }
+
 func isName(host string) bool {
 	normal, err := certset.Normalize(host)
-	return err == nil && normal == host && strings.Contains(host, ".")
+	return err == nil && normal == host && strings.Contains(host, ".") && !isMadeUp(host)
 }
 
 func (u *unguarded) visitsOf(name string, viewpoints []string, spelledAt []*entrance) (visits []visit) {
@@ -192,7 +195,7 @@ func (u *unguarded) arrivalsOf(v visit) (arrivals []*entrance) {
 		if v.from != nil {
 			next = u.after.at(ip, v.from.port)
 		}
-		if next != nil && (v.from == nil || next.isLike(v.from) && ip.Is6() == v.from.ip.Is6()) {
+		if next != nil && (v.from == nil || next.isLike(v.from)) {
 			arrivals = append(arrivals, next)
 		}
 	}
@@ -240,7 +243,7 @@ func (u *unguarded) compareRemade() {
 // harms turns each finding about a resource into one for each name whose requests pass through it.
 func (u *unguarded) harms() (harms []Harm) {
 	var passing map[string][]visit // by the names of the resources on their ways
-	for _, f := range u.Findings {
+	for _, f := range lists.Filter(u.Findings, func(f Finding) bool { return !isMadeUp(f.Subject) }) {
 		harm := u.gaps[hazard.Hazard{Kind: f.Kind, Subject: f.Subject, Loss: f.Loss}]
 		harm.Finding = f
 		var names []string

@@ -123,7 +123,7 @@ func isShown(secrets []string, text string) bool {
 // described returns the resources in the state that a spec defines, and does not only refer to.
 func (im *importer) described(spec *lbplan.Spec, rule refs.Ref) (found []refs.Ref) {
 	names := map[refs.Kind][]string{
-		refs.URLMaps: {spec.URLMap.GetName()}, refs.SSLPolicies: {spec.SSLPolicy.GetName()},
+		refs.URLMaps: {spec.URLMap.GetName(), spec.HTTPURLMap.GetName()}, refs.SSLPolicies: {spec.SSLPolicy.GetName()},
 		refs.TargetHTTPSProxies: {spec.HTTPSProxy.GetName()}, refs.TargetHTTPProxies: {spec.HTTPProxy.GetName()},
 		refs.BackendServices: lists.Map(spec.BackendServices, nameOf), refs.BackendBuckets: lists.Map(spec.BackendBuckets, nameOf),
 		refs.HealthChecks: lists.Map(spec.HealthChecks, nameOf),
@@ -134,6 +134,8 @@ func (im *importer) described(spec *lbplan.Spec, rule refs.Ref) (found []refs.Re
 	queue := []refs.Ref{rule}
 	for _, f := range spec.Frontends {
 		names[refs.ForwardingRules] = append(names[refs.ForwardingRules], f.HTTPS.GetName(), f.HTTP.GetName())
+		names[refs.TargetHTTPSProxies] = append(names[refs.TargetHTTPSProxies], f.HTTPSProxy.GetName())
+		names[refs.SSLPolicies] = append(names[refs.SSLPolicies], f.SSLPolicy.GetName())
 		queue = append(queue, rule.Named(f.HTTPS.GetName()), rule.Named(f.HTTP.GetName()))
 		if address := rule.Named(f.Address.GetName()); f.Address != nil {
 			address.Kind = refs.Addresses

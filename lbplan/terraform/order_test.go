@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/specfile"
 )
@@ -81,6 +84,9 @@ func TestRefusalsOfWhatACallHolds(t *testing.T) {
 		"it is from 0 to 3600":    {quiet(t).do("update", service, "connection_draining_timeout_sec: 4000"), "web " + service},
 		"exclude each other":      {quiet(t).do("update", service, "enable_cdn: true, iap: [{enabled: true}]"), "web " + service},
 		"host_rule[0]":            {quiet(t).do("update", urlMap, "host_rule: [{hosts: [a.example.com], path_matcher: none}]"), "shop " + urlMap},
+		"no IP address":           {quiet(t).do("update", record, "rrdatas: ["+global+"addresses/shop-ip]"), "www.example.com " + record},
+		"empties its list":        {quiet(t).do("update", proxy, "ssl_certificates: null, certificate_map: certs"), "shop-https " + proxy},
+		"TLS_1_3 needs":           {quiet(t).do("create", "google_compute_region_ssl_policy.new", "name: new, min_tls_version: TLS_1_3"), "new google_compute_region_ssl_policy.new"},
 		"cannot have both":        {quiet(t).do("create", alias, "managed_zone: example, name: www.example.com., type: CNAME, rrdatas: [a.example.net.]"), "www.example.com " + alias},
 		"migration stages":        {quiet(t).was(service, "load_balancing_scheme: EXTERNAL").do("update", service, "load_balancing_scheme: EXTERNAL_MANAGED"), "web " + service},
 		"has the scheme EXTERNAL": {quiet(t).exists(service+"2", "name: old, load_balancing_scheme: EXTERNAL").do("update", urlMap, "default_service: old"), "shop " + urlMap},
@@ -135,6 +141,11 @@ func TestNamesThatLoseService(t *testing.T) {
 		was(service, "health_checks: [], backend: [{group: regions/europe-west1/networkEndpointGroups/run}]").do("delete", run, "").want(outage + run)
 	quiet(t).do("create", other, "managed_zone: example, name: www.example.com., type: A, rrdatas: [192.0.2.1]").want(dropped+other, "overwrites-record www.example.com "+other)
 
+	quiet(t).do("create", address+"6", "name: six, ip_version: IPV6").
+		do("create", rule+"6", "name: six, target: "+global+"targetHttpsProxies/shop-https, port_range: '443', load_balancing_scheme: EXTERNAL_MANAGED").unknown(rule+"6", "ip_address", address+"6.id").
+		do("create", other, "managed_zone: example, name: www.example.com., type: AAAA").unknown(other, "rrdatas", address+"6.address").want(outage + rule + "6")
+	load(t, "weights-shifted").do("delete", record+"_challenge", "").want(unproven + record + "_challenge")
+
 	// Its zone is managed elsewhere, or is beneath one that does not show the delegation.
 	quiet(t).was(record, "managed_zone: elsewhere").do("delete", record, "").want(dropped + record)
 	quiet(t).exists("google_dns_managed_zone.parent", "name: parent, dns_name: com.").do("delete", record, "").want(dropped + record)
@@ -168,4 +179,24 @@ func TestAdviceThatHCLCannotGiveIsASpec(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAStateWithOnlyTheBackOfALoadBalancer(t *testing.T) {
+	without := func(addresses ...string) plan {
+		p := quiet(t)
+		for _, list := range []string{changes, state} {
+			body.Visit(p.file, list, func(holder body.Object, field string) {
+				holder[field] = body.List(lists.Filter(body.Elements[body.Object](holder, field), func(o body.Object) bool {
+					return !slices.Contains(append(addresses, rule, address, record, zone), body.String(o, "address"))
+				}))
+			})
+		}
+		return p
+	}
+	const otherGroup = "backend: [{group: zones/europe-west1-b/instanceGroups/other}]"
+	without().do("update", service, otherGroup).want(unproven + service)
+	without(proxy).do("update", service, otherGroup).want("unproven shop " + service)
+	without(proxy, urlMap).do("update", service, otherGroup).want("unproven web " + service)
+	without(proxy).do("update", service, "timeout_sec: 60").want()
+	without(proxy).do("delete", urlMap, "").want()
 }

@@ -37,13 +37,17 @@ func (p *planner) planPolicy(stated statedPolicy, current refs.Ref, defaultName 
 		desired.Logical.Name = defaultName
 	}
 	d := p.Decide(desired)
-	want, check := view.SSLPolicy(d.Want), p.At(stated.path)
-	check.RefuseIf(want.MinVersion() == "TLS_1_3" && want.Profile() != "RESTRICTED", "minTlsVersion", "TLS_1_3 needs profile: RESTRICTED")
-	check.RefuseIf(want.Profile() == "FIPS_202205" && want.MinVersion() != "TLS_1_2", "profile", "FIPS_202205 needs minTlsVersion: TLS_1_2")
-	check.RefuseIf((len(want.CustomCiphers()) > 0) != (want.Profile() == "CUSTOM"), "customFeatures", "they go together with profile: CUSTOM")
+	p.checkSSLPolicy(stated.path, d.Want)
 	p.Realize(d)
 	p.Retain(d.Ref)
 	return d.Ref
+}
+
+func (p *planner) checkSSLPolicy(path string, want view.SSLPolicy) {
+	check := p.At(path)
+	check.RefuseIf(want.MinVersion() == "TLS_1_3" && want.Profile() != "RESTRICTED", "minTlsVersion", "TLS_1_3 needs profile: RESTRICTED")
+	check.RefuseIf(want.Profile() == "FIPS_202205" && want.MinVersion() != "TLS_1_2", "profile", "FIPS_202205 needs minTlsVersion: TLS_1_2")
+	check.RefuseIf((len(want.CustomCiphers()) > 0) != (want.Profile() == "CUSTOM"), "customFeatures", "they go together with profile: CUSTOM")
 }
 
 func (p *planner) useSSLPolicy(path, spelling string) refs.Ref {

@@ -91,6 +91,10 @@ func adviseInvalid(r *resource, p report.Problem) Advice {
 			Text: "Write the route_rules by rising priority. A dynamic block goes by its keys, so key it by the priority.",
 			HCL:  "dynamic \"route_rules\" {\n  for_each = { for rule in local.rules : format(\"%010d\", rule.priority) => rule }\n  # content as before\n}",
 		}
+	case errors.Is(p.Cause, errLinkAsIP):
+		return Advice{Text: "Take the value from the address itself.", HCL: "rrdatas = [google_compute_global_address.NAME.address]"}
+	case errors.Is(p.Cause, errListBeforeMap):
+		return Advice{Text: adviceByGap[exposure.NewMap]}
 	case errors.Is(p.Cause, errMigration):
 		attribute := "external_managed_migration_state"
 		if r.Kind == refs.ForwardingRules {
@@ -138,7 +142,7 @@ var adviceByKind = map[hazard.Kind]string{
 }
 
 var adviceByGap = map[exposure.Gap]string{
-	exposure.NewMap:         "Attach the map and keep ssl_certificates as it is. Empty that list in another apply, 30 minutes later.",
+	exposure.NewMap:         "Once the map's certificates are ACTIVE, attach it and keep ssl_certificates as it is. Empty that list in another apply, 30 minutes later.",
 	exposure.Unloaded:       "Keep each entry under its name, and change its certificates in place. Point a name at a proxy only 15 minutes after that has its certificate.",
 	exposure.UnprobedGroups: "Add the new backend blocks beside the old ones. Remove the old ones in another apply, once the new groups are healthy.",
 	exposure.NoEndpoints:    "Make a second group with the new endpoints, and switch the service to it. Delete the old one in another apply.",
@@ -194,7 +198,7 @@ func adviseWarmUp(r *resource) Advice {
 // specHead starts a spec that may change what Terraform made.
 func specHead(r refs.Ref) string {
 	name := strings.TrimRight(naming.Shorten(r.Name, naming.MaxOwner), "-")
-	return fmt.Sprintf("project: %s\nname: %s\nadopt: true\n", body.Text(r.Project), body.Text(name))
+	return fmt.Sprintf("project: %s\nname: %s\nadopt: true\nomitted: keep\n", body.Text(r.Project), body.Text(name))
 }
 
 // adviseRecord is for a set that gives way to another, which the provider cannot do in one change.

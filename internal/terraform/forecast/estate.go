@@ -2,9 +2,7 @@ package forecast
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
@@ -28,6 +26,8 @@ type estate struct {
 	live          *world.Live
 	before        *world.World
 	project       string
+	// isFrontAssumed says that the state has no forwarding rule, so nothing shows that it gets requests.
+	isFrontAssumed bool
 }
 
 // A ledger says, for one end of the plan, which resource is which and who uses it.
@@ -94,6 +94,7 @@ func newEstate(all []*resource, now time.Time) *estate {
 		}
 	}
 	e.completeZones()
+	e.assumeFronts()
 	e.before = world.New(e.live, e.project, noOwner).World
 	return e
 }
@@ -160,21 +161,4 @@ func (e *estate) moves() (moves []Move) {
 		}
 	}
 	return moves
-}
-
-// notes are about what breaks only much later.
-func (e *estate) notes() (notes []string) {
-	for _, ref := range slices.SortedFunc(maps.Keys(e.planned.byRef), refs.Compare) {
-		r := e.planned.byRef[ref]
-		if r.Kind != refs.DNSAuthorizations || len(e.planned.users[ref]) == 0 {
-			continue
-		}
-		challenge := view.Authorization(r.New.Content).Challenge()
-		for _, zone := range e.before.OfKind(refs.ManagedZones) {
-			if record := provider.RecordRef(zone, challenge.Name, "CNAME"); e.old.byRef[record] != nil && e.planned.byRef[record] == nil {
-				notes = append(notes, e.old.byRef[record].Address+" is deleted, so the certificate of "+challenge.Domain+" cannot be renewed unless that record is made elsewhere.")
-			}
-		}
-	}
-	return notes
 }

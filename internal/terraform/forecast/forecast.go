@@ -65,7 +65,7 @@ func Make(file *tffile.File) Result {
 	if len(first.mayGoLast) > 0 {
 		result.Findings = either(result.Findings, play(e, first.mayGoLast).findings())
 	}
-	result.Moves, result.Notes = e.moves(), append(result.Notes, e.notes()...)
+	result.Moves = e.moves()
 	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return cmp.Compare(urgency(a.Kind), urgency(b.Kind)) })
 	hideSecrets(&result, e.all)
 	return result

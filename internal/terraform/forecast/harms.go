@@ -164,6 +164,9 @@ func (b blame) finding(h exposure.Harm) Finding {
 	case h.Kind == hazard.Outage && h.Gap != 0:
 		f.Message += " " + lasting(h.Lasts)
 	}
+	if b.isFrontAssumed && f.Kind == hazard.Outage {
+		f.Kind, f.Message = hazard.Unproven, f.Message+" The state has no forwarding rule, so it may get no requests."
+	}
 	if opening := openings[f.Kind]; (h.Gap != 0 || h.Resource != "") && opening != "" && !strings.HasPrefix(f.Message, f.Subject) {
 		f.Message = f.Subject + opening + f.Message
 	}

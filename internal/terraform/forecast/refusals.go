@@ -123,6 +123,8 @@ func (a *apply) findsPlace(c *call) bool {
 				other := holder.Address + " (" + nameOf(holder.Version) + ")"
 				if holder.resource == c.resource {
 					other = nameOf(holder.Version) + ", which it replaces, still"
+				} else if holder.IsDeposed {
+					other = "the object that an earlier apply left of " + other
 				}
 				a.refuse(c, nameOf(c.New), adviseTaken(c.resource, holder.resource), "%s is created while %s has %s, which Google refuses.", describe(c.New), other, wanted.what)
 				return false

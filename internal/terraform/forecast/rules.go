@@ -39,7 +39,7 @@ func (a *apply) isValid(c *call) bool {
 		if p.Path != "" {
 			message = blockNames.Replace(provider.SnakeCase(p.Path)) + ": " + message
 		}
-		a.refuse(c, nameOf(c.New), adviseInvalid(c.resource, p), "Google refuses %s: %s.", describe(c.New), strings.TrimSuffix(message, "."))
+		a.refuse(c, nameOf(c.New), adviseInvalid(c.resource, p), "The call for %s fails: %s.", describe(c.New), strings.TrimSuffix(message, "."))
 	}
 	if len(problems) == 0 {
 		a.checkHTTPSRedirect(c)
@@ -69,8 +69,10 @@ func schemeStays(r *resource) bool {
 
 // The causes of the problems that have advice of their own.
 var (
-	errOutOfOrder = errors.New("route rules are out of order")
-	errMigration  = errors.New("the scheme changes without a migration")
+	errOutOfOrder    = errors.New("route rules are out of order")
+	errLinkAsIP      = errors.New("a record holds a reference")
+	errListBeforeMap = errors.New("a list is emptied before a map is attached")
+	errMigration     = errors.New("the scheme changes without a migration")
 )
 
 func (a *apply) problemsOf(r *resource, v provider.Version) report.Problems {
@@ -99,6 +101,11 @@ func (a *apply) problemsOf(r *resource, v provider.Version) report.Problems {
 	}
 	if r.Kind != refs.URLMaps && r.Kind != refs.RecordSets {
 		preflight.CheckResource(d, v.Ref, v.Content)
+	}
+	// For a global proxy, the provider makes one call for the list, and then another for the map.
+	if was, now := view.Proxy(r.Old.Content), view.Proxy(v.Content); r.Action == tffile.Update && v.Ref.IsGlobal() && len(was.Certificates()) > 0 &&
+		len(now.Certificates()) == 0 && was.CertificateMap().IsZero() && !now.CertificateMap().IsZero() {
+		d.ProblemOf(errListBeforeMap, "", "the provider empties its list before it attaches the map, and a proxy must always have one or the other")
 	}
 	if urlMap := view.Proxy(v.Content).URLMap(); view.IsProxy(v.Ref) && r.Action == tffile.Update && urlMap != view.Proxy(r.Old.Content).URLMap() {
 		a.checkBackends(d, urlMap)
@@ -195,6 +202,10 @@ func checkMigration(d *converge.Draft, r *resource, fields view.Migration) {
 func (a *apply) checkRecord(d *converge.Draft, r *resource, v provider.Version) {
 	owner, set := a.planned.byRef[v.Ref.Container()], view.RecordSet(v.Content).Typed()
 	if !world.DecidesAddress(set) || len(set.Data) == 0 || len(r.Doubts) > 0 {
+		return
+	}
+	if slices.ContainsFunc(set.Data, func(value string) bool { return view.ParseLink(value).Kind == refs.Addresses }) {
+		d.ProblemOf(errLinkAsIP, "rrdatas", "it holds a reference to an address, as the ip_address of a rule that is replaced does, and no IP address")
 		return
 	}
 	zone := dnszone.Zone{Name: "any", Records: []dnszone.Record{{Name: set.Name, Type: set.Type, Data: set.Data}}}
