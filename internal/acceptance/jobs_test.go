@@ -154,7 +154,8 @@ func (w *world) runJobs(spec *lbplan.Spec, tt timetable, limit time.Duration) (c
 	allowed := consent{c.first.Hazards(), before, w.picture()}
 	for _, outage := range w.sim.Outages()[outages:] {
 		if !allowed.coversOutage(outage) {
-			c.harm = append(c.harm, outage.Host+": "+outage.Reason)
+			w.Logf("outage: %+v", outage)
+			c.harm = append(c.harm, outage.Host+" goes down")
 		}
 	}
 	for _, loss := range w.sim.Losses()[losses:] {
