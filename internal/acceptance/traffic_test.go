@@ -224,7 +224,7 @@ func TestOldFrontendStaysUntilDNSHasMoved(t *testing.T) {
 			w.Fatalf("%+v", result)
 		}
 		w.sim.SetExternalDNS("shop.example.net", address(1))
-		w.wantWrites(w.apply(moved, lbplan.ReleasesAddress), "setLabels", "^DELETE", "^DELETE", `^DELETE \S*/shop-ip`)
+		w.wantWrites(w.apply(moved, lbplan.ReleasesAddress), "setLabels", "setLabels", "^DELETE", "^DELETE", `^DELETE \S*/shop-ip`)
 		w.wantText(w.dump(records), `"AAAA"`)
 		w.wantServed("https://shop.example.net/")
 	})
@@ -388,7 +388,7 @@ func TestOldHTTPProxyTakesTrafficAgain(t *testing.T) {
 	inProject(t, func(w *world) {
 		keepAlive := func(seconds int) string { return fmt.Sprintf("httpProxy: {httpKeepAliveTimeoutSec: %d}\n", seconds) }
 		w.apply(regional + www + zone + cloudRun + keepAlive(300))
-		w.interruptAfter("http: serve\n"+keepAlive(301), "change regions/europe-west1/forwardingRules/shop-http")
+		w.interruptAfter("http: serve\n"+keepAlive(301), "change regions/europe-west1/targetHttpProxies")
 		w.wantOrder(w.apply(keepAlive(300)), "shop-http-proxy/setUrlMap", "setTarget", "^DELETE")
 	})
 }

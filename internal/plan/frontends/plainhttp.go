@@ -49,10 +49,15 @@ func (p *retirer) startRedirect() {
 func (p *retirer) pointHTTP(urlMap refs.Ref) *schedule.Step {
 	want := view.Proxy(body.Clone(p.World.Config(p.HTTP)))
 	want.SetURLMap(urlMap)
+	reason := "The spec says http: " + string(p.Spec.HTTP) + "."
 	if p.Spec.HTTPURLMap != nil {
-		return p.Converge(p.HTTP, want, "The spec gives HTTP routes of its own.")
+		reason = "The spec gives HTTP routes of its own."
 	}
-	return p.Converge(p.HTTP, want, "The spec says http: "+string(p.Spec.HTTP)+".")
+	s := p.Converge(p.HTTP, want, reason)
+	if p.HTTP != p.LB.HTTP { // until it has the rules, each run would make a replacement like its predecessor again
+		s.Require(schedule.RulesWritten{})
+	}
+	return s
 }
 
 // awaitHTTPS holds a step back until no name depends on plain HTTP.
