@@ -249,3 +249,14 @@ func TestWaitsRunInFullWhereTheRecordCannotBeRead(t *testing.T) {
 		w.wantNoOutages()
 	})
 }
+
+func TestShortJobsMoveAnAddress(t *testing.T) {
+	inProject(t, func(w *world) {
+		const plain = "https: none\nhttp: serve\n" + www + zone
+		w.apply(plain + cloudRun)
+		jobs := timetable{longestJob: time.Minute, longestGap: 10 * time.Minute}
+		if got := w.runJobs(w.spec(plain+"frontends: [{address: {name: next}}]\n"), jobs, 90*time.Minute); len(got.harm) > 0 {
+			w.Fatalf("%q", got.harm)
+		}
+	})
+}

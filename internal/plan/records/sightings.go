@@ -42,7 +42,9 @@ func (p *planner) awaitZonesInUse(ip netip.Addr, names []string, after []*schedu
 	}
 	// If an earlier run has moved the records, this one may be short too, so it notes when the pause began.
 	if rule := p.ruleFreeForNote(ip, names); len(after) == 0 && !rule.IsZero() {
-		return p.AwaitNoted(rule, fmt.Sprint("confirmed", samples), label, schedule.ConfigDelay, seen)
+		noted := p.AwaitNoted(rule, fmt.Sprint("confirmed", samples), label, schedule.ConfigDelay, seen)
+		label.ID = "confirmed " + ip.String()
+		return p.Steps.Pause(label, 0, seen, noted) // a pause that an earlier run noted follows nothing
 	}
 	return p.Steps.Pause(label, schedule.ConfigDelay, seen)
 }
