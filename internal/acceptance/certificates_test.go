@@ -193,7 +193,9 @@ func TestSelfManagedInEveryMode(t *testing.T) {
 					w.wantWrites(writes, `^PATCH \S*/certificates/bought\b`)
 				}
 				secret := strings.Split(string(second.PrivateKey), "\n")[1]
-				shown := fmt.Sprintf("%v %+v %#v %+v", plan, *plan, *plan, spec) + string(must(json.Marshal([]any{plan, spec, w.observe(spec), w.sim.Log()})))
+				specJSON, refusal := json.Marshal(spec)
+				shown := fmt.Sprintf("%v %+v %#v %+v %s %v", plan, *plan, *plan, spec, specJSON, refusal) +
+					string(must(json.Marshal([]any{plan, spec.Certificates, w.observe(spec), w.sim.Log()})))
 				if strings.Contains(shown, secret) {
 					w.Fatalf("the private key leaked")
 				}
