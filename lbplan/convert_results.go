@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/safelb/safelb/internal/diagnosis"
@@ -16,9 +17,17 @@ import (
 func toPlan(r *plan.Result) *Plan {
 	return &Plan{
 		Steps:   lists.Map(r.Steps, toStep),
-		Notes:   convert(r.Notes, func(n report.Note) Note { return Note(n) }),
+		Notes:   convert(r.Notes, toNote),
 		Publish: toOwnerRecords(r.Publish), Reads: toReads(r.Reads), Relies: r.Relies,
 	}
+}
+
+func toNote(n report.Note) Note {
+	return Note{Warning: n.Warning, Message: n.Message, Code: Code(n.Code), Domain: n.Domain}
+}
+
+func toProblem(p report.Problem) Problem {
+	return Problem{Code: cmp.Or(Code(p.Code), InvalidSpec), Domain: p.Domain, Path: p.Path, Message: p.Message}
 }
 
 func toStep(s *schedule.Step) Step {
@@ -57,6 +66,7 @@ func toDomainStatus(d diagnosis.Domain) DomainStatus {
 	return DomainStatus{
 		Domain: d.Name, State: DomainState(d.State), Certificate: d.Certificate, Replacement: d.Replacement, Expires: d.Expires,
 		Zone: d.Zone, Publish: toOwnerRecords(d.Publish), Problems: d.Problems, Next: d.Next,
+		ProblemCodes: convert(d.ProblemCodes, func(c report.Code) Code { return Code(c) }), NextCode: Code(d.NextCode),
 	}
 }
 
@@ -85,7 +95,7 @@ func toSpecError(err error) error {
 	}
 	refusal := &SpecError{}
 	for _, p := range problems {
-		refusal.Problems = append(refusal.Problems, Problem{Path: p.Path, Message: p.Message})
+		refusal.Problems = append(refusal.Problems, toProblem(p))
 		if p.Cause != nil {
 			refusal.causes = append(refusal.causes, p.Cause)
 		}

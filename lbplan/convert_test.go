@@ -151,6 +151,7 @@ func TestPublicConstantsAreThePlanners(t *testing.T) {
 		{"Condition", "schedule", "Condition"},
 		{"HazardKind", "hazard", "Kind"},
 		{"DomainState", "diagnosis", "State"},
+		{"Code", "report", "Code"},
 	} {
 		public, internal := constantsOf(t, ".", c.public), constantsOf(t, "../internal/"+c.pkg, c.internal)
 		for name, value := range internal {

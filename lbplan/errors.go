@@ -3,6 +3,7 @@ package lbplan
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/safelb/safelb/internal/human"
@@ -21,6 +22,8 @@ var (
 
 // Problem is one reason why a spec cannot be planned.
 type Problem struct {
+	Code    Code
+	Domain  string // as the spec spells it, if the problem is with that one
 	Path    string // in the spec's keys, such as backendServices[1].timeoutSec; may be empty
 	Message string
 	File    string // File and Line are set for a spec that was read from a file
@@ -36,6 +39,11 @@ type SpecError struct {
 
 // Unwrap returns the causes that are known, such as [certset.ErrNoSlot].
 func (e *SpecError) Unwrap() []error { return e.causes }
+
+// Has reports whether any of the problems has the code.
+func (e *SpecError) Has(code Code) bool {
+	return e != nil && slices.ContainsFunc(e.Problems, func(p Problem) bool { return p.Code == code })
+}
 
 // The most problems, and the longest one, that an error's text gives.
 const (

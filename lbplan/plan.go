@@ -170,6 +170,8 @@ func (s *Step) among() []StepID {
 type Note struct {
 	Warning bool   `json:"warning,omitempty"`
 	Message string `json:"message"`
+	Code    Code   `json:"code,omitempty"`   // empty in a plan that an earlier release saved
+	Domain  string `json:"domain,omitempty"` // if it is about one
 }
 
 // OwnerRecord is a DNS record that a domain outside the spec's zones needs, and that

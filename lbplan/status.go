@@ -3,8 +3,6 @@ package lbplan
 import (
 	"time"
 
-	"github.com/safelb/safelb/internal/diagnosis"
-	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/plan"
 	"github.com/safelb/safelb/refs"
 )
@@ -19,6 +17,7 @@ const (
 	Live          DomainState = "live"           // every front end presents a valid certificate for it, or needs none
 	RenewalFailed DomainState = "renewal-failed" // it is served until its certificate expires
 	Failed        DomainState = "failed"         // its certificate failed for good, or has expired
+	Refused       DomainState = "refused"        // the spec cannot have it, and its problems say why
 )
 
 // DomainStatus is where one domain stands.
@@ -32,14 +31,23 @@ type DomainStatus struct {
 	Publish     []OwnerRecord `json:"publish,omitempty"`  // what its owner must publish: records that no zone holds, or its zone's delegation
 	Problems    []string      `json:"problems,omitempty"` // what keeps its certificate from being issued or renewed
 	Next        string        `json:"next,omitempty"`     // the next thing to do, if any
+
+	ProblemCodes []Code `json:"problemCodes,omitempty"` // one for each of Problems
+	NextCode     Code   `json:"nextCode,omitempty"`     // set whenever Next is
 }
 
 // Status reports on each of the spec's domains or, if it lists none, on each name that
 // the load balancer has a certificate for.
 func Status(spec *Spec, live *State) ([]DomainStatus, error) {
+	domains, err := plan.Status(spec.internal(), live.internal())
+	return convert(domains, toDomainStatus), toSpecError(err)
+}
+
+// HasLoadBalancer reports whether the spec's load balancer is there, with a forwarding rule.
+func HasLoadBalancer(spec *Spec, live *State) (bool, error) {
 	d, err := plan.Start(spec.internal(), live.internal())
 	if err != nil {
-		return nil, toSpecError(err)
+		return false, toSpecError(err)
 	}
-	return lists.Map(diagnosis.Status(d.World, d.LB, d.Spec), toDomainStatus), toSpecError(d.Err())
+	return len(d.LB.Rules) > 0, toSpecError(d.Err())
 }

@@ -113,11 +113,11 @@ func (s *summarizer) notes(all []Note) []Note {
 	}
 	var shown []Note
 	left := len(notes)
-	for _, like := range human.Group(notes, func(n Note) Note { return Note{n.Warning, human.Pattern(n.Message)} }) {
+	for _, like := range human.Group(notes, func(n Note) Note { return Note{Warning: n.Warning, Message: human.Pattern(n.Message)} }) {
 		if len(shown) == briefNotes {
-			return append(shown, Note{like[0].Warning, fmt.Sprintf("and %d more", left)})
+			return append(shown, Note{Warning: like[0].Warning, Message: fmt.Sprintf("and %d more", left)})
 		}
-		shown = append(shown, Note{like[0].Warning, like[0].Message + human.MoreLikeIt(len(like)-1)})
+		shown = append(shown, Note{Warning: like[0].Warning, Code: like[0].Code, Message: like[0].Message + human.MoreLikeIt(len(like)-1)})
 		left -= len(like)
 	}
 	return shown

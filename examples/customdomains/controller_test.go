@@ -84,14 +84,19 @@ func TestFiveHundredDomainsWithChurnAndRestarts(t *testing.T) {
 				kill()
 				c = newController(t, sim)
 			}
-			must(c.reconcile(t.Context(), domains))
+			began := time.Now()
+			if result := must(c.reconcile(t.Context(), domains)); time.Since(began) > 5*time.Minute {
+				t.Errorf("a pass that did %d steps took %s", len(result.Done), time.Since(began))
+			} else if round == 0 && (len(result.NotStarted) == 0 || result.NextPass.After(c.now())) {
+				t.Errorf("the first pass has more to write than it has time for, yet the next is at %s", result.NextPass)
+			}
 			time.Sleep(40 * time.Minute)
 			for i := range churn {
 				departing := stuck + random.IntN(total-stuck)
 				left[domains[departing]], domains[departing] = true, customer(total+round*churn+i)
 			}
 		}
-		var result *gcp.Result
+		var result *outcome
 		for range 6 {
 			began := time.Now()
 			if result = must(c.reconcile(t.Context(), domains)); time.Since(began) > 5*time.Minute {

@@ -1,6 +1,7 @@
 // Customdomains is a controller for a product whose customers bring their own domains.
 // It reads the domains from a file, one a line, and moves a certificate map towards
-// serving exactly those. A customer who never sets up DNS holds back nobody else.
+// serving exactly those. A customer who never sets up DNS, or types a name that they cannot
+// have, holds back nobody else. Past the quota, those who come first in the file are served.
 //
 //	customdomains -project acme -map edge-certs -domains domains.txt
 package main
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 )
 
@@ -27,6 +29,7 @@ func main() {
 	flag.StringVar(&c.project, "project", "", "the project's ID")
 	flag.StringVar(&c.certificateMap, "map", "", "the certificate map, which must exist")
 	flag.StringVar(&c.name, "name", "custom-domains", "the mark on what this controller makes")
+	flag.IntVar(&c.quota, "quota", 0, "the project's quota of certificates, authorizations and entries, if they were raised")
 	file := flag.String("domains", "", "the file of domains")
 	flag.Parse()
 	if c.project == "" || c.certificateMap == "" || *file == "" {
@@ -87,12 +90,31 @@ func pass(ctx context.Context, c *controller, file string, due *schedule, log *s
 		log.Info("the owner must publish", "domain", record.Domain, "name", record.Name, "type", record.Type, "data", record.Data, "when", record.When)
 	}
 	for _, waiting := range result.Waiting {
-		log.Info("waiting", "subject", waiting.Subject, "why", waiting.Why)
+		log.Info("waiting", "subject", waiting.Subject, "code", waiting.Code, "customer", wordsFor(waiting.Code), "operator", waiting.Why)
+	}
+	for _, problem := range result.left {
+		log.Info("left out", "domain", problem.Domain, "code", problem.Code, "customer", wordsFor(problem.Code), "operator", problem.Message)
 	}
 	if err == nil {
-		due.next = cmp.Or(result.NextPass, c.now().Add(driftEvery))
+		idle := driftEvery
+		if len(result.left) > 0 && len(result.Done) > 0 {
+			idle = retryAfter // a deletion may have made room
+		}
+		due.next = cmp.Or(result.NextPass, c.now().Add(idle))
 	}
 	return err
+}
+
+var customerWords = map[lbplan.Code]string{
+	lbplan.InvalidDomain:  "This is not a domain that we can serve.",
+	lbplan.DomainTaken:    "This domain is not available.",
+	lbplan.NoQuota:        "Your domain is in the queue.",
+	lbplan.PublishRecords: "Add the DNS records shown.",
+}
+
+// wordsFor goes by the code, since safelb's messages speak of specs and flags, and name other people's resources.
+func wordsFor(code lbplan.Code) string {
+	return cmp.Or(customerWords[code], "We are working on your domain.")
 }
 
 var errNoDomains = errors.New("it lists no domain, which is more likely an accident than a wish to drop them all")

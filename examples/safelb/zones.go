@@ -26,11 +26,11 @@ func zoneNotes(ctx context.Context, c cloud, spec *lbplan.Spec, plan *lbplan.Pla
 		next, err = lbplan.New(spec, live)
 	}
 	if err != nil {
-		return []lbplan.Note{{Warning: true, Message: "The zones' name servers and DS records could not be read: " + err.Error()}}
+		return []lbplan.Note{{Warning: true, Code: lbplan.Warning, Message: "The zones' name servers and DS records could not be read: " + err.Error()}}
 	}
 	for _, w := range written {
 		if zone := live.Get(w.Resource); w.Method == lbplan.Insert && zone["visibility"] != "private" {
-			notes = append(notes, lbplan.Note{Message: fmt.Sprintf("The parent of the new zone %s must delegate %v to the name servers %v",
+			notes = append(notes, lbplan.Note{Code: lbplan.Information, Message: fmt.Sprintf("The parent of the new zone %s must delegate %v to the name servers %v",
 				w.Resource.Name, zone["dnsName"], zone["nameServers"])})
 		}
 	}

@@ -153,10 +153,13 @@ type Session struct {
 
 	mu       sync.Mutex
 	batchers map[refs.Ref]batchers // by collection
+	rooms    map[pool]room
 }
 
 // NewSession returns a session. All its writes must be given the same contexts.
-func (c *Client) NewSession() *Session { return &Session{client: c, batchers: map[refs.Ref]batchers{}} }
+func (c *Client) NewSession() *Session {
+	return &Session{client: c, batchers: map[refs.Ref]batchers{}, rooms: map[pool]room{}}
+}
 
 // batchers is what the concurrent Certificate Manager writes to one collection have in common,
 // so that a thousand of them cost a few lists and not a thousand polls.

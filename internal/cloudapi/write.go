@@ -35,8 +35,7 @@ type WriteOutcome struct {
 // changedByOthers is the digest of a resource that someone else changed during our write. It matches nothing.
 const changedByOthers = "changed by others"
 
-// Write applies a write exactly once, and waits for its operation.
-func (s *Session) Write(ctx Contexts, order WriteOrder) WriteOutcome {
+func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 	w := &write{
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
 		body: order.Body, digest: order.Expect, issued: order.Issued,

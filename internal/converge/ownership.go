@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -20,7 +21,14 @@ func (d *Draft) MayChange(r refs.Ref) bool {
 	if owner := d.World.OwnerOf(r); owner != "" {
 		return owner == d.Spec.Name
 	}
-	return d.Spec.Adopt.All || slices.ContainsFunc(d.Spec.Adopt.Only, func(spelling string) bool {
+	return d.Spec.Adopt.All || d.isListedToAdopt(r)
+}
+
+// MayRelyOn reports whether the spec made a resource, or asks for it. Another spec's must be named.
+func (d *Draft) MayRelyOn(r refs.Ref) bool { return d.MayChange(r) || d.isListedToAdopt(r) }
+
+func (d *Draft) isListedToAdopt(r refs.Ref) bool {
+	return slices.ContainsFunc(d.Spec.Adopt.Only, func(spelling string) bool {
 		return d.World.Live.Resolve(r, r.Kind, spelling) == r || spelling == r.Name
 	})
 }
@@ -32,9 +40,11 @@ func (d *Draft) RequireChangeable(r refs.Ref) {
 	}
 	noun := kinds.Of(r.Kind).Noun
 	if owner := d.World.OwnerOf(r); owner != "" {
-		d.Problem(d.paths[r], "the %s %s belongs to the spec %q, so this spec cannot change it", noun, r.Name, owner)
+		d.As(report.NotOwned).Problem(d.paths[r],
+			"the %s %s belongs to the spec %q, so this spec cannot change it", noun, r.Name, owner)
 	} else {
-		d.Problem(d.paths[r], "the %s %s must change, and something else made it: to allow that, set adopt: true, or list %s under adopt", noun, r.Name, r)
+		d.As(report.NotOwned).Problem(d.paths[r],
+			"the %s %s must change, and something else made it: to allow that, set adopt: true, or list %s under adopt", noun, r.Name, r)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
@@ -40,6 +41,27 @@ const (
 // gapWarning is for names that must point here before they can be served.
 const gapWarning = "If it is in use elsewhere, it is down from when it points here until its certificate is issued and served, which can take 90 minutes: " +
 	"the load balancer authorizes that certificate. DNS authorization (certificates: {mode: map, authorization: dns}) has no such gap."
+
+// A finding is a problem or a piece of advice, with its code.
+type finding struct {
+	code report.Code
+	text string
+}
+
+// codeOf sorts one of Google's reasons for not issuing a certificate.
+func (e examiner) codeOf(problem issuance.Problem, c *certset.Certificate) report.Code {
+	switch {
+	case problem.IsRateLimit():
+		return report.RateLimited
+	case problem.IsCAA():
+		return report.CAAForbids
+	case !problem.IsAboutRecords():
+		return report.IssuanceFailed
+	case e.NeedsTraffic(c):
+		return report.PointsElsewhere
+	}
+	return report.ChallengeMissing
+}
 
 // An examiner holds what the checks look at.
 type examiner struct {
@@ -108,26 +130,26 @@ func (e examiner) challengesFor(name string, c *certset.Certificate) []dnszone.C
 }
 
 // obstacles returns what a zone shows that keeps a name from being validated.
-func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.Index) (found []string) {
+func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.Index) (found []finding) {
 	if !c.Managed {
 		return nil
 	}
 	if issuers := world.IssuersOf(c, name); !zone.AllowsCA(name, issuers...) {
-		found = append(found, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0]))
+		found = append(found, finding{report.CAAForbids, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0])})
 	}
 	if astray := e.whyAstray(zone, name); astray != "" && e.NeedsTraffic(c) {
-		found = append(found, astray+" Or, "+issuance.BehindProxy+".")
+		found = append(found, finding{report.PointsElsewhere, astray + " Or, " + issuance.BehindProxy + "."})
 	}
 	for _, challenge := range e.challengesFor(name, c) {
 		isRight := func(set dnszone.RecordSet) bool { return world.IsCNAMETo(set, hostname.Fold(challenge.Target)) }
 		switch {
 		case zone.Delegated(challenge.Name):
 			if c.State != certset.Issued {
-				found = append(found, challenge.Name+" is delegated to other name servers, so the CNAME of its authorization cannot go in the zone. "+
-					"Remove that NS set by listing it with `rrdatas: []`, or have those servers give the CNAME.")
+				found = append(found, finding{report.ChallengeMissing, challenge.Name + " is delegated to other name servers, so the CNAME of its authorization cannot go in the zone. " +
+					"Remove that NS set by listing it with `rrdatas: []`, or have those servers give the CNAME."})
 			}
 		case !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight):
-			found = append(found, "the CNAME of its authorization, "+challenge.Name+", is missing or wrong.")
+			found = append(found, finding{report.ChallengeMissing, "the CNAME of its authorization, " + challenge.Name + ", is missing or wrong."})
 		}
 	}
 	return found

@@ -26,7 +26,7 @@ func TestStatus(t *testing.T) {
 	} {
 		d := plantest.Draft(t, "domains: ["+c.domain+"]", plantest.Site,
 			fmt.Sprintf("global/sslCertificates/www: {managed: {status: %s, domainStatus: {www.example.com: %s}}}", c.status, c.domainStatus))
-		got := diagnosis.Status(d.World, d.LB, d.Spec)
+		got := diagnosis.Status(d)
 		if len(got) != 1 || got[0].State != c.want || !regexp.MustCompile(c.next).MatchString(got[0].Next) {
 			t.Errorf("%s under %s: got %+v", c.domain, c.status, got)
 		}

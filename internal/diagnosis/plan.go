@@ -29,7 +29,7 @@ type Planned struct {
 func OfPlan(w *world.World, lb *world.LoadBalancer, notes *report.Report, planned Planned) (publish []OwnerRecord) {
 	e := newExaminer(w, lb, planned.Rules, planned.Zones, planned.Changed)
 	for _, d := range e.delegations(planned.Names, planned.Final) {
-		notes.Warn("%s", d)
+		notes.As(report.NotDelegated).About(d.record.Domain).Warn("%s", d)
 		publish = append(publish, d.record)
 	}
 	addressesChange := planned.RetiresAddress || addsAddress(w, lb, planned.Rules)
@@ -48,14 +48,14 @@ func OfPlan(w *world.World, lb *world.LoadBalancer, notes *report.Report, planne
 			publish = append(publish, e.challengeRecords(name, final)...)
 		}
 		for _, advice := range e.forwardedAdvice(name) {
-			notes.Warn("%s", advice)
+			notes.As(report.Warning).About(name).Warn("%s", advice)
 		}
 		if final != nil {
 			e.warnIfStuck(notes, name, final)
 		}
 	}
 	if len(withGap) > 0 {
-		notes.Warn("Read this before you point %s here. %s", human.Some(withGap), gapWarning)
+		notes.As(report.LeavesGap).Warn("Read this before you point %s here. %s", human.Some(withGap), gapWarning)
 	}
 	seen := map[string]bool{}
 	return lists.Filter(publish, func(record OwnerRecord) bool {
@@ -75,10 +75,11 @@ func (e examiner) warnIfStuck(notes *report.Report, name string, c *certset.Cert
 	zone := e.records[e.zones.Public(name)]
 	if zone == nil {
 		if e.NeedsTraffic(c) && slices.ContainsFunc(e.ProblemsOf(c, name), issuance.Problem.IsAstray) {
-			notes.Warn("Google does not find %s at the load balancer, so its certificate is stuck. Point it there alone; %s.", name, issuance.BehindProxy)
+			notes.As(report.PointsElsewhere).About(name).Warn(
+				"Google does not find %s at the load balancer, so its certificate is stuck. Point it there alone; %s.", name, issuance.BehindProxy)
 		}
 		if c.State == certset.Pending && c.Own && len(e.zones.Answering(name, true)) > 0 && !isPublicName(name) {
-			notes.Warn("The certificate of %s will be stuck: no public authority issues for its top-level domain. "+
+			notes.As(report.IssuanceFailed).About(name).Warn("The certificate of %s will be stuck: no public authority issues for its top-level domain. "+
 				"Give it one under certificates.selfManaged or certificates.existing.", name)
 		}
 		return
@@ -88,10 +89,10 @@ func (e examiner) warnIfStuck(notes *report.Report, name string, c *certset.Cert
 	}
 	obstacles := e.obstacles(name, c, zone.After())
 	for _, obstacle := range obstacles {
-		notes.Warn("The certificate of %s will be stuck: %s", name, obstacle)
+		notes.As(obstacle.code).About(name).Warn("The certificate of %s will be stuck: %s", name, obstacle.text)
 	}
 	if astray := e.whyAstray(zone.After(), name); astray != "" && len(obstacles) == 0 && e.addresses.Any() {
-		notes.Warn("%s may not reach the load balancer: %s", name, astray)
+		notes.As(report.PointsElsewhere).About(name).Warn("%s may not reach the load balancer: %s", name, astray)
 	}
 }
 

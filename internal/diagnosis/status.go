@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/human"
-	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -26,6 +27,7 @@ const (
 	Live          State = "live"
 	RenewalFailed State = "renewal-failed"
 	Failed        State = "failed"
+	Refused       State = "refused"
 )
 
 var states = map[certset.State]State{certset.Pending: Provisioning, certset.Issued: Live, certset.RenewalFailed: RenewalFailed, certset.Failed: Failed}
@@ -40,6 +42,21 @@ type Domain struct {
 	Publish                  []OwnerRecord
 	Problems                 []string
 	Next                     string
+	ProblemCodes             []report.Code
+	NextCode                 report.Code
+}
+
+func (d *Domain) addProblems(problems ...finding) {
+	for _, problem := range problems {
+		d.Problems, d.ProblemCodes = append(d.Problems, problem.text), append(d.ProblemCodes, problem.code)
+	}
+}
+
+// Refusal returns the status of a domain that the spec cannot have.
+func Refusal(name string, problem report.Problem) Domain {
+	d := Domain{Name: name, State: Refused, Next: "Take it out of the spec, or mend the problem shown.", NextCode: report.ChangeSpec}
+	d.addProblems(finding{problem.Code, problem.Message})
+	return d
 }
 
 // renewWithin is how close to its expiry an uploaded certificate should be replaced.
@@ -52,19 +69,21 @@ type statusReport struct {
 	source      world.CertificateSource
 	own         certset.Index // the spec's certificates, attached or not
 	servesPlain bool          // with no HTTPS
+	// counts reports whether the entry that serves a name does so for this spec.
+	counts func(entry refs.Ref) bool
 }
 
 // Status reports on each of the spec's domains or, if it lists none, on each name that
 // the load balancer has a certificate for.
-func Status(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Domain {
+func Status(d *converge.Draft) []Domain {
+	w, lb, spec := d.World, d.LB, d.Spec
 	r := statusReport{
 		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
-		lb:       lb, source: w.SourceOf(lb.HTTPS), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
+		lb:       lb, source: d.CertificateSource(), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
 		own: certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
 	}
-	if certMap := w.Live.Resolve(refs.Ref{Project: w.Project}, refs.CertificateMaps, spec.Certificates.Map); lb.HTTPS.IsZero() && w.Exists(certMap) {
-		r.source = w.MapSource(certMap)
-	}
+	isGuest := spec.Domains != nil && d.IsGuestOn(r.source.Map)
+	r.counts = func(entry refs.Ref) bool { return !isGuest || d.MayRelyOn(entry) }
 	names := spec.Domains
 	if names == nil {
 		names = r.source.Names()
@@ -76,7 +95,10 @@ func Status(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Domai
 
 func (r statusReport) domain(name string) Domain {
 	d := Domain{Name: name, State: Missing}
-	offered := r.source.Offers(name)
+	var offered []*certset.Certificate
+	if r.counts(r.source.Entries[r.source.Key(name)]) {
+		offered = r.source.Offers(name)
+	}
 	issued := lists.Filter(offered, func(c *certset.Certificate) bool { return c.State == certset.Issued })
 	c := world.Best(slices.Concat(issued, offered, r.own[name]))
 	switch {
@@ -88,7 +110,7 @@ func (r statusReport) domain(name string) Domain {
 		if next := r.replacementOf(c, name); next != nil {
 			c, d.Replacement = next, next.Ref
 		}
-		d.Problems = r.googlesProblems(c, name)
+		d.addProblems(r.googlesProblems(c, name)...)
 	case r.servesPlain:
 		d.State = Live
 	}
@@ -107,16 +129,19 @@ func (r statusReport) domain(name string) Domain {
 		d.Zone = zone.Ref.Name
 	}
 	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing) {
-		d.Problems = append(d.Problems, r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
+		d.addProblems(r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
 	}
-	advice := append([]string{r.next(d, c)}, r.forwardedAdvice(name)...)
+	code, next := r.next(d, c)
+	advice := append([]string{next}, r.forwardedAdvice(name)...)
 	switch {
 	case isSpreading:
-		advice[0] = "Wait: it is served everywhere within " + human.Duration(left) + "."
+		code, advice[0] = report.AwaitSpread, "Wait: it is served everywhere within "+human.Duration(left)+"."
 	case when == NowWithGap && len(pointing) > 0:
 		advice = slices.Insert(advice, 0, gapWarning)
 	}
-	d.Next = strings.TrimSpace(strings.Join(advice, " "))
+	if d.Next = strings.TrimSpace(strings.Join(advice, " ")); d.Next != "" {
+		d.NextCode = cmp.Or(code, report.PublishRecords)
+	}
 	return d
 }
 
@@ -134,15 +159,15 @@ func (r statusReport) awaitsAttachment(c *certset.Certificate, name string) bool
 	return r.AwaitsTraffic(c) && !slices.Contains(r.source.Offers(name), c)
 }
 
-func (r statusReport) googlesProblems(c *certset.Certificate, name string) (problems []string) {
+func (r statusReport) googlesProblems(c *certset.Certificate, name string) (problems []finding) {
 	if r.awaitsAttachment(c, name) {
 		return nil
 	}
 	for _, problem := range r.ProblemsOf(c, name) {
-		problems = append(problems, "Google reports "+problem.String()+".")
+		problems = append(problems, finding{r.codeOf(problem, c), "Google reports " + problem.String() + "."})
 	}
 	if failing := r.blockers(c, name); failing != nil {
-		problems = append(problems, "It shares its certificate with "+human.Some(failing)+", which fails validation.")
+		problems = append(problems, finding{report.SharesCertificate, "It shares its certificate with " + human.Some(failing) + ", which fails validation."})
 	}
 	return problems
 }
@@ -156,40 +181,40 @@ func (r statusReport) blockers(c *certset.Certificate, name string) []string {
 }
 
 // next returns the next thing to do, given the certificate that the domain waits for or has.
-func (r statusReport) next(d Domain, c *certset.Certificate) string {
+func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, string) {
 	expiresSoon := !d.Expires.IsZero() && d.Expires.Sub(r.World.Live.ObservedAt) < renewWithin
 	pointsHere := func(z *world.Zone) bool { return r.addresses.Destination(z.Index.Resolve(d.Name)).OnlyHere() }
 	switch {
 	case d.State == Missing:
-		return "Run apply, to request its certificate."
+		return report.RunApply, "Run apply, to request its certificate."
 	case c == nil:
-		return ""
+		return "", ""
 	case !c.Managed && (c.State == certset.Failed || expiresSoon):
-		return "Upload a renewed certificate: Google does not renew this one."
+		return report.UploadCertificate, "Upload a renewed certificate: Google does not renew this one."
 	case c.RateLimited && c.State == certset.Failed:
-		return "Once the authority's rate limit has passed, " + r.HowToDelete(c) + ", and run apply."
+		return report.DeleteCertificate, "Once the authority's rate limit has passed, " + r.HowToDelete(c) + ", and run apply."
 	case c.RateLimited:
-		return "Wait for the authority's rate limit to pass; a new certificate would not help."
+		return report.AwaitIssuance, "Wait for the authority's rate limit to pass; a new certificate would not help."
 	case r.awaitsAttachment(c, d.Name):
-		return "Run apply, to attach its certificate. The plan shows what that waits for."
+		return report.RunApply, "Run apply, to attach its certificate. The plan shows what that waits for."
 	case r.blockers(c, d.Name) != nil:
-		return "Run apply, which gives it a certificate without the names that fail, if a slot is free."
+		return report.RunApply, "Run apply, which gives it a certificate without the names that fail, if a slot is free."
 	case c.HasFailed() && c.Retry && (c.State == certset.Failed || c.Ref == d.Replacement):
-		return "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
+		return report.DeleteCertificate, "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
 	case c.HasFailed():
-		return "Fix its DNS, then run apply, which replaces the certificate once."
+		return report.FixDNS, "Fix its DNS, then run apply, which replaces the certificate once."
 	case c.State == certset.Pending && slices.ContainsFunc(d.Publish, func(record OwnerRecord) bool { return record.When != OnceServed }):
-		return "Have its owner publish the records shown for now. Issuance takes up to an hour after that."
+		return report.PublishRecords, "Have its owner publish the records shown for now. Issuance takes up to an hour after that."
 	case len(d.Problems) > 0:
-		return "Fix the problems shown; apply does so for the records that it derives."
+		return report.FixDNS, "Fix the problems shown; apply does so for the records that it derives."
 	case c.State == certset.Pending:
-		return "Wait: issuance takes up to an hour. Then run apply, if it is not running."
+		return report.AwaitIssuance, "Wait: issuance takes up to an hour. Then run apply, if it is not running."
 	case d.State != Live:
-		return "Run apply, to finish the change. The plan shows what that waits for."
+		return report.RunApply, "Run apply, to finish the change. The plan shows what that waits for."
 	case d.Zone != "" && !slices.ContainsFunc(r.zones.ForAddress(d.Name), pointsHere):
-		return "Its records do not lead here alone. Apply points it here, unless the spec lists them or they have a routing policy."
+		return report.FixDNS, "Its records do not lead here alone. Apply points it here, unless the spec lists them or they have a routing policy."
 	}
-	return ""
+	return "", ""
 }
 
 // addDelegations tells each domain of the delegations that it waits for. That comes before any other advice on DNS.
@@ -208,7 +233,8 @@ func (r statusReport) addDelegations(names []string, domains []Domain) {
 		d := &domains[i]
 		for _, z := range r.publicZonesAbove(d.Name) {
 			if missing, ok := byZone[z]; ok && (missing.fault != "" || r.awaitsValidation(awaited[d.Name])) {
-				d.Publish, d.Problems = append(d.Publish, missing.record), append(d.Problems, missing.String())
+				d.addProblems(finding{report.NotDelegated, missing.String()})
+				d.Publish, d.NextCode = append(d.Publish, missing.record), report.PublishRecords
 				d.Next = strings.TrimSpace("Delegate " + z.Origin + " to the name servers shown, if that is not done yet. " + d.Next)
 			}
 		}

@@ -69,7 +69,7 @@ func (im *importer) endpointGroup(r refs.Ref) intent.EndpointGroupSpec {
 // importCertificates states domains where managed certificates stand for them, and
 // otherwise the certificates themselves.
 func (im *importer) importCertificates() {
-	source, stated := im.World.SourceOf(im.LB.HTTPS), &im.spec.Certificates
+	source, stated := im.withoutGuests(im.World.SourceOf(im.LB.HTTPS)), &im.spec.Certificates
 	isDomain := func(name string) bool {
 		normal, err := certset.Normalize(name)
 		return err == nil && normal == name
@@ -105,6 +105,21 @@ func (im *importer) importCertificates() {
 	for _, c := range pinned {
 		stated.Existing = append(stated.Existing, c.Ref.String())
 	}
+}
+
+// withoutGuests leaves out of a map the names whose entries the imported spec could not rely on.
+func (im *importer) withoutGuests(source world.CertificateSource) world.CertificateSource {
+	stays := map[*certset.Certificate]bool{}
+	for host, entry := range source.Entries {
+		if host == world.Primary || im.World.IsOurs(entry) || im.spec.Adopt.All && im.World.OwnerOf(entry) == "" {
+			maps.Copy(stays, lists.Set(source.ByHost[host]))
+		} else {
+			delete(source.Entries, host)
+			delete(source.ByHost, host)
+		}
+	}
+	source.All = lists.Filter(source.All, func(c *certset.Certificate) bool { return stays[c] || source.Map.IsZero() })
+	return source
 }
 
 func wouldJoinEntries(source world.CertificateSource, domains []string, pinned []*certset.Certificate) bool {

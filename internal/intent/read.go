@@ -39,6 +39,7 @@ func Read(spec *Spec, problems *report.Report) *Intent {
 	in.readFrontends(spec.Frontends)
 	in.readDomains()
 	in.readUploads()
+	in.checkDomains()
 	for _, path := range spec.Clear {
 		if err := in.clear(path); err != nil {
 			in.Problem(path, "cannot be cleared: %v", err)
@@ -158,6 +159,7 @@ func (in reader) readDomains() {
 	if in.Domains == nil {
 		return
 	}
+	in.ListDomains(in.Domains)
 	domains := make([]string, 0, len(in.Domains))
 	in.domainIndex = make(map[string]int, len(in.Domains))
 	for i, typed := range in.Domains {

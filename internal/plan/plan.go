@@ -201,7 +201,7 @@ func planWithoutFront(d *converge.Draft, decided *decisions) {
 	}
 	decided.certificates = certificates.Keep(d, in)
 	if len(spec.Domains) > 0 || spec.StatesCertificates() || spec.StatesFront() && !spec.RemovesFrontends() {
-		d.Problem("", "no load balancer was found: none has the mark of %q or a name that the spec gives. "+
+		d.As(report.NoLoadBalancer).Problem("", "no load balancer was found: none has the mark of %q or a name that the spec gives. "+
 			"Name its httpsProxy, urlMap or a forwarding rule; or, to create one, give a urlMap with domains, certificates or frontends", spec.Name)
 	}
 }

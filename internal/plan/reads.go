@@ -25,7 +25,8 @@ func readsFor(planner func(*intent.Spec, *world.Live) (*Result, error), spec *in
 	if areListsIn := live.Collections != nil; !areListsIn || spec.Name == "" {
 		return needed
 	}
-	trial, err := planner(spec, live)
+	// The caller may go on without the domains that are refused.
+	trial, err := newAdmission(planner, spec, live).plan()
 	if err != nil {
 		return needed // the real plan will say why
 	}

@@ -5,6 +5,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -23,6 +24,8 @@ var (
 
 // Problem is one reason why a spec cannot be planned.
 type Problem struct {
+	Code    Code
+	Domain  string // as the spec spells it, if the path is one of its domains
 	Path    string // in the spec's keys, such as backendServices[1].timeoutSec; may be empty
 	Message string
 	Cause   error // may be nil
@@ -32,30 +35,60 @@ type Problem struct {
 type Note struct {
 	Warning bool
 	Message string
+	Code    Code
+	Domain  string // if it is about one
 }
 
 // Report holds problems and notes in the order in which they were found. The zero Report is empty.
 type Report struct {
+	domains  []string
 	problems []Problem
 	notes    []Note
 }
+
+// ListDomains takes the spec's domains, as it spells them. A problem at the path of one is about it.
+func (r *Report) ListDomains(domains []string) { r.domains = domains }
 
 // Problem refuses the spec for what it says at a path.
 func (r *Report) Problem(path, format string, args ...any) { r.ProblemOf(nil, path, format, args...) }
 
 // ProblemOf is like Problem, for one with a known cause.
 func (r *Report) ProblemOf(cause error, path, format string, args ...any) {
-	r.problems = append(r.problems, Problem{Path: path, Message: fmt.Sprintf(format, args...), Cause: cause})
+	r.problems = append(r.problems, Problem{Code: codeOf(cause), Path: path, Message: fmt.Sprintf(format, args...), Cause: cause})
 }
 
 // Note tells the reader something.
-func (r *Report) Note(format string, args ...any) {
-	r.notes = append(r.notes, Note{Message: fmt.Sprintf(format, args...)})
-}
+func (r *Report) Note(format string, args ...any) { r.As(Information).Note(format, args...) }
 
 // Warn tells the reader something that may need action.
-func (r *Report) Warn(format string, args ...any) {
-	r.notes = append(r.notes, Note{Warning: true, Message: fmt.Sprintf(format, args...)})
+func (r *Report) Warn(format string, args ...any) { r.As(Warning).Warn(format, args...) }
+
+// A Topic reports under a code of its own, where the Report's methods give a general one.
+type Topic struct {
+	report *Report
+	code   Code
+	domain string
+}
+
+// As returns the topic for a code.
+func (r *Report) As(code Code) Topic { return Topic{report: r, code: code} }
+
+// About narrows the topic of a note to one domain.
+func (t Topic) About(domain string) Topic { return Topic{t.report, t.code, domain} }
+
+// Problem is like [Report.Problem].
+func (t Topic) Problem(path, format string, args ...any) {
+	t.report.problems = append(t.report.problems, Problem{Code: t.code, Path: path, Message: fmt.Sprintf(format, args...)})
+}
+
+// Note is like [Report.Note].
+func (t Topic) Note(format string, args ...any) { t.add(false, fmt.Sprintf(format, args...)) }
+
+// Warn is like [Report.Warn].
+func (t Topic) Warn(format string, args ...any) { t.add(true, fmt.Sprintf(format, args...)) }
+
+func (t Topic) add(isWarning bool, message string) {
+	t.report.notes = append(t.report.notes, Note{Warning: isWarning, Message: message, Code: t.code, Domain: t.domain})
 }
 
 // ProblemCount grows with every problem, so a caller can tell whether its own work found one.
@@ -73,12 +106,22 @@ func (r *Report) Err() error {
 		return nil
 	}
 	seen := map[[2]string]bool{}
-	return Problems(lists.Filter(r.problems, func(p Problem) bool {
+	return Problems(lists.Filter(lists.Map(r.problems, r.complete), func(p Problem) bool {
 		key := [2]string{p.Path, p.Message}
 		repeated := seen[key]
 		seen[key] = true
 		return !repeated
 	}))
+}
+
+// complete gives a problem its domain, and a general code if it has none.
+func (r *Report) complete(p Problem) Problem {
+	var i int
+	if _, err := fmt.Sscanf(p.Path, "domains[%d]", &i); err == nil && i >= 0 && i < len(r.domains) {
+		p.Code, p.Domain = cmp.Or(p.Code, InvalidDomain), r.domains[i]
+	}
+	p.Code = cmp.Or(p.Code, InvalidSpec)
+	return p
 }
 
 // Problems is the error for a spec that is refused.

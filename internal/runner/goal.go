@@ -42,3 +42,17 @@ func (r *Run) leaveWaits() {
 		r.leave(n)
 	}
 }
+
+// limitStarts ends the run once its time for starting steps is up. Accepted writes are seen through.
+func (r *Run) limitStarts() {
+	if r.began.IsZero() {
+		r.began = r.now
+	}
+	switch end := r.began.Add(r.options.StartFor); {
+	case r.options.StartFor == 0:
+	case r.now.Before(end):
+		r.wakeBy(end)
+	default:
+		r.ctx.Halt()
+	}
+}

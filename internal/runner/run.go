@@ -23,6 +23,7 @@ type Options struct {
 	Clock     Clock
 	MaxWrites map[refs.Service]int // under way at a time, for each API
 	Timeout   time.Duration        // of the whole run; zero for none
+	StartFor  time.Duration        // after which no step starts; zero for no limit
 
 	Instant    bool // timed waits take no time
 	CheckOnce  bool // conditions are not polled again
@@ -66,6 +67,7 @@ type Run struct {
 	inbox  chan func()
 
 	activeInGoal int
+	began        time.Time // when the first steps started
 	goalEnded    time.Time // when the last step of the goal stopped being active
 
 	ownerRecords map[string][]lbplan.OwnerRecord // by domain
@@ -208,6 +210,7 @@ func (r *Run) advance() {
 		r.start(n)
 	}
 	r.windDown()
+	r.limitStarts()
 	r.announceBlock()
 	if len(r.timers) > 0 {
 		r.wakeBy(r.timers[0].Until)

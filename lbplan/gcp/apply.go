@@ -62,8 +62,13 @@ func (c *Client) newRun(plan *lbplan.Plan, s *settings, route route, clearance l
 			listener(event)
 		}
 	}
-	return runner.New(plan, cloud{c.api, c.api.NewSession(), c.preflight, s.allows, ownersAddresses(plan)}, runner.Options{
-		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: s.timeout,
+	preflight := c.preflight
+	if s.skipTimers && plan.OnlyWaits() {
+		// It only looks, so reading everything again would protect nothing.
+		preflight = func(context.Context, *lbplan.Plan) error { return nil }
+	}
+	return runner.New(plan, cloud{c.api, c.api.NewSession(), preflight, s.allows, ownersAddresses(plan)}, runner.Options{
+		Clock: c.clock, MaxWrites: cloudapi.MaxOperations(), Timeout: cmp.Or(s.timeout, s.passLimit), StartFor: s.startFor,
 		Instant: c.instant, CheckOnce: s.checkOnce, SkipTimers: s.skipTimers,
 		Steps: route.Steps, Dropped: route.Dropped, Goal: route.goal, Held: reasonsToHold(clearance), Veto: s.veto,
 		OnStep:   func(state runner.StepState) { send(eventOf(state)) },

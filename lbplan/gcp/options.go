@@ -19,8 +19,10 @@ type settings struct {
 	listeners  []func(Event)
 	approvers  []func(lbplan.Step) error
 	timeout    time.Duration
-	checkOnce  bool // conditions are not polled
-	skipTimers bool // timed waits are not sat out
+	startFor   time.Duration // after which no step starts
+	passLimit  time.Duration // the timeout, if none is given
+	checkOnce  bool          // conditions are not polled
+	skipTimers bool          // timed waits are not sat out
 	until      Stage
 	emergency  bool
 }
@@ -88,8 +90,12 @@ func NoWait() ApplyOption {
 
 // NeverBlock does the writes that are possible now and sits out no wait step at all.
 // Waits count from the cloud's own record, so a later pass finds them over: see [Result.NextPass].
+// It starts steps for 3 minutes, and ends within 5 unless [Timeout] says otherwise.
 func NeverBlock() ApplyOption {
-	return func(s *settings) { s.checkOnce, s.skipTimers = true, true }
+	return func(s *settings) {
+		s.checkOnce, s.skipTimers = true, true
+		s.startFor, s.passLimit = 3*time.Minute, 5*time.Minute
+	}
 }
 
 // Stage is a point in a change at which a run may end, short of doing everything.

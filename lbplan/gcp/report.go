@@ -21,7 +21,9 @@ func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
 			result.NotStarted = append(result.NotStarted, s.ID)
 		case runner.Started, runner.Waiting, runner.Held:
 			why := cmp.Or(s.Remark, "the run ended before it was checked")
-			result.Waiting = append(result.Waiting, Waiting{Step: s.ID, Action: s.Action, Subject: s.Subject, Why: why, Until: s.Until, Held: s.Status == runner.Held, Needs: s.Needs})
+			result.Waiting = append(result.Waiting, Waiting{
+				Step: s.ID, Action: s.Action, Subject: s.Subject, Code: awaitedBy(s), Why: why, Until: s.Until, Held: s.Status == runner.Held, Needs: s.Needs,
+			})
 		case runner.Done, runner.Skipped:
 			result.Done = append(result.Done, s.ID)
 			if s.Remark != "" {
@@ -32,6 +34,23 @@ func resultOf(plan *lbplan.Plan, report runner.Report) *Result {
 		}
 	}
 	return result
+}
+
+var conditionCodes = map[lbplan.Condition]lbplan.Code{
+	lbplan.Issued: lbplan.AwaitIssuance, lbplan.Healthy: lbplan.AwaitBackend, lbplan.Ready: lbplan.AwaitBackend, lbplan.Moved: lbplan.PublishRecords,
+}
+
+// awaitedBy returns the code of what a step that has not ended waits for.
+func awaitedBy(s runner.StepState) lbplan.Code {
+	switch {
+	case s.Status == runner.Held:
+		return lbplan.AllowHazard
+	case s.Needs != "":
+		return lbplan.PublishRecords
+	case s.Wait == nil:
+		return lbplan.AwaitWrite
+	}
+	return cmp.Or(conditionCodes[s.Wait.Until], lbplan.AwaitSpread)
 }
 
 // How soon it is worth looking again at what no clock predicts.
@@ -73,6 +92,9 @@ var eventKinds = map[runner.Status]EventKind{
 
 func eventOf(s runner.StepState) Event {
 	event := Event{Kind: eventKinds[s.Status], Step: s.ID, Action: s.Action, Subject: s.Subject, Message: s.Remark, Until: s.Until, Needs: s.Needs}
+	if event.Kind == StepWaiting {
+		event.Code = awaitedBy(s)
+	}
 	if s.Status == runner.Failed {
 		failure := failureOf(s)
 		event.Message = failure.Cause + "; " + failure.Advice

@@ -62,6 +62,7 @@ type Waiting struct {
 	Step    lbplan.StepID `json:"step"`
 	Action  string        `json:"action"`
 	Subject string        `json:"subject"`
+	Code    lbplan.Code   `json:"code,omitempty"` // what it waits for
 	Why     string        `json:"why"`
 	Until   time.Time     `json:"until,omitzero"`  // when a timed wait ends
 	Held    bool          `json:"held,omitempty"`  // it waits for a hazard to be allowed, and time will not end that
@@ -103,6 +104,7 @@ type Event struct {
 	Action  string        `json:"action,omitempty"`
 	Subject string        `json:"subject,omitempty"`
 
+	Code    lbplan.Code         `json:"code,omitempty"`    // what the step waits for
 	Message string              `json:"message,omitempty"` // why the step waits, why it failed and what to do, or why it is done but [Unconfirmed]
 	Until   time.Time           `json:"until,omitzero"`    // when a timed wait ends
 	Needs   string              `json:"needs,omitempty"`   // what a domain's owner must do before the wait can end

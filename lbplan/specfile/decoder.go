@@ -82,10 +82,10 @@ func (d *decoder) report(v value, format string, args ...any) {
 	if d.gaveUp() {
 		return
 	}
-	d.problems = append(d.problems, lbplan.Problem{Path: printable(v.path), Line: v.line, Message: fmt.Sprintf(format, args...)})
+	d.problems = append(d.problems, lbplan.Problem{Code: lbplan.InvalidSpec, Path: printable(v.path), Line: v.line, Message: fmt.Sprintf(format, args...)})
 	if d.gaveUp() {
 		d.unread[""] = true
-		d.problems = append(d.problems, lbplan.Problem{Line: v.line, Message: fmt.Sprintf("stopped after %d problems", maxProblems)})
+		d.problems = append(d.problems, lbplan.Problem{Code: lbplan.InvalidSpec, Line: v.line, Message: fmt.Sprintf("stopped after %d problems", maxProblems)})
 	}
 }
 

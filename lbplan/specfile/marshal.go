@@ -57,7 +57,7 @@ func encodeSpec(spec *lbplan.Spec) (*yaml.Node, error) {
 	var problems []lbplan.Problem
 	for i, path := range paths {
 		if !*path.written {
-			problems = append(problems, lbplan.Problem{Path: spec.Clear[i], Message: "cannot be cleared: the spec sets it, or has no such field"})
+			problems = append(problems, lbplan.Problem{Code: lbplan.InvalidSpec, Path: spec.Clear[i], Message: "cannot be cleared: the spec sets it, or has no such field"})
 		}
 	}
 	if problems != nil {

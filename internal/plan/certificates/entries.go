@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
@@ -58,6 +59,7 @@ func (p *planner) planMap(desired certset.Desired, certMap refs.Ref) {
 			}
 		}
 	}
+	m.checkClaims(desired.Pinned)
 	m.planPrimary()
 	for _, host := range hosts {
 		if !m.wanted[host] && m.World.IsOurs(m.live.Entries[host]) {
@@ -92,14 +94,14 @@ func (m *mapPlanner) narrow(desired certset.Desired, hosts []string) certset.Des
 		}
 	}
 	for _, name := range desired.Domains {
-		if c := m.foreignPrimaryFor(name, desired.Pinned); c != nil {
+		if c := m.foreignPrimaryFor(name, desired.Pinned); c != nil && (m.MayRelyOn(m.live.Entries[world.Primary]) || slices.Contains(desired.Pinned, c)) {
 			spared[name], m.Final[name] = true, c
 			desired.Tolerated = append(desired.Tolerated, name)
 		}
 	}
 	desired.Attached, desired.Using = lists.Distinct(desired.Attached), m.live.ByHost
 	m.managed = desired.Attached
-	desired.Spare = lists.OnlyIn(desired.Spare, desired.Attached)
+	desired.Spare = m.claimable(lists.OnlyIn(desired.Spare, desired.Attached))
 	desired.Domains = lists.Filter(desired.Domains, func(name string) bool { return !spared[name] })
 	return desired
 }
@@ -109,12 +111,14 @@ func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
 	m.Locate(entry, m.Spec.DomainPath(host))
 	lacksPinned := len(lists.OnlyIn(certset.NewIndex(pinned...).Covering(host), m.live.ByHost[host])) > 0
 	switch owner, final := m.World.OwnerOf(entry), m.Final[host]; {
+	case m.Spec.Domains != nil && !m.MayRelyOn(entry):
+		m.refuseClaim(host, entry)
 	case lacksPinned:
 		m.RequireChangeable(entry)
 	case owner != "":
 		m.Warn("%s has an entry of the spec %q, which can take it away.", host, owner)
 	case final == nil || final.HasFailed():
-		m.Warn("The certificate of %s has failed, and is replaced only if the spec adopts %s.", host, entry)
+		m.As(report.IssuanceFailed).About(host).Warn("The certificate of %s has failed, and is replaced only if the spec adopts %s.", host, entry)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
@@ -34,7 +35,9 @@ func (p *planner) chooseMode() (mode intent.CertificateMode, certMap refs.Ref) {
 	isInProject, exists := certMap.Collection() == p.LB.Scoped(refs.CertificateMaps, ""), p.World.Exists(certMap)
 	check = p.At("certificates.map")
 	check.RefuseIf(!isInProject || !exists && !naming.IsValid(certMap.Name), "", "it must be the name of a certificate map in the spec's project")
-	check.RefuseIf(p.Proxy.IsZero() && !exists, "", "there is no such map, and no load balancer to make one for")
+	if p.Proxy.IsZero() && !exists {
+		p.As(report.NoLoadBalancer).Problem("certificates.map", "there is no such map, and no load balancer to make one for")
+	}
 	return mode, certMap
 }
 

@@ -51,7 +51,7 @@ func deleteFirst(q world.Quota, creations, deletions []*schedule.Step) (peak, de
 	return q.Limit, delayed
 }
 
-// firstThose returns the steps that pass a test, and then the others.
-func firstThose(steps []*schedule.Step, test func(*schedule.Step) bool) []*schedule.Step {
-	return slices.Concat(lists.Filter(steps, test), slices.DeleteFunc(slices.Clone(steps), test))
+// firstThose returns the values that pass a test, and then the others.
+func firstThose[T any](values []T, test func(T) bool) []T {
+	return slices.Concat(lists.Filter(values, test), slices.DeleteFunc(slices.Clone(values), test))
 }

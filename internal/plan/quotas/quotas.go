@@ -3,7 +3,7 @@
 // In go all the steps of the other phases. Making before breaking needs room for the old and
 // the new at once. Where a quota has none, this phase adds edges, so that some creations wait for
 // the deletion of what is unused. It warns of each quota that would still run out,
-// and refuses a record set that is larger than Cloud DNS takes.
+// and refuses a record set that is larger than Cloud DNS takes. [Admit] says which new names there is room for.
 package quotas
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
@@ -22,10 +23,14 @@ import (
 
 const defaultRecordSets = 10_000
 
-// defaults are Certificate Manager's, for a project: globally and in each region. It has no call that reads them.
-var defaults = map[refs.Kind]struct{ global, regional int }{
-	refs.Certificates: {1000, 100}, refs.DNSAuthorizations: {1000, 300},
-	refs.CertificateMaps: {100, 100}, refs.CertificateMapEntries: {5000, 5000},
+// defaults are Certificate Manager's, for a project: globally and in each region. It has no call that reads them,
+// so the metrics are names of our own, under which a caller can state a raised limit.
+var defaults = map[refs.Kind]struct {
+	metric           string
+	global, regional int
+}{
+	refs.Certificates: {"CERTIFICATES", 1000, 100}, refs.DNSAuthorizations: {"DNS_AUTHORIZATIONS", 1000, 300},
+	refs.CertificateMaps: {"CERTIFICATE_MAPS", 100, 100}, refs.CertificateMapEntries: {"CERTIFICATE_MAP_ENTRIES", 5000, 5000},
 }
 
 // metricsByKind names the quota of each kind, unless metricsByScheme has one that Google reports.
@@ -58,9 +63,9 @@ type key struct {
 // keyOf returns the quota that a resource counts against, if its limit is known.
 func keyOf(live *world.Live, r refs.Ref, content body.Object) (k key, isKnown bool) {
 	k = key{kind: r.Kind, region: r.Region}
-	if _, hasDefault := defaults[r.Kind]; hasDefault {
-		if r.Kind == refs.Certificates && !view.Certificate(content).IsManaged() {
-			k.metric = "self-managed"
+	if published, hasDefault := defaults[r.Kind]; hasDefault {
+		if k.metric = published.metric; r.Kind == refs.Certificates && !view.Certificate(content).IsManaged() {
+			k.metric = "SELF_MANAGED_CERTIFICATES"
 		}
 		return k, true
 	}
@@ -83,7 +88,7 @@ func keyOf(live *world.Live, r refs.Ref, content body.Object) (k key, isKnown bo
 // quotaFor returns the limit and the usage before any step.
 func quotaFor(w *world.World, k key) (q world.Quota, wasRead bool) {
 	if q, wasRead = w.Live.Quota(k.metric, k.region); !wasRead {
-		if q.Limit = defaults[k.kind].global; k.region != "" {
+		if q.Metric, q.Limit = k.metric, defaults[k.kind].global; k.region != "" {
 			q.Limit = defaults[k.kind].regional
 		}
 	}
@@ -95,6 +100,9 @@ func quotaFor(w *world.World, k key) (q world.Quota, wasRead bool) {
 	}
 	return q, wasRead
 }
+
+// wasRaised reports whether the project is past a default limit, so that its own is not known.
+func wasRaised(q world.Quota, wasRead bool) bool { return !wasRead && q.Usage > q.Limit }
 
 // Fit lets deletions make room for creations where a quota calls for that, and warns of
 // each quota that would still run out. It must come after every step and edge is made.
@@ -124,7 +132,7 @@ func Fit(d *converge.Draft, zones []*world.ChangedZone) {
 
 func fit(d *converge.Draft, k key, creations, deletions []*schedule.Step) {
 	q, wasRead := quotaFor(d.World, k)
-	if wasRaised := !wasRead && q.Usage > q.Limit; wasRaised {
+	if wasRaised(q, wasRead) {
 		return
 	}
 	noun, scope := kinds.Of(k.kind).Noun, "globally"
@@ -138,10 +146,10 @@ func fit(d *converge.Draft, k key, creations, deletions []*schedule.Step) {
 	switch {
 	case peak <= q.Limit:
 	case wasRead:
-		d.Warn("The quota %s would run out: it allows %d %s, %d are in use, and the plan needs %d at its peak. The run would stop there, with traffic unharmed. "+
+		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d %s, %d are in use, and the plan needs %d at its peak. The run would stop there, with traffic unharmed. "+
 			"Delete what is unused, or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=%s first.", q.Metric, q.Limit, scope, q.Usage, peak, d.Spec.Project)
 	default:
-		d.Warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, noun, q.Limit)
+		d.As(report.NoQuota).Warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, noun, q.Limit)
 	}
 }
 
@@ -153,8 +161,8 @@ func warnOfRecordSets(d *converge.Draft, z *world.ChangedZone) {
 	switch q, wasRead := d.World.Live.Quota("rrsetsPerManagedZone", ""); {
 	case sets <= len(z.Sets):
 	case wasRead && sets > q.Limit:
-		d.Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Ref.Name, sets)
+		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Ref.Name, sets)
 	case !wasRead && sets > defaultRecordSets:
-		d.Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Ref.Name, sets, defaultRecordSets)
+		d.As(report.NoQuota).Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Ref.Name, sets, defaultRecordSets)
 	}
 }
