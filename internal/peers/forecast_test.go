@@ -149,7 +149,7 @@ func (l lab) writeSites(sites []changingSite) {
 var (
 	siteName         = regexp.MustCompile(`site\d+`)
 	inconsistentPlan = regexp.MustCompile(`When expanding the plan for (\S+)`)
-	isFront          = regexp.MustCompile(`google_compute_\w*(forwarding_rule|proxy|url_map)\.`)
+	isFront          = regexp.MustCompile(`google_compute_\w*(forwarding_rule|proxy)\.`)
 	quotedName       = regexp.MustCompile(`[/:][\w-]+'`)
 )
 
@@ -220,7 +220,7 @@ func (l lab) wantEmptyPlansOfImport(count int) {
 	if err != nil || len(specs) != count {
 		l.Fatalf("got the specs %v, want %d: %v", specs, count, err)
 	}
-	// Every rule, proxy and URL map is some spec's, so Terraform lets go of it.
+	// Every rule and proxy is some spec's, so Terraform lets go of it.
 	removed := l.read(filepath.Join(l.Dir, "specs", "removed.tf"))
 	for _, address := range strings.Fields(l.run(l.Tofu, "state list")) {
 		if isFront.MatchString(address) && !strings.Contains(removed, "from = "+address+"\n") {

@@ -76,6 +76,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		"a broken pattern": routed(route(1, "regex_match: 'hunter2('")),
 		"a domain":         sensitive(quiet(t).was(record, "name: Hunter2.example.com.").was(cert, "managed: [{domains: [hunter2.example.com]}]").do("delete", record, ""), record, "name: true"),
 		"a link":           sensitive(quiet(t).do("update", urlMap, "default_service: "+global+"backendServices/hunter2"), urlMap, "default_service: true"),
+		"a variable":       sensitive(quiet(t).variable("v", []any{global + "sslCertificates/hunter2"}).unknown(proxy, "ssl_certificates", "var.v"), proxy, "ssl_certificates: true"),
 		"a probe":          sensitive(quiet(t).do("update", check, `http_health_check: [{request_path: '/hunter2?a="b"&c'}]`), check, "http_health_check: [{request_path: true}]"),
 		"an unmarked key":  quiet(t).do("update", service, "protocol: HTTPS, iap: [{enabled: true, oauth2_client_id: a, oauth2_client_secret: hunter2}]"),
 	} {

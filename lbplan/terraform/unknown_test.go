@@ -99,3 +99,11 @@ func TestCertificatesThatAreNotKnown(t *testing.T) {
 	quiet(t).do("create", upload, "name: new").unknown(upload, "certificate", "acme_certificate.x.pem").
 		unknown(proxy, "ssl_certificates", upload+".id").want(unproven + upload)
 }
+
+func TestABlockOfASetTakesNothingFromItsNeighbour(t *testing.T) {
+	const old = "{group: zones/europe-west1-b/instanceGroups/web, balancing_mode: RATE, max_rate: 10}"
+	p := quiet(t).was(service, "backend: ["+old+"]").
+		do("update", service, "backend: [{group: zones/europe-west1-b/instanceGroups/more, balancing_mode: RATE, max_rate_per_instance: 5}, "+old+"]")
+	p.change(service)["after_unknown"] = p.parse("backend: [{max_rate: true}, {}]")
+	p.want()
+}

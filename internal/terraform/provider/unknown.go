@@ -30,8 +30,8 @@ func (c *conversion) unknown(at place) any {
 	mayBeDynamic := isSet[at.attribute()] || len(found.kinds) > 0 || c.Kind == refs.URLMaps && (len(at.steps) > 1 || isList)
 	if found.IsStated || mayBeDynamic {
 		c.doubt(at)
-	} else if c.Action != tffile.Update {
-		return nil
+	} else if c.Action != tffile.Update || slices.ContainsFunc(at.steps, func(step tffile.Step) bool { return step.IsUnordered }) {
+		return nil // in a set, what stood in its place may have been another block's
 	}
 	if isEmpty(at.previous) || at.path == view.NameField && c.Kind != refs.RecordSets {
 		return nil
@@ -268,6 +268,9 @@ func (c *conversion) several(at place, found candidates) any {
 		}
 	}
 	values := slices.Clone(found.texts)
+	if marks, _ := c.SensitiveAfter.(body.Object); strings.Contains(body.Text(marks[at.steps[0].Name]), "true") {
+		c.Secrets = tffile.AppendTexts(c.Secrets, values)
+	}
 	for _, source := range sources {
 		values = append(values, c.valuesOf(source, at)...)
 	}
