@@ -22,9 +22,9 @@ func (d *draft) leaveChain(host string) {
 // holdOldChain keeps what name's live alias leads to until the changes that reroute name have run.
 func (p *planner) holdOldChain(name string) {
 	var rerouting []int
-	for i, h := range p.live().trace(name, isAlias) {
+	for i, h := range slices.Concat(p.live().branches(name)...) {
 		if h.node == nil {
-			return
+			continue
 		}
 		if i > 0 {
 			p.history.needs[h.node.name] = append(p.history.needs[h.node.name], rerouting...)
@@ -82,7 +82,7 @@ func (p *planner) noteAlias(host string) {
 	if !p.hasAlias(host) {
 		return
 	}
-	for _, h := range p.work.trace(host, isAlias)[1:] {
+	for _, h := range slices.Concat(p.work.branches(host)...)[1:] {
 		if h.node == nil {
 			continue
 		}
@@ -102,13 +102,13 @@ func (p *planner) listingMoves(name string) bool {
 		if r.removes() {
 			return isAddress(r.Type) && has(sets, r.Type)
 		}
-		return r.hasData() && (isAddress(r.Type) || has(sets, typeCNAME)) && !heldBy(sets)(RecordSet{Type: r.Type, Data: r.Data})
+		return r.hasData() && (isAddress(r.Type) || has(sets, typeCNAME)) && !heldBy(sets)(r.set(0))
 	})
 }
 
 // guard protects the addresses that name resolves through, but for those of a leaving domain.
 func (p *planner) guard(name string) {
-	for _, h := range p.work.trace(name, isAlias) {
+	for _, h := range slices.Concat(p.work.branches(name)...) {
 		if h.node == nil {
 			continue
 		}

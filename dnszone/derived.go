@@ -37,7 +37,7 @@ func (p *planner) derives(host, family string) bool {
 // derived returns the families in which a host gets our addresses.
 func (p *planner) derived(host string) []string {
 	return slices.DeleteFunc(slices.Clone(families[:]), func(family string) bool {
-		return len(p.final[family]) == 0 || !p.derives(host, family)
+		return len(p.final[family]) == 0 || !p.derives(host, family) || p.listed[host].routesAddress()
 	})
 }
 
@@ -71,7 +71,7 @@ func (p *planner) point(host string) {
 
 // isRouted reports whether a routing policy of its own decides where host resolves.
 func (p *planner) isRouted(host string) bool {
-	return slices.ContainsFunc(p.work.at(host), func(s RecordSet) bool {
+	return p.listed[host].routesAddress() || slices.ContainsFunc(p.work.at(host), func(s RecordSet) bool {
 		return s.isAddress() && s.routed() && !p.work.inherited(host, s)
 	})
 }

@@ -130,7 +130,7 @@ func (d *draft) loses(s RecordSet, df diff) bool {
 		return true
 	case d.spares(s):
 		return false
-	case s.routed():
+	case s.routed() && (!next.routed() || s.hasUnknownFields()):
 		return true
 	case role == Listed && d.owned && (replaced || d.isListed(df.name, s.Type) || isAlias(s.Type) && d.listed[df.name].givesAddress()):
 		// The listing says what becomes of this set. Any other is only in the way of a listed one.

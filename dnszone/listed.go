@@ -31,7 +31,7 @@ func (r record) contradicts(c Challenge) bool {
 	if r.Type != typeCNAME {
 		return !r.removes()
 	}
-	return r.Data != nil && !slices.Equal(r.Data, c.set().Data)
+	return r.policy != nil || r.Data != nil && !slices.Equal(r.Data, c.set().Data)
 }
 
 // takesOver reports whether a host's listing moves it from where a wildcard sends it.
@@ -126,11 +126,22 @@ func (d *draft) applyRecord(r record, before []RecordSet) {
 	if !exists {
 		next.TTL = defaultTTL
 	}
-	if want := (RecordSet{Name: r.Name + ".", Type: r.Type, TTL: next.TTL, Data: r.Data}); r.hasData() && !sameData(next, want) {
+	if want := r.set(next.TTL); r.hasData() && !sameData(next, want) {
 		next, exists = want, true
 	}
 	if exists {
 		next.TTL, next.Signatures = r.ttlOr(next.TTL), nil
 		d.set(r.Name, next)
 	}
+}
+
+// Listed returns the sets that z lists, by their owners' names without the final dot, and leaves out any that
+// is invalid or that keeps its live data. A set that is to be removed has no values. TTLs are not filled in.
+func (z Zone) Listed() map[string][]RecordSet {
+	_, listed, _ := z.parse()
+	sets := make(map[string][]RecordSet, len(listed))
+	for name, records := range listed {
+		sets[name] = lists.Map(lists.Filter(records, func(r record) bool { return r.Data != nil }), func(r record) RecordSet { return r.set(0) })
+	}
+	return sets
 }

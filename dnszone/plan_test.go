@@ -99,7 +99,7 @@ func TestPlanListed(t *testing.T) {
 		{
 			name: "a TTL alone keeps the data or policy", live: of("a A FOREIGN", "b A "+geo),
 			extra: []dnszone.Record{{Name: "a", Type: "A", TTL: dnszone.ZeroTTL}, {Name: "b", Type: "A", TTL: 60}},
-			want:  of("listed a: -a A FOREIGN +a 0 A FOREIGN", "listed b: -b A (routing policy) +b 60 A (routing policy)"),
+			want:  of("listed a: -a A FOREIGN +a 0 A FOREIGN", "listed b: -b A (us-east1: 192.0.2.9) +b 60 A (us-east1: 192.0.2.9)"),
 		},
 		{
 			name: "empty data removes", live: of("a A FOREIGN"),
@@ -107,8 +107,8 @@ func TestPlanListed(t *testing.T) {
 			want:  of("listed a: -a A FOREIGN loses 1"),
 		},
 		{
-			name: "replacing a routing policy always needs consent", live: of("a A " + geo), records: of("a A 192.0.2.9"), owned: true,
-			want: of("listed a: -a A (routing policy) +a A 192.0.2.9 loses 1"),
+			name: "giving up a routing policy always needs consent", live: of("a A " + geo), records: of("a A 192.0.2.9"), owned: true,
+			want: of("listed a: -a A (us-east1: 192.0.2.9) +a A 192.0.2.9 loses 1"),
 		},
 		{
 			name: "a CNAME's old target is pruned after it", prune: true, owned: true, live: of("app CNAME lb.example.com.", "lb A FOREIGN"), records: of("app A FOREIGN"),

@@ -1,7 +1,6 @@
 package dnszone
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/miekg/dns"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // The record types that have rules of their own.
@@ -187,10 +188,7 @@ func meaning(typ, data string) string {
 }
 
 func meanings(s RecordSet) []string {
-	keys := make([]string, len(s.Data))
-	for i, data := range s.Data {
-		keys[i] = meaning(s.Type, data)
-	}
+	keys := lists.Map(s.Values(), func(data string) string { return meaning(s.Type, data) })
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
@@ -201,7 +199,7 @@ func sameData(a, b RecordSet) bool {
 	case a.Type != b.Type:
 		return false
 	case a.routed() || b.routed():
-		return sameJSON(a.RoutingPolicy, b.RoutingPolicy)
+		return samePolicy(a, b)
 	}
 	return slices.Equal(a.Data, b.Data) || slices.Equal(meanings(a), meanings(b))
 }
@@ -210,8 +208,7 @@ func sameSet(a, b RecordSet) bool { return a.TTL == b.TTL && sameData(a, b) }
 
 func sameJSON(a, b json.RawMessage) bool {
 	var x, y any
-	return bytes.Equal(a, b) ||
-		json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 // missing returns the meanings of the records that are in a but not in b.

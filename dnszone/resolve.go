@@ -1,8 +1,6 @@
 package dnszone
 
 import (
-	"encoding/json"
-	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -21,6 +19,10 @@ type Answer struct {
 	// Outside is the name, without the final dot, that another zone has to
 	// answer: the target of a CNAME or ALIAS, or a name that is delegated.
 	Outside string
+	// AlsoOutside holds the other such names, where a routing policy picks among CNAMEs.
+	AlsoOutside []string
+	// Partial is set if some of those CNAMEs lead to no address, though others may.
+	Partial bool
 	// Wildcard is set if the name has no node of its own and a wildcard answers for it.
 	Wildcard bool
 	// TTL is how many seconds the answer may stay cached: the longest TTL on
@@ -37,26 +39,32 @@ const maxChain = 16
 // non-terminals, delegations, and CNAME chains inside the zone.
 func (x *Index) Resolve(name string) Answer {
 	var a Answer
-	hops := x.trace(hostname.Fold(name), isAlias)
-	a.Wildcard = hops[0].node != nil && hops[0].node.name != hops[0].name
-	isRouted := func(s RecordSet) bool { return s.RoutingPolicy != nil && (s.isAddress() || isAlias(s.Type)) }
-	for _, h := range hops {
-		a.Routed = a.Routed || slices.ContainsFunc(h.sets(), isRouted)
-		for _, s := range lists.Filter(h.sets(), RecordSet.isAddress) {
-			a.TTL = max(a.TTL, s.TTL)
-			a.Addresses = append(a.Addresses, s.addresses()...)
+	var outside []string
+	branches := x.branches(hostname.Fold(name))
+	first := branches[0][0]
+	a.Wildcard = first.node != nil && first.node.name != first.name
+	for _, hops := range branches {
+		found := len(a.Addresses)
+		for _, h := range hops {
+			for _, s := range lists.Filter(h.sets(), RecordSet.isAddress) {
+				a.TTL, a.Routed, a.Addresses = max(a.TTL, s.TTL), a.Routed || s.routed(), append(a.Addresses, s.addresses()...)
+			}
+		}
+		switch last := hops[len(hops)-1].name; {
+		case !x.covers(last):
+			outside = append(outside, last)
+		case x.cut(last) != nil:
+			servers, _ := find(x.cut(last).sets, typeNS)
+			outside, a.TTL = append(outside, last), max(a.TTL, servers.TTL)
+		case len(a.Addresses) == found:
+			a.TTL, a.Partial = max(a.TTL, x.negativeTTL()), true
 		}
 	}
 	slices.SortFunc(a.Addresses, netip.Addr.Compare)
 	a.Addresses = slices.Compact(a.Addresses)
-	switch last := hops[len(hops)-1].name; {
-	case !x.covers(last):
-		a.Outside = last
-	case x.cut(last) != nil:
-		servers, _ := find(x.cut(last).sets, typeNS)
-		a.Outside, a.TTL = last, max(a.TTL, servers.TTL)
-	case len(a.Addresses) == 0:
-		a.TTL = max(a.TTL, x.negativeTTL())
+	a.Partial = a.Partial && len(a.Addresses)+len(outside) > 0
+	if outside = slices.Compact(slices.Sorted(slices.Values(outside))); len(outside) > 0 {
+		a.Outside, a.AlsoOutside = outside[0], append(a.AlsoOutside, outside[1:]...)
 	}
 	return a
 }
@@ -64,7 +72,7 @@ func (x *Index) Resolve(name string) Answer {
 // Path returns the names whose records decide how name resolves: those of its chain of
 // aliases, each followed by the wildcard, if any, that answers for it.
 func (x *Index) Path(name string) (names []string) {
-	for _, h := range x.trace(hostname.Fold(name), isAlias) {
+	for _, h := range slices.Concat(x.branches(hostname.Fold(name))...) {
 		if names = append(names, h.name); h.node != nil && h.node.name != h.name {
 			names = append(names, h.node.name)
 		}
@@ -95,12 +103,36 @@ func (x *Index) trace(name string, follows func(typ string) bool) []hop {
 		if i < 0 || len(hops) > maxChain {
 			return hops
 		}
-		targets := h.node.sets[i].values()
+		targets := h.node.sets[i].Values()
 		if len(targets) == 0 {
 			return hops
 		}
 		name = hostname.Fold(targets[0])
 	}
+}
+
+// branches returns the trace from name, and then one from each further target that a routing policy on the way offers.
+func (x *Index) branches(name string) [][]hop {
+	branches := [][]hop{x.trace(name, isAlias)}
+	var seen map[string]bool // made when first needed, as few names branch
+	for i := 0; i < len(branches); i++ {
+		for _, h := range branches[i] {
+			alias, _ := find(h.sets(), typeCNAME)
+			if !alias.routed() || seen[h.node.name] {
+				continue
+			}
+			if seen == nil {
+				seen = map[string]bool{}
+			}
+			seen[h.node.name] = true
+			for j, target := range alias.Values() {
+				if j > 0 {
+					branches = append(branches, x.trace(hostname.Fold(target), isAlias))
+				}
+			}
+		}
+	}
+	return branches
 }
 
 // answering returns name's own node, or else the wildcard at its closest encloser.
@@ -178,7 +210,7 @@ func permits(records []*dns.CAA, wildcard bool, issuers []string) bool {
 // parsed returns those of the set's records that can be parsed.
 func parsed[T dns.RR](s RecordSet) []T {
 	var records []T
-	for _, data := range s.values() {
+	for _, data := range s.Values() {
 		if rr, err := parseRR(s.Type, data, ""); err == nil {
 			records = append(records, rr.(T))
 		}
@@ -188,7 +220,7 @@ func parsed[T dns.RR](s RecordSet) []T {
 
 func (s RecordSet) addresses() []netip.Addr {
 	var addrs []netip.Addr
-	for _, value := range s.values() {
+	for _, value := range s.Values() {
 		if addr, err := netip.ParseAddr(value); err == nil {
 			addrs = append(addrs, addr)
 		}
@@ -196,30 +228,10 @@ func (s RecordSet) addresses() []netip.Addr {
 	return addrs
 }
 
-// values returns every record that the set may answer with.
-func (s RecordSet) values() []string {
-	var policy any
-	if !s.routed() || json.Unmarshal(s.RoutingPolicy, &policy) != nil {
-		return s.Data
+// Values returns every record that the set may answer with: its data, or all that its routing policy holds.
+func (s RecordSet) Values() []string {
+	if s.routed() {
+		return s.Policy().Values()
 	}
-	return appendPolicyValues(nil, policy, "")
-}
-
-// appendPolicyValues walks a routing policy; every kind of policy keeps its answers under the same keys.
-func appendPolicyValues(values []string, v any, key string) []string {
-	switch v := v.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			values = appendPolicyValues(values, v[key], key)
-		}
-	case []any:
-		for _, element := range v {
-			values = appendPolicyValues(values, element, key)
-		}
-	case string:
-		if key == "rrdatas" || key == "ipAddress" || key == "externalEndpoints" {
-			values = append(values, v)
-		}
-	}
-	return values
+	return s.Data
 }

@@ -28,7 +28,8 @@ func TestResolve(t *testing.T) {
 		"geo.example.com":     "{[192.0.2.9]  false 300 true}",
 		"fail.example.com":    "{[10.0.0.1]  false 300 true}",
 	} {
-		if got := fmt.Sprint(x.Resolve(name)); got != want {
+		a := x.Resolve(name)
+		if got := fmt.Sprintf("{%v %s %t %d %t}", a.Addresses, a.Outside, a.Wildcard, a.TTL, a.Routed); got != want || a.Partial || a.AlsoOutside != nil {
 			t.Errorf("Resolve(%s) = %s, want %s", name, got, want)
 		}
 	}

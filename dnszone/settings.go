@@ -27,6 +27,7 @@ type SettingsChange struct {
 //
 // The paths in clear remove settings: "labels", "labels.KEY", "networks", and
 // "dnssec", which means off. recordSets is how many sets the live zone holds.
+// A network's bare name means the one in z.Project, or else in project.
 // The error wraps [Problems].
 func Settings(project string, z Zone, live map[string]any, clear []string, recordSets int) (SettingsChange, error) {
 	if slices.Contains(clear, "dnssec") {
@@ -57,7 +58,7 @@ func Settings(project string, z Zone, live map[string]any, clear []string, recor
 		body["description"] = z.Description
 	}
 	setLabels(body, z.Labels, clear, &ps)
-	setNetworks(body, z.Networks, project, &ps)
+	setNetworks(body, z.Networks, cmp.Or(z.Project, project), &ps)
 	switch {
 	case len(ps) > 0:
 		return SettingsChange{}, ps.err()

@@ -1,6 +1,7 @@
 package dnszone
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -20,6 +21,7 @@ const (
 
 var (
 	zoneName   = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
+	projectID  = regexp.MustCompile(`^[a-z]([-a-z0-9.:]{0,200}[a-z0-9])?$`)
 	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
 	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
@@ -31,10 +33,19 @@ func (z Zone) Validate() error {
 	return problems.err()
 }
 
-// record is a Record in normal form.
+// record is a Record in normal form. With a routing policy, its Data holds all the policy's values.
 type record struct {
 	Record
-	index int
+	index  int
+	policy json.RawMessage
+}
+
+// set returns the set that r asks for, if it has data.
+func (r record) set(ttl int64) RecordSet {
+	if r.policy != nil {
+		return RecordSet{Name: r.Name + ".", Type: r.Type, TTL: ttl, RoutingPolicy: r.policy}
+	}
+	return RecordSet{Name: r.Name + ".", Type: r.Type, TTL: ttl, Data: r.Data}
 }
 
 func (r record) path(field string) string { return "records[" + strconv.Itoa(r.index) + "]" + field }
@@ -70,6 +81,10 @@ func (l listing) givesAddress() bool {
 	return slices.ContainsFunc(l, func(r record) bool { return isAddress(r.Type) && r.hasData() })
 }
 
+func (l listing) routesAddress() bool {
+	return slices.ContainsFunc(l, func(r record) bool { return isAddress(r.Type) && r.policy != nil })
+}
+
 func (l listing) forbidsAddress() bool {
 	return slices.ContainsFunc(l, func(r record) bool { return isIP(r.Type) && r.removes() })
 }
@@ -87,9 +102,12 @@ func (z Zone) parse() (origin string, listed map[string]listing, ps Problems) {
 	}
 	listed = make(map[string]listing, len(z.Records))
 	for i, raw := range z.Records {
-		r, ok := parseRecord(record{raw, i}, origin, &ps)
+		r, ok := parseRecord(record{Record: raw, index: i}, origin, &ps)
 		if !ok {
 			continue
+		}
+		if r.RoutingPolicy != nil {
+			r = z.parsePolicy(r, origin, &ps)
 		}
 		if message := z.forbids(r, origin); message != "" {
 			ps.addf(r.path(""), "%s", message)
@@ -122,6 +140,9 @@ func clashMessage(r, other record) string {
 func (z Zone) checkSettings(ps *Problems) {
 	if !zoneName.MatchString(z.Name) {
 		ps.addf("name", "%.80q is not a zone name: want 1 to 63 lower-case letters, digits and dashes, starting with a letter and not ending in a dash", z.Name)
+	}
+	if z.Project != "" && !projectID.MatchString(z.Project) {
+		ps.addf("project", "%.80q is not a project ID: give the ID in lower case, not the name or the number", z.Project)
 	}
 	if utf8.RuneCountInString(z.Description) > maxDescription {
 		ps.addf("description", "is longer than %d characters", maxDescription)
@@ -175,19 +196,19 @@ func parseRecord(r record, origin string, ps *Problems) (record, bool) {
 	if len(r.Data) > maxChangeRecords {
 		ps.addf(r.path(".rrdatas"), "one change takes at most %d records", maxChangeRecords)
 	} else if r.hasData() {
-		r.Data = parseValues(r, origin, ps)
+		r.Data = parseValues(r.Type, r.Data, origin, r.path(".rrdatas"), ps)
 	}
 	return r, err == nil
 }
 
-// parseValues returns r's data in the spelling to send, without repeats.
-func parseValues(r record, origin string, ps *Problems) []string {
-	values := make([]string, 0, len(r.Data))
+// parseValues returns the records at a path in the spelling to send, without repeats.
+func parseValues(typ string, records []string, origin, path string, ps *Problems) []string {
+	values := make([]string, 0, len(records))
 	seen := map[string]bool{}
-	for i, data := range r.Data {
-		value, err := parseData(r.Type, data, origin)
+	for i, data := range records {
+		value, err := parseData(typ, data, origin)
 		if err != nil {
-			ps.addf(r.path(fmt.Sprintf(".rrdatas[%d]", i)), "%v", err)
+			ps.addf(fmt.Sprintf("%s[%d]", path, i), "%v", err)
 			value = data
 		}
 		if !seen[value] {
@@ -210,7 +231,7 @@ func (z Zone) forbids(r record, origin string) string {
 		return "a " + r.Type + " cannot stand at the apex of a zone"
 	case !apex && z.DNSName != "" && (r.Type == typeSOA || r.Type == typeALIAS):
 		return r.Type + " can only stand at the apex of a zone"
-	case len(r.Data) > 1 && (isAlias(r.Type) || r.Type == typeSOA):
+	case len(r.Data) > 1 && r.policy == nil && (isAlias(r.Type) || r.Type == typeSOA):
 		return r.Type + " takes exactly one value"
 	case r.Type == typeNS && isWildcard(r.Name):
 		return "a wildcard cannot have NS records"

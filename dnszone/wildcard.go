@@ -36,8 +36,10 @@ func (p *planner) findInterest() interest {
 		}
 	}
 	knowTargets := func(typ string, targets []string) {
-		if isAlias(typ) && len(targets) > 0 && p.work.covers(hostname.Fold(targets[0])) {
-			target := hostname.Fold(targets[0])
+		if !isAlias(typ) {
+			return
+		}
+		for _, target := range lists.Filter(lists.Map(targets, hostname.Fold), p.work.covers) {
 			know(target)
 			for above := range lineage(target, p.origin) {
 				in.target[join("*", hostname.Parent(above))] = true
@@ -64,7 +66,7 @@ func (p *planner) findInterest() interest {
 	}
 	for _, n := range p.live().nodes {
 		for _, s := range n.sets {
-			knowTargets(s.Type, s.Data)
+			knowTargets(s.Type, s.Values())
 		}
 	}
 	return in
@@ -103,7 +105,7 @@ func (x *Index) sourceChain(name string) []hop {
 
 // chain follows an alias that has one target.
 func (x *Index) chain(alias RecordSet) []hop {
-	if targets := alias.values(); len(targets) == 1 {
+	if targets := alias.Values(); len(targets) == 1 {
 		return x.trace(hostname.Fold(targets[0]), isAlias)
 	}
 	return nil
@@ -216,7 +218,7 @@ func (d *draft) flatten(name string, alias RecordSet) {
 	hops := d.work.chain(alias)
 	if len(hops) == 0 || d.work.outside(hops[len(hops)-1].name) {
 		d.problems.addf(d.pathOf(name), "%s resolves through a wildcard's CNAME to %s, which these records would hide; list its A records too, or an A record with empty rrdatas if it needs no address",
-			name, strings.Join(alias.values(), ", "))
+			name, strings.Join(alias.Values(), ", "))
 		return
 	}
 	d.readChain(hops)

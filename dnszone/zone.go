@@ -9,6 +9,7 @@
 package dnszone
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -36,7 +37,9 @@ const (
 
 // Zone is the wanted state of a managed zone. A zero field keeps its live value.
 type Zone struct {
-	Name        string     `json:"name"`
+	Name string `json:"name"`
+	// Project is the ID of the project that holds the zone, if that is not the caller's own.
+	Project     string     `json:"project,omitempty"`
 	DNSName     string     `json:"dnsName,omitempty"`
 	Description string     `json:"description,omitempty"`
 	DNSSEC      DNSSEC     `json:"dnssec,omitempty"`
@@ -62,6 +65,8 @@ type Record struct {
 	TTL int `json:"ttl,omitempty"`
 	// Data holds one record an element. Nil keeps the live data; empty but not nil removes the set.
 	Data []string `json:"rrdatas,omitzero"`
+	// RoutingPolicy stands in place of Data, and is the whole policy.
+	RoutingPolicy *RoutingPolicy `json:"routingPolicy,omitempty"`
 }
 
 // RecordSet is a record set in the API's JSON. A deletion must repeat it exactly as it was read.
@@ -78,7 +83,7 @@ type RecordSet struct {
 func (s RecordSet) String() string {
 	data := strings.Join(s.Data, ", ")
 	if s.routed() {
-		data = "(routing policy)"
+		data = "(" + cmp.Or(s.Policy().String(), "routing policy") + ")"
 	}
 	return fmt.Sprintf("%s %d %s %s", s.Name, s.TTL, s.Type, data)
 }

@@ -19,7 +19,8 @@ func (s *Spec) internal() *intent.Spec {
 			Project: s.Project, Name: s.Name, Adopt: intent.Adoption(s.Adopt), Type: s.Type, Region: s.Region, Domains: s.Domains,
 			Omitted: intent.Omitted(s.Omitted), Keep: s.Keep, Formerly: s.Formerly,
 			Certificates: intent.Certificates{
-				Mode: intent.CertificateMode(c.Mode), Map: c.Map, Authorization: intent.Authorization(c.Authorization), Existing: c.Existing,
+				Mode: intent.CertificateMode(c.Mode), Map: c.Map, Authorization: intent.Authorization(c.Authorization),
+				IssuanceConfig: c.IssuanceConfig, Existing: c.Existing,
 				SelfManaged: convert(c.SelfManaged, func(u SelfManaged) intent.SelfManaged {
 					return intent.SelfManaged{Name: u.Name, Certificate: u.Certificate, PrivateKey: string(u.PrivateKey)}
 				}),

@@ -79,8 +79,10 @@ func toSpec(s *intent.Spec) *Spec {
 	return &Spec{
 		Project: s.Project, Name: s.Name, Adopt: Adoption(s.Adopt), Type: s.Type, Region: s.Region, Domains: s.Domains,
 		Formerly: s.Formerly, Omitted: Omitted(s.Omitted), Clear: s.Clear,
-		Certificates: Certificates{Mode: CertificateMode(c.Mode), Map: c.Map, Authorization: Authorization(c.Authorization), Existing: c.Existing},
-		SSLPolicy:    s.SSLPolicy, SSLPolicyRef: s.SSLPolicyRef, HTTPSProxy: s.HTTPSProxy, HTTPProxy: s.HTTPProxy, HTTPS: Listener(s.HTTPS), HTTP: Listener(s.HTTP),
+		Certificates: Certificates{
+			Mode: CertificateMode(c.Mode), Map: c.Map, Authorization: Authorization(c.Authorization), IssuanceConfig: c.IssuanceConfig, Existing: c.Existing,
+		},
+		SSLPolicy: s.SSLPolicy, SSLPolicyRef: s.SSLPolicyRef, HTTPSProxy: s.HTTPSProxy, HTTPProxy: s.HTTPProxy, HTTPS: Listener(s.HTTPS), HTTP: Listener(s.HTTP),
 		Frontends: convert(s.Frontends, func(f intent.FrontendSpec) Frontend { return Frontend(f) }),
 		URLMap:    s.URLMap, HTTPURLMap: s.HTTPURLMap, BackendServices: s.BackendServices, BackendBuckets: s.BackendBuckets, HealthChecks: s.HealthChecks,
 		NetworkEndpointGroups: convert(s.NetworkEndpointGroups, func(g intent.EndpointGroupSpec) EndpointGroup { return EndpointGroup(g) }),

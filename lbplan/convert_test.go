@@ -141,7 +141,7 @@ func constantsOf(t *testing.T, folder, typ string) map[string]string {
 }
 
 func TestPublicConstantsAreThePlanners(t *testing.T) {
-	renamed := map[string]string{"ByDNS": "DNSAuthorization", "ByLoadBalancer": "LoadBalancerAuthorization"}
+	renamed := map[string]string{"ByDNS": "DNSAuthorization", "ByPerProjectDNS": "PerProjectDNSAuthorization", "ByLoadBalancer": "LoadBalancerAuthorization"}
 	for _, c := range []struct{ public, pkg, internal string }{
 		{"Omitted", "intent", "Omitted"},
 		{"Listener", "intent", "Listener"},

@@ -13,6 +13,9 @@ const Any = "-"
 // Quotas, as the Kind of a [Read], asks for Compute's quotas of a project or of one of its regions.
 const Quotas refs.Kind = reads.Quotas
 
+// ZoneQuotas, as the Kind of a [Read], asks for Cloud DNS's quotas in another project, which holds one of the spec's zones.
+const ZoneQuotas refs.Kind = reads.ZoneQuotas
+
 // Read is one list, or one resource, that the planner needs.
 type Read struct {
 	// Collection is what to list. With a Name, it asks for that one resource. With only its

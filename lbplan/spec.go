@@ -113,8 +113,11 @@ type Certificates struct {
 	Mode          CertificateMode
 	Map           string // the certificate map's name
 	Authorization Authorization
-	Existing      []string // references to certificates that are used and never changed
-	SelfManaged   []SelfManaged
+	// IssuanceConfig is the name or path of the private authority's config that managed certificates come from.
+	// Without it, a replacement keeps its predecessor's. Clear "certificates.issuanceConfig" for public ones.
+	IssuanceConfig string
+	Existing       []string // references to certificates that are used and never changed
+	SelfManaged    []SelfManaged
 }
 
 // CertificateMode says how certificates are attached to the proxy.
@@ -132,8 +135,9 @@ type Authorization string
 
 // The ways to authorize a domain.
 const (
-	DNSAuthorization          Authorization = "dns"
-	LoadBalancerAuthorization Authorization = "load-balancer"
+	DNSAuthorization           Authorization = "dns"
+	PerProjectDNSAuthorization Authorization = "dns-per-project" // its CNAME does not need _acme-challenge
+	LoadBalancerAuthorization  Authorization = "load-balancer"
 )
 
 // SelfManaged is a certificate to upload.

@@ -46,6 +46,8 @@ type Quota struct {
 	Region string `json:"region,omitempty"` // empty if it is global
 	Limit  int    `json:"limit"`
 	Usage  int    `json:"usage,omitempty"` // Cloud DNS gives none
+	// Project is set for a quota of another project than the spec's, which holds one of its zones.
+	Project string `json:"project,omitempty"`
 }
 
 // Add takes in the items of a list call, decoded from JSON with enums as names, and

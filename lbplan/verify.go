@@ -76,6 +76,7 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 	subjects := map[HazardKind]map[string]bool{Outage: {}, DropsDomain: {}, WeakensSecurity: {}, DeletesZone: {}}
 	observed := live.internal()
 	in := &promise.Input{
+		Project: plan.Project,
 		Steps:   make([]promise.Step, len(plan.Steps)),
 		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
 		Now: live.ObservedAt, Past: pastOf(plan, &live.History), Resources: live.resources, Collections: live.collections,

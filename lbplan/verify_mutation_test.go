@@ -56,6 +56,11 @@ var spareMutations = []struct {
 	{"an entry is active long before its new certificate serves", func(m mutation) bool {
 		return awaits(m.early, lbplan.Active) && slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool { return awaits(&s, lbplan.Issued) })
 	}},
+	{"the plan only adds a name that has no address yet, and so no clients", func(m mutation) bool {
+		return awaits(m.early, lbplan.Issued) && !slices.ContainsFunc(m.plan.Steps, func(s lbplan.Step) bool {
+			return s.Write != nil && s.Write.Method != lbplan.Insert || s.Records != nil && len(s.Records.Delete) > 0
+		})
+	}},
 	{"the PRIMARY entry serves the name only in a later run, which its own entry would then hide", func(m mutation) bool {
 		return m.early.Write != nil && m.early.Write.Body["hostname"] != nil && m.late != nil && m.late.Write != nil && m.late.Write.Body["matcher"] != nil
 	}},

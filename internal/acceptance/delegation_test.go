@@ -142,15 +142,18 @@ func TestNewChildZoneLeavesAServedNameAlone(t *testing.T) {
 
 func TestDelegatedChallengeIsNamed(t *testing.T) {
 	inProject(t, func(w *world) {
+		// The spec's own certificate would make way for one with a per-project authorization.
+		w.sim.SetStuckDomains("www.example.com")
+		w.run(w.plan(w.spec(www + cloudRun + zone)))
+		w.disown()
 		listing := func(servers string) string {
-			return www + cloudRun + "zones: [{name: example, records: [{name: _acme-challenge.www, type: NS, rrdatas: [" + servers + "]}]}]\n"
+			return "adopt: true\nhttpsProxy: {name: shop-https-proxy}\n" + www + "zones: [{name: example, records: [{name: _acme-challenge.www, type: NS, rrdatas: [" + servers + "]}]}]\n"
 		}
 		const advice = `_acme-challenge.www.example.com. is delegated.*rrdatas: \[\]`
 		text := listing("ns1.example.net.")
 		plan := w.plan(w.spec(text))
 		w.wantText(fmt.Sprint(plan.Notes), advice)
-		w.sim.SetStuckDomains("www.example.com")
-		w.wantText(fmt.Sprint(w.run(plan).Publish), `_acme-challenge.www.example.com. CNAME \S+authorize`)
+		w.wantText(fmt.Sprint(w.run(plan, hazardsOf(plan)...).Publish), `_acme-challenge.www.example.com. CNAME \S+authorize`)
 		w.wantText(fmt.Sprint(w.status(text, "www.example.com").Problems), advice)
 
 		w.sim.SetStuckDomains()

@@ -23,6 +23,7 @@ func (w *world) picture() picture {
 	p := picture{resources: map[string]object{}, records: map[string][]object{}}
 	for key, value := range snapshot {
 		var items []object
+		key = strings.Replace(key, "projects/dns-hub/", "projects/acme/", 1) // no history has a zone of one name in both
 		switch collection, ours := strings.CutPrefix(key, "projects/acme/"); {
 		case key == "_sim":
 			var settings struct{ ExternalDNS map[string][]string }
@@ -112,7 +113,7 @@ func (p picture) resolve(name string, t trail, hops int) (addresses []string, kn
 		t[zone], known = true, known || settings["visibility"] != "private"
 		for _, set := range answering(records, name) {
 			t[undotted(textAt(set, "name"))] = true
-			for _, data := range listAt[string](set, "rrdatas") {
+			for _, data := range valuesOf(set) {
 				if kind := set["type"]; kind == "A" || kind == "AAAA" {
 					addresses = append(addresses, data)
 				} else if (kind == "CNAME" || kind == "ALIAS") && hops > 0 {

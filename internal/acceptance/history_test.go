@@ -55,12 +55,8 @@ type history struct {
 }
 
 func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
-	seed := projectSeed
-	if !s.HasZone {
-		seed = seedWithoutZone
-	}
 	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
-	h := &history{world: newWorld(t, seed, gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, unserved: map[string]bool{}}
+	h := &history{world: newWorld(t, s.seed(), gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, unserved: map[string]bool{}}
 	if s.Mirrored = s.Mirrored && h.attempt(s, 0); s.Mirrored {
 		h.calm()
 		h.splitProxy()
@@ -247,7 +243,7 @@ func (h *history) wantNoLeak(s site) {
 			h.Fatalf("%s was made by something else, and is gone or marked", p)
 		}
 	}
-	if records := h.dump("managedZones/example/rrsets"); !s.Adopt {
+	if records := h.recordsOf(s); !s.Adopt {
 		for _, name := range []string{"www", "a", "blog"} {
 			if name += ".example.com"; !slices.Contains(s.domains(), name) && strings.Contains(records, `"_acme-challenge.`+name) {
 				h.Fatalf("the challenge of %s has leaked: %s", name, records)
@@ -272,7 +268,7 @@ func (h *history) finish(s site) {
 		h.wantNoOutage()
 		h.destroy(h.converged)
 		h.outages = len(h.sim.Outages())
-		records := h.dump("managedZones/example/rrsets")
+		records := h.recordsOf(s)
 		if left := h.paths(isMarked); !s.Adopt && (len(left) > 0 || strings.Contains(records, "_acme") || strings.Contains(records, "www.") || s.HasZone && !strings.Contains(records, "MX")) {
 			h.Fatalf("destroy left %v and the records %s", left, records)
 		}
@@ -283,10 +279,15 @@ func (h *history) finish(s site) {
 func (w *world) wantPure(spec *lbplan.Spec) {
 	live := w.observe(spec)
 	encode := func(v ...any) string { return string(must(json.Marshal(v))) }
-	arguments := encode(spec, live)
+	encodeArguments := func() string {
+		public := *spec // JSON takes no secret
+		public.Certificates.SelfManaged = nil
+		return encode(&public, live, lists.Map(spec.Certificates.SelfManaged, func(u lbplan.SelfManaged) string { return u.Name + u.Certificate + string(u.PrivateKey) }))
+	}
+	arguments := encodeArguments()
 	first, firstErr := lbplan.New(spec, live)
 	second, secondErr := lbplan.New(spec, live)
-	if encode(first, fmt.Sprint(firstErr)) != encode(second, fmt.Sprint(secondErr)) || encode(spec, live) != arguments {
+	if encode(first, fmt.Sprint(firstErr)) != encode(second, fmt.Sprint(secondErr)) || encodeArguments() != arguments {
 		w.Fatalf("planning is not pure:\n%v\n%v", first, second)
 	}
 }

@@ -17,6 +17,7 @@ import (
 // A site is the choices from which a random spec is written.
 type site struct {
 	siteFront
+	siteNames
 
 	Type      routes.Type
 	Adopt     bool
@@ -236,14 +237,15 @@ func (w *world) siteSpec(s site) *lbplan.Spec {
 		fmt.Fprintf(&text, "%s: %s\n", key, must(json.Marshal(doc[key])))
 	}
 	spec := w.spec(text.String())
+	if s.Mode == lbplan.MapMode && s.HTTP != "only" {
+		spec.Certificates.Authorization = s.ProvenBy
+	}
+	s.addNames(spec)
 	if spec.Omitted = s.Omitted; s.Mirrored && s.IPv6 && s.HTTP != "only" {
 		spec.Keep = []string{"frontends[1].httpsProxy"}
 	}
 	if s.HTTP == "only" {
 		return spec
-	}
-	if s.Mode == lbplan.MapMode {
-		spec.Certificates.Authorization = s.ProvenBy
 	}
 	spec.Certificates.SelfManaged = []lbplan.SelfManaged{}
 	if s.Upload > 0 || s.Mode == lbplan.ComputeMode && s.isRegional() {

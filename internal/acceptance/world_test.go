@@ -228,16 +228,16 @@ func (w *world) writes() (lines []string) {
 	return lines
 }
 
-// state returns the simulator's collections, by their paths within the project.
+// state returns the simulator's collections, by their paths within the project. Another project's go by their whole paths.
 func (w *world) state() map[string][]object {
 	var snapshot map[string]json.RawMessage
 	must(0, json.Unmarshal(w.sim.Snapshot(), &snapshot))
 	state := map[string][]object{}
 	for key, value := range snapshot {
-		if path, ok := strings.CutPrefix(key, "projects/acme/"); ok {
+		if strings.HasPrefix(key, "projects/") {
 			var items []object
 			must(0, json.Unmarshal(value, &items))
-			state[path] = items
+			state[strings.TrimPrefix(key, "projects/acme/")] = items
 		}
 	}
 	return state

@@ -85,6 +85,9 @@ var certificateAPIs = map[refs.Kind]api{
 			lbplan.Patch: one(c.UpdateCertificateMapEntry), lbplan.Delete: one(c.DeleteCertificateMapEntry),
 		}
 	}),
+	refs.CertificateIssuanceConfigs: bind(certificatemanager.NewRESTClient, func(c *certificatemanager.Client) methods {
+		return methods{get: one(c.GetCertificateIssuanceConfig)}
+	}),
 	refs.Operations: bind(certificatemanager.NewRESTClient, func(c *certificatemanager.Client) methods {
 		return methods{getOperation: one(c.GetOperation), listOperations: page(c.ListOperations)}
 	}),

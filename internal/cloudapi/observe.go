@@ -91,12 +91,14 @@ func (c *Client) fetch(ctx context.Context, read lbplan.Read) (got listing, err 
 	switch {
 	case collection.Kind == lbplan.Quotas:
 		return listing{quotas: c.computeQuotas(ctx, collection)}, ctx.Err()
+	case collection.Kind == lbplan.ZoneQuotas:
+		return listing{quotas: c.zoneQuotas(ctx, collection.Project)}, ctx.Err()
 	case collection.Kind == lbplan.Health:
 		return listing{down: c.seenDown(ctx, collection)}, ctx.Err()
 	case collection.Kind == "":
 		what, got.items = "project "+collection.Project+" in Cloud DNS", make([]body.Object, 1)
 		got.items[0], err = c.read(ctx, &request{method: getProject, target: collection})
-		got.quotas = dnsQuotas(got.items[0])
+		got.quotas = dnsQuotas(got.items[0], "")
 	case collection.Name != "":
 		got, err = c.fetchNamed(ctx, read)
 	case collection.Parent == lbplan.Any:

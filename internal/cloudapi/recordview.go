@@ -2,13 +2,13 @@ package cloudapi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -26,19 +26,13 @@ func viewOf(present, absent []dnszone.RecordSet) recordView {
 		view[recordKey{set.Name, set.Type}] = ""
 	}
 	for _, set := range present {
-		var policy any
-		_ = json.Unmarshal(set.RoutingPolicy, &policy) // most sets have none
-		view[recordKey{set.Name, set.Type}] = content(set.TTL, set.Data, policy)
+		view[recordKey{set.Name, set.Type}] = content(set)
 	}
 	return view
 }
 
-func content(ttl int64, data []string, policy any) string {
-	text := fmt.Sprintf("%d %q", ttl, slices.Sorted(slices.Values(data)))
-	if policy != nil {
-		text += body.Text(policy)
-	}
-	return text
+func content(set dnszone.RecordSet) string {
+	return fmt.Sprintf("%d %q %s", set.TTL, slices.Sorted(slices.Values(set.Data)), set.Policy())
 }
 
 // check returns ErrStale unless live agrees with the view.
@@ -84,7 +78,7 @@ func (c *Client) readRecords(ctx context.Context, zone refs.Ref, wanted recordVi
 	for _, set := range slices.Concat(lists...) {
 		key := recordKey{body.String(set, "name"), body.String(set, "type")}
 		if _, ok := wanted[key]; ok {
-			live[key] = content(int64(body.As[float64](set, "ttl")), body.Elements[string](set, "rrdatas"), set["routingPolicy"])
+			live[key] = content(view.RecordSet(set).Typed())
 		}
 	}
 	return live, nil

@@ -23,10 +23,10 @@ func (d *Draft) RewriteMarks() {
 	var fixed []string
 	for _, r := range slices.SortedFunc(maps.Keys(d.World.Live.Resources), refs.Compare) {
 		text, mark := naming.CutMark(view.Resource(d.World.Raw(r)).Description())
-		if !d.World.IsOurs(r) || mark.Owner == d.Spec.Name {
+		if !d.World.IsOurs(r) || mark.Owner == d.World.MarkFor(r).Owner {
 			continue
 		}
-		if mark.Owner = d.Spec.Name; !d.redescribe(r, mark.Describe(text)) {
+		if mark.Owner = d.World.MarkFor(r).Owner; !d.redescribe(r, mark.Describe(text)) {
 			fixed = append(fixed, r.Short())
 		}
 	}

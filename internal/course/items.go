@@ -100,9 +100,7 @@ func (all *items) live(key item) string {
 func (all *items) describe(set dnszone.RecordSet) (name, content string) {
 	data := lists.Map(set.Data, all.fill)
 	slices.Sort(data)
-	var policy any
-	_ = json.Unmarshal(set.RoutingPolicy, &policy) // most sets have none
-	return all.fill(set.Name) + " " + set.Type, fmt.Sprintf("%d %q %s", set.TTL, data, body.Text(policy))
+	return all.fill(set.Name) + " " + set.Type, fmt.Sprintf("%d %q %s", set.TTL, data, set.Policy())
 }
 
 func (all *items) fill(text string) string {

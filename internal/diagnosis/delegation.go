@@ -36,9 +36,9 @@ func (d delegation) String() string {
 	if dnszone.IsPlaceholder(servers) {
 		servers = "the name servers that apply prints once the zone exists"
 	}
-	state := fmt.Sprintf("The zone %s answers, and certificates are issued through it, only once its registrar or parent zone delegates %s. to %s", z.Ref.Name, z.Origin, servers)
+	state := fmt.Sprintf("The zone %s answers, and certificates are issued through it, only once its registrar or parent zone delegates %s. to %s", z.Name, z.Origin, servers)
 	if d.fault != "" {
-		state = fmt.Sprintf("The zone %s answers nobody, and no certificate is issued through it: %s. Give that zone the NS set %s. with %s", z.Ref.Name, d.fault, z.Origin, servers)
+		state = fmt.Sprintf("The zone %s answers nobody, and no certificate is issued through it: %s. Give that zone the NS set %s. with %s", z.Name, d.fault, z.Origin, servers)
 	}
 	return fmt.Sprintf("%s. If %s is in use, delegating it too early takes it down: the zone must first hold all its present records.", strings.TrimSuffix(state, "."), z.Origin)
 }
@@ -91,7 +91,7 @@ func (e examiner) faultInParents(d delegation, parents []refs.Ref, indexes map[r
 		case len(lists.OnlyIn(servers, own)) < len(servers):
 			return "", true
 		case len(servers) > 0:
-			fault = "its parent, the zone " + parent.Name + ", delegates it to " + human.Some(servers)
+			fault = "its parent, the zone " + e.ZoneName(parent) + ", delegates it to " + human.Some(servers)
 		default:
 			fault = cmp.Or(fault, "its parent, the zone "+parent.Name+", has no NS records that delegate it")
 		}

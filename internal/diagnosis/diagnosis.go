@@ -131,10 +131,10 @@ func (e examiner) challengesFor(name string, c *certset.Certificate) []dnszone.C
 
 // obstacles returns what a zone shows that keeps a name from being validated.
 func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.Index) (found []finding) {
-	if !c.Managed {
+	if !e.isPubliclyValidated(c) {
 		return nil
 	}
-	if issuers := world.IssuersOf(c, name); !zone.AllowsCA(name, issuers...) {
+	if issuers := e.IssuersOf(c, name); !zone.AllowsCA(name, issuers...) {
 		found = append(found, finding{report.CAAForbids, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0])})
 	}
 	if astray := e.whyAstray(zone, name); astray != "" && e.NeedsTraffic(c) {
@@ -173,7 +173,7 @@ func (e examiner) whyAstray(zone *dnszone.Index, name string) string {
 func (e examiner) forwardedAdvice(name string) (advice []string) {
 	for _, z := range e.zones.Closest(name, true) {
 		if z.AnsweredBy != "" {
-			advice = append(advice, "The zone "+z.Ref.Name+" is a "+z.AnsweredBy+" zone, which serves no records of its own. For the networks that see it, "+
+			advice = append(advice, "The zone "+z.Name+" is a "+z.AnsweredBy+" zone, which serves no records of its own. For the networks that see it, "+
 				name+" must point at the load balancer where the zone gets its answers.")
 		}
 	}

@@ -78,9 +78,9 @@ func (e examiner) warnIfStuck(notes *report.Report, name string, c *certset.Cert
 			notes.As(report.PointsElsewhere).About(name).Warn(
 				"Google does not find %s at the load balancer, so its certificate is stuck. Point it there alone; %s.", name, issuance.BehindProxy)
 		}
-		if c.State == certset.Pending && c.Own && len(e.zones.Answering(name, true)) > 0 && !isPublicName(name) {
+		if c.State == certset.Pending && c.Own && e.isPubliclyValidated(c) && len(e.zones.Answering(name, true)) > 0 && !isPublicName(name) {
 			notes.As(report.IssuanceFailed).About(name).Warn("The certificate of %s will be stuck: no public authority issues for its top-level domain. "+
-				"Give it one under certificates.selfManaged or certificates.existing.", name)
+				"Set certificates.issuanceConfig, or give it one under certificates.selfManaged or certificates.existing.", name)
 		}
 		return
 	}

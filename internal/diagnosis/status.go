@@ -68,6 +68,7 @@ type statusReport struct {
 	lb          *world.LoadBalancer
 	source      world.CertificateSource
 	own         certset.Index // the spec's certificates, attached or not
+	isPrivate   bool          // new certificates come from a private authority
 	servesPlain bool          // with no HTTPS
 	// counts reports whether the entry that serves a name does so for this spec.
 	counts func(entry refs.Ref) bool
@@ -80,7 +81,8 @@ func Status(d *converge.Draft) []Domain {
 	r := statusReport{
 		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
 		lb:       lb, source: d.CertificateSource(), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
-		own: certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
+		isPrivate: spec.Certificates.IssuanceConfig != "",
+		own:       certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
 	}
 	isGuest := spec.Domains != nil && d.IsGuestOn(r.source.Map)
 	r.counts = func(entry refs.Ref) bool { return !isGuest || d.MayRelyOn(entry) }
@@ -126,9 +128,9 @@ func (r statusReport) domain(name string) Domain {
 	pointing := r.addressRecords(name, when)
 	d.Publish = append(r.challengeRecords(name, c), pointing...)
 	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
-		d.Zone = zone.Ref.Name
+		d.Zone = zone.Name
 	}
-	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing) {
+	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing && !r.isPrivate) {
 		d.addProblems(r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
 	}
 	code, next := r.next(d, c)
@@ -201,6 +203,8 @@ func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, strin
 		return report.RunApply, "Run apply, which gives it a certificate without the names that fail, if a slot is free."
 	case c.HasFailed() && c.Retry && (c.State == certset.Failed || c.Ref == d.Replacement):
 		return report.DeleteCertificate, "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
+	case c.HasFailed() && !r.isPubliclyValidated(c):
+		return report.RunApply, "Check its private authority, and that Certificate Manager may request from it. Then run apply, which replaces the certificate once."
 	case c.HasFailed():
 		return report.FixDNS, "Fix its DNS, then run apply, which replaces the certificate once."
 	case c.State == certset.Pending && slices.ContainsFunc(d.Publish, func(record OwnerRecord) bool { return record.When != OnceServed }):

@@ -59,7 +59,7 @@ func (c *comparison) compareAnswers() {
 	}
 	for _, z := range c.after.dns.zones {
 		if len(lists.OnlyIn(view.Zone(c.After.Raw(z.Ref)).Networks(), view.Zone(c.Before.Raw(z.Ref)).Networks())) > 0 {
-			c.needAllZones(Finding{Causes: []refs.Ref{z.Ref}}, "have a name that the private zone "+z.Ref.Name+" would hide")
+			c.needAllZones(Finding{Causes: []refs.Ref{z.Ref}}, "have a name that the private zone "+z.Name+" would hide")
 			c.compareSuccession(z)
 		}
 	}
@@ -82,8 +82,8 @@ func (c *comparison) mayMoveUnlistedNames() bool {
 func (c *comparison) compareSuccession(next *zone) {
 	for _, old := range c.before.dns.byOrigin[next.Origin] {
 		if old.Ref != next.Ref && len(old.OwnSets()) > 0 && len(lists.OnlyIn(old.networks, next.networks)) < len(old.networks) {
-			c.flag(hazard.New(hazard.Outage, old.Ref.Name, "A network sees only one zone of a name, so the names in %s would not resolve until %s has taken its place, "+
-				"and resolvers keep that answer. Keep the zone, and change its records instead.", old.Ref.Name, next.Ref.Name), old.Ref, next.Ref)
+			c.flag(hazard.New(hazard.Outage, old.Name, "A network sees only one zone of a name, so the names in %s would not resolve until %s has taken its place, "+
+				"and resolvers keep that answer. Keep the zone, and change its records instead.", old.Name, next.Name), old.Ref, next.Ref)
 		}
 	}
 }
@@ -99,7 +99,7 @@ func (c *comparison) needAllZones(blame Finding, risk string) {
 		c.add(blame)
 	}
 	for _, z := range c.after.dns.unread {
-		blame.Hazard = hazard.New(hazard.Unproven, z.Ref.Name, "The records of the zone %s were not read, and it may %s. Check that, or grant roles/dns.reader.", z.Ref.Name, risk)
+		blame.Hazard = hazard.New(hazard.Unproven, z.Name, "The records of the zone %s were not read, and it may %s. Check that, or grant roles/dns.reader.", z.Name, risk)
 		c.add(blame)
 	}
 }
@@ -132,7 +132,7 @@ func (c *comparison) dropMove(m move) {
 	}
 	h := hazard.Dropped(m.name)
 	if z := m.now.zone; z != nil && z.Private && (m.was.zone == nil || m.was.zone.Ref != z.Ref) {
-		h.Message = fmt.Sprintf("The private zone %s would hide %s from the networks that see it. Give that zone the name's records too.", z.Ref.Name, m.name)
+		h.Message = fmt.Sprintf("The private zone %s would hide %s from the networks that see it. Give that zone the name's records too.", z.Name, m.name)
 	} else if len(m.was.path) > 1 && m.was.path[1] != certset.Wildcard(m.name) {
 		h.Message = fmt.Sprintf("%s is served now, through %s, and will not be.", m.name, m.was.path[len(m.was.path)-1])
 	}
@@ -157,6 +157,8 @@ func (c *comparison) compareMove(m move) {
 	switch {
 	case len(serving) > 0 && !staysHere:
 		c.dropMove(m)
+	case m.now.isPartial && !m.was.isPartial:
+		c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would not resolve for some clients, since a CNAME of its routing policy leads to no address.", m.name))
 	case len(idle) > 0 && (len(serving) > 0 || len(reached) == 0):
 		c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would lead to %s, which the project has reserved and nothing uses. Give that address a frontend first.", m.name, idle[0]))
 	case len(serving) > 0:

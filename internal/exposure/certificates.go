@@ -81,11 +81,11 @@ func (c *comparison) compareHandshake(name string, from, to *entrance) {
 	offered := lists.Filter(c.after.source(to).Offers(name), world.IsNotFailed)
 	for _, next := range offered {
 		isKept := slices.ContainsFunc(had, func(old *certset.Certificate) bool { return old.Ref == next.Ref }) && c.Chains[next.Ref] == ""
-		if next.Managed || isKept {
+		if isKept {
 			continue
 		}
 		// Google picks among a name's certificates with no regard for their faults, so each must do.
-		if doubt := c.doubtOf(next, world.Best(had)); doubt.why != "" {
+		if doubt := c.doubtOf(next, had); doubt.why != "" {
 			h := hazard.New(doubt.kind, name, "%s would be served with %s, and %s", name, next.Ref.Short(), doubt.why)
 			c.add(Finding{Hazard: h, Names: []string{name}, Causes: []refs.Ref{next.Ref, to.proxy}})
 		}

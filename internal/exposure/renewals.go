@@ -46,7 +46,7 @@ func (c *comparison) changesSets(test func(dnszone.Change) bool) bool {
 
 // whyNotRenewed says which name's records keep a managed certificate from being validated, and how. Both are "" if none do.
 func (s *side) whyNotRenewed(name string, certificate *certset.Certificate) (owner, why string) {
-	if z := s.dns.zoneFor(internet, certset.Base(name)); z != nil && !z.index.AllowsCA(name, world.IssuersOf(certificate, name)...) {
+	if z := s.dns.zoneFor(internet, certset.Base(name)); z != nil && !z.index.AllowsCA(name, s.IssuersOf(certificate, name)...) {
 		return certset.Base(name), "its CAA records would exclude Google's authorities. Add `0 issue \"pki.goog\"`"
 	}
 	for _, challenge := range lists.Map(s.AuthorizationsOf(certificate), s.ChallengeOf) {

@@ -12,8 +12,8 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// maxHops is more zones than a chain of aliases passes through.
-const maxHops = 16
+// maxHops is more zones than a name's aliases pass through, with all those of a routing policy.
+const maxHops = 128
 
 // internet is the viewpoint from which no private zone is seen. Every other is a network's path.
 const internet = ""
@@ -38,15 +38,18 @@ type resolver struct {
 type answer struct {
 	addresses []netip.Addr
 	// outside is where the trail ends in DNS that was not read. It is the name itself if no zone has that.
-	outside string
-	zone    *zone    // the one that answers for the name itself, or nil
-	path    []string // the names whose records decide it
+	outside     string
+	alsoOutside []string // the other such ends, where a routing policy picks among CNAMEs
+	isPartial   bool     // some of those CNAMEs lead nowhere
+	zone        *zone    // the one that answers for the name itself, or nil
+	path        []string // the names whose records decide it
 }
 
 func (a answer) isDark() bool { return len(a.addresses) == 0 && a.outside == "" }
 
 func (a answer) sameAs(other answer) bool {
-	return a.outside == other.outside && slices.Equal(a.addresses, other.addresses)
+	return a.outside == other.outside && slices.Equal(a.alsoOutside, other.alsoOutside) && a.isPartial == other.isPartial &&
+		slices.Equal(a.addresses, other.addresses)
 }
 
 // newResolver reads a world's zones: as they were if unreserved is nil, and else once their records have changed.
@@ -174,20 +177,32 @@ func (z *zone) delegatesTo(child *zone) bool {
 
 // resolve follows a name, which may be a wildcard, through every zone on its way.
 func (r *resolver) resolve(viewpoint, name string) answer {
-	a := answer{outside: world.ProbeName(name)}
-	for hop := range maxHops {
-		name, z := a.outside, r.zoneFor(viewpoint, a.outside)
-		if hop == 0 {
-			a.zone = z
+	queue := []string{world.ProbeName(name)}
+	a, deadEnds := answer{zone: r.zoneFor(viewpoint, queue[0])}, 0
+	var outside []string
+	for i := 0; i < len(queue); i++ {
+		name, z := queue[i], a.zone
+		if i > 0 {
+			z = r.zoneFor(viewpoint, name)
 		}
-		if z == nil || z.AnsweredBy != "" {
-			return a
+		if z == nil || z.AnsweredBy != "" || i >= maxHops {
+			outside = append(outside, name)
+			continue
 		}
-		found, path := z.index.Resolve(name), z.index.Path(name)
-		a.addresses, a.outside, a.path = append(a.addresses, found.Addresses...), found.Outside, append(a.path, path...)
-		if a.outside == "" || a.outside == name {
-			break
+		found := z.index.Resolve(name)
+		a.addresses, a.path = append(a.addresses, found.Addresses...), append(a.path, z.index.Path(name)...)
+		deadEnds += lists.Count(found.Partial || len(found.Addresses) == 0 && found.Outside == "")
+		for _, next := range append(found.AlsoOutside, found.Outside) {
+			if next == name { // it is delegated
+				outside = append(outside, next)
+			} else if next != "" && !slices.Contains(queue, next) {
+				queue = append(queue, next)
+			}
 		}
 	}
+	if slices.Sort(outside); len(outside) > 0 {
+		a.outside, a.alsoOutside = outside[0], outside[1:]
+	}
+	a.isPartial = deadEnds > 0 && !a.isDark()
 	return a
 }

@@ -26,8 +26,8 @@ func (c *comparison) compareResources() {
 		case r.Kind == refs.ManagedZones && isDeleted:
 			c.compareDeletedZone(r)
 		case r.Kind == refs.ManagedZones && dnszone.Signed(c.Before.Raw(r)) && !dnszone.Signed(c.After.Raw(r)):
-			c.flag(hazard.New(hazard.DNSSECOff, r.Name, "The zone %s would be unsigned. Remove its DS record at the parent first, "+
-				"and wait out that record's TTL, or validating resolvers will fail every name in it.", r.Name), r)
+			c.flag(hazard.New(hazard.DNSSECOff, c.Before.ZoneName(r), "The zone %s would be unsigned. Remove its DS record at the parent first, "+
+				"and wait out that record's TTL, or validating resolvers will fail every name in it.", c.Before.ZoneName(r)), r)
 		case !isDeleted && r.Kind.Service() == refs.Compute:
 			c.compareUnknownFields(r)
 		}
@@ -39,7 +39,7 @@ func (c *comparison) compareResources() {
 			}
 			c.compareOwnServers(z, change)
 			for _, set := range change.Lost {
-				h := hazard.New(hazard.OverwritesRecord, hostname.Fold(set.Name), "The zone %s would lose %s", z.Ref.Name, set)
+				h := hazard.New(hazard.OverwritesRecord, hostname.Fold(set.Name), "The zone %s would lose %s", z.Name, set)
 				c.add(Finding{Hazard: h, Names: []string{change.Domain}, ByDNS: true, Causes: []refs.Ref{z.Ref}})
 			}
 		}
@@ -93,7 +93,7 @@ func (c *comparison) compareOwnServers(z *world.ChangedZone, change dnszone.Chan
 	}
 	now := world.NameServersAt(z.After(), z.Origin)
 	if len(lists.OnlyIn(now, serversOf(c.Before, z.Zone))) == len(now) {
-		h := hazard.New(hazard.Unproven, z.Ref.Name, "The zone %s would name none of its present name servers. Check that %s answer for it.", z.Ref.Name, strings.Join(now, ", "))
+		h := hazard.New(hazard.Unproven, z.Name, "The zone %s would name none of its present name servers. Check that %s answer for it.", z.Name, strings.Join(now, ", "))
 		c.add(Finding{Hazard: h, Names: []string{z.Origin}, ByDNS: true})
 	}
 }
@@ -103,8 +103,9 @@ func (c *comparison) compareDS(parent *world.ChangedZone, set dnszone.RecordSet)
 	origin := hostname.Fold(set.Name)
 	children := c.After.PublicZones(world.Zones{})[origin]
 	if len(children) > 0 && !slices.ContainsFunc(children, func(r refs.Ref) bool { return dnszone.Signed(c.Before.Raw(r)) }) {
-		h := hazard.New(hazard.Outage, children[0].Name, "The zone %s is not signed, so with a DS record in %s, validating resolvers would fail every name in it. "+
-			"Apply dnssec: on first.", children[0].Name, parent.Ref.Name)
+		child := c.Before.ZoneName(children[0])
+		h := hazard.New(hazard.Outage, child, "The zone %s is not signed, so with a DS record in %s, validating resolvers would fail every name in it. "+
+			"Apply dnssec: on first.", child, parent.Name)
 		c.add(Finding{Hazard: h, Names: []string{origin}, ByDNS: true})
 	}
 }
@@ -119,10 +120,10 @@ func (c *comparison) compareDeletedZone(r refs.Ref) {
 	for _, parent := range c.after.dns.zones {
 		// Whoever makes a zone of that name on the same servers then answers for it.
 		if !z.Private && !parent.Private && parent.Origin != z.Origin && world.NameServersAt(parent.index, z.Origin) != nil {
-			advice += " The zone " + parent.Ref.Name + " still delegates " + z.Origin + ", which lets others take it over: remove that NS set first."
+			advice += " The zone " + parent.Name + " still delegates " + z.Origin + ", which lets others take it over: remove that NS set first."
 		}
 	}
-	c.flag(hazard.New(hazard.DeletesZone, r.Name, "The zone %s (%s) would be deleted with its %d record sets. %s", r.Name, z.Origin, len(z.OwnSets()), advice), r)
+	c.flag(hazard.New(hazard.DeletesZone, z.Name, "The zone %s (%s) would be deleted with its %d record sets. %s", z.Name, z.Origin, len(z.OwnSets()), advice), r)
 }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)

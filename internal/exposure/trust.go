@@ -16,6 +16,7 @@ import (
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 )
 
 // expiresSoon is too little time to notice, and to get another certificate.
@@ -38,8 +39,12 @@ var publicRoots = sync.OnceValue(func() *x509.CertPool {
 	return pool
 })
 
-// doubtOf judges an uploaded certificate that takes over from old, which is nil if it is not known.
-func (c *comparison) doubtOf(next, old *certset.Certificate) doubt {
+// doubtOf judges a certificate that takes over from others. There are none if they are not known.
+func (c *comparison) doubtOf(next *certset.Certificate, had []*certset.Certificate) doubt {
+	if next.Managed {
+		return c.doubtOfIssuer(next, had)
+	}
+	old := world.Best(had)
 	key := [2]*certset.Certificate{next, old}
 	if d, known := c.doubts[key]; known {
 		return d

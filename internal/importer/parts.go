@@ -87,7 +87,7 @@ func (im *importer) importCertificates() {
 		stated.Map, im.spec.Domains = source.Map.Name, im.domainsOnMap(source, names)
 		pinned = lists.OnlyIn(pinned, lists.Filter(pinned, standsFor(im.spec.Domains)))
 		pinned = lists.Filter(pinned, world.IsNotFailed)
-		stated.Authorization = im.authorizationOf(lists.OnlyIn(source.All, pinned))
+		im.importIssuance(lists.OnlyIn(source.All, pinned))
 		// An existing certificate goes into the entry of each domain that it covers, which must change nothing.
 		if wouldJoinEntries(source, im.spec.Domains, pinned) {
 			hasOtherNames := func(c *certset.Certificate) bool { return len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }
@@ -100,6 +100,9 @@ func (im *importer) importCertificates() {
 		im.spec.Domains, pinned = names, nil
 		if stated.Mode = intent.ListMode; source.All[0].Ref.Kind == refs.SSLCertificates {
 			stated.Mode = intent.ComputeMode
+		}
+		if im.importIssuance(source.All); stated.Authorization != intent.ByPerProjectDNS {
+			stated.Authorization = "" // the mode implies it
 		}
 	}
 	for _, c := range pinned {
@@ -135,6 +138,17 @@ func (im *importer) domainsOnMap(source world.CertificateSource, names []string)
 	})
 }
 
+// importIssuance states how managed certificates are issued, as far as all agree. Where
+// their authorities differ it names none, and each replacement keeps its predecessor's.
+func (im *importer) importIssuance(certificates []*certset.Certificate) {
+	switch configs := lists.Distinct(lists.Map(certificates, im.World.IssuanceConfigOf)); {
+	case len(configs) == 1 && !configs[0].IsZero():
+		im.spec.Certificates.IssuanceConfig = configs[0].Name
+	case len(configs) == 1:
+		im.spec.Certificates.Authorization = im.authorizationOf(certificates)
+	}
+}
+
 // authorizationOf returns how the certificates prove their names, if all do it alike.
 func (im *importer) authorizationOf(certificates []*certset.Certificate) intent.Authorization {
 	switch byTraffic := len(lists.Filter(certificates, im.World.NeedsTraffic)); {
@@ -142,6 +156,10 @@ func (im *importer) authorizationOf(certificates []*certset.Certificate) intent.
 		return ""
 	case byTraffic > 0:
 		return intent.ByLoadBalancer
+	}
+	hasDefaultType := func(r refs.Ref) bool { return !r.IsGlobal() || !im.World.IsPerProject(r) }
+	if authorizations := slices.Concat(lists.Map(certificates, im.World.AuthorizationsOf)...); len(authorizations) > 0 && !slices.ContainsFunc(authorizations, hasDefaultType) {
+		return intent.ByPerProjectDNS
 	}
 	return intent.ByDNS
 }

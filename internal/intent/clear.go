@@ -125,6 +125,8 @@ func (in reader) clearWhole(path string) bool {
 		in.Frontends = []*Frontend{}
 	case path == "zones" && len(in.Zones) == 0:
 		in.Zones = []dnszone.Zone{}
+	case path == "certificates.issuanceConfig" && c.IssuanceConfig == "":
+		in.ClearsIssuanceConfig = true
 	case path == "certificates.existing" && len(c.Existing) == 0:
 		c.Existing = []string{}
 	case path == "certificates.selfManaged" && len(c.SelfManaged) == 0:

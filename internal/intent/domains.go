@@ -18,10 +18,10 @@ const (
 // A wildcard without DNS authorization is left to the planner, since a certificate that works may cover it.
 func (in reader) checkDomains() {
 	c, longest := in.Certificates, maxFixedDomain
-	if in.Region != "" {
+	if in.Region != "" || c.Authorization == ByPerProjectDNS {
 		longest = maxPerProjectDomain
 	}
-	mayUseDNS := c.Authorization != ByLoadBalancer && c.Mode != ComputeMode
+	mayUseDNS := c.Authorization != ByLoadBalancer && c.Mode != ComputeMode && c.IssuanceConfig == ""
 	for _, domain := range in.Domains {
 		isUploaded := slices.ContainsFunc(in.Uploads, func(u Upload) bool { return (&certset.Certificate{Names: u.Chain.Names}).Covers(domain) })
 		switch {

@@ -30,6 +30,8 @@ type Intent struct {
 	ZoneClears map[int][]string          // the settings to clear, by index in Zones
 	Uploads    []Upload
 
+	ClearsIssuanceConfig bool // it asks for public certificates in place of private ones
+
 	domainIndex map[string]int
 	kept        map[string]bool // the paths of Keep, with indexes for names
 	byPath      map[string]*Resource
@@ -135,7 +137,7 @@ func (in *Intent) DomainPath(domain string) string {
 // StatesCertificates reports whether the spec has anything under certificates.
 func (in *Intent) StatesCertificates() bool {
 	c := in.Certificates
-	return c.Mode != "" || c.Map != "" || c.Authorization != "" || c.Existing != nil || c.SelfManaged != nil
+	return c.Mode != "" || c.Map != "" || c.Authorization != "" || c.IssuanceConfig != "" || in.ClearsIssuanceConfig || c.Existing != nil || c.SelfManaged != nil
 }
 
 // ManagesCertificates reports whether the spec has a say in the proxy's certificates.

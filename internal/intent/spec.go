@@ -89,11 +89,12 @@ type EndpointGroupSpec struct {
 
 // Certificates says how the domains get their certificates.
 type Certificates struct {
-	Mode          CertificateMode
-	Map           string
-	Authorization Authorization
-	Existing      []string
-	SelfManaged   []SelfManaged
+	Mode           CertificateMode
+	Map            string
+	Authorization  Authorization
+	IssuanceConfig string
+	Existing       []string
+	SelfManaged    []SelfManaged
 }
 
 // CertificateMode says how certificates are attached to the proxy.
@@ -111,9 +112,13 @@ type Authorization string
 
 // The ways to authorize a domain.
 const (
-	ByDNS          Authorization = "dns"
-	ByLoadBalancer Authorization = "load-balancer"
+	ByDNS           Authorization = "dns"
+	ByPerProjectDNS Authorization = "dns-per-project"
+	ByLoadBalancer  Authorization = "load-balancer"
 )
+
+// IsByDNS reports whether it asks for a DNS authorization of either type.
+func (a Authorization) IsByDNS() bool { return a == ByDNS || a == ByPerProjectDNS }
 
 // SelfManaged is a certificate to upload.
 type SelfManaged struct {

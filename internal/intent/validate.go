@@ -38,7 +38,8 @@ func (in reader) validate() {
 	checkChoice(in, "http", in.HTTP, Redirect, Serve, None)
 	checkChoice(in, "https", in.HTTPS, Serve, None)
 	checkChoice(in, "certificates.mode", in.Certificates.Mode, ComputeMode, MapMode, ListMode)
-	checkChoice(in, "certificates.authorization", in.Certificates.Authorization, ByDNS, ByLoadBalancer)
+	checkChoice(in, "certificates.authorization", in.Certificates.Authorization, ByDNS, ByPerProjectDNS, ByLoadBalancer)
+	in.checkIssuanceConfig()
 	in.checkRegion("region", in.Region)
 	in.checkContradictions()
 	in.checkResources()
@@ -87,10 +88,21 @@ func (in reader) checkContradictions() {
 	spec.RefuseIf(in.HTTPS == None && in.NeedsHTTPSProxy(), "https", "none leaves no place for certificates, sslPolicy or httpsProxy")
 	spec.RefuseIf(in.HTTP == None && in.HTTPProxy != nil, "http", "none leaves no place for httpProxy")
 	spec.RefuseIf(c.Map != "" && c.Mode != "" && c.Mode != MapMode, "certificates.map", "it needs mode: map")
-	spec.RefuseIf(c.Mode == ComputeMode && c.Authorization == ByDNS,
+	spec.RefuseIf(c.Mode == ComputeMode && c.Authorization.IsByDNS(),
 		"certificates.authorization", "Compute certificates are authorized only by the load balancer; mode: map takes dns")
 	spec.RefuseIf(c.Mode == ListMode && c.Authorization == ByLoadBalancer,
 		"certificates.authorization", "certificates in mode: list are authorized only by dns")
+}
+
+func (in reader) checkIssuanceConfig() {
+	c, check := in.Certificates, in.At("certificates.issuanceConfig")
+	if c.IssuanceConfig == "" {
+		return
+	}
+	config, err := refs.Resolve(c.IssuanceConfig, refs.Ref{Project: in.Project, Kind: refs.CertificateIssuanceConfigs})
+	check.RefuseIf(err != nil || config.Kind != refs.CertificateIssuanceConfigs || config.Name == "",
+		"", "give the name of an issuance config, or projects/PROJECT/locations/LOCATION/certificateIssuanceConfigs/NAME")
+	check.RefuseIf(c.Authorization != "", "", "a private authority validates nothing, so leave out certificates.authorization")
 }
 
 func (in reader) checkResources() {
@@ -158,13 +170,13 @@ func (in reader) readPort(r *Resource) {
 }
 
 func (in reader) checkZones() {
-	seen := map[string]bool{}
+	seen := map[refs.Ref]bool{}
 	for i, zone := range in.Zones {
-		at := report.Element("zones", i)
-		if seen[zone.Name] {
+		at, r := report.Element("zones", i), refs.Ref{Project: cmp.Or(zone.Project, in.Project), Name: zone.Name}
+		if seen[r] {
 			in.Problem(at+".name", "the zone %s is listed twice", zone.Name)
 		}
-		seen[zone.Name] = true
+		seen[r] = true
 		problems, _ := errors.AsType[dnszone.Problems](zone.Validate())
 		for _, problem := range problems {
 			in.Problem(report.Field(at, problem.Path), "%s", problem.Message)

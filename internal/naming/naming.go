@@ -55,6 +55,12 @@ type Mark struct {
 	Logical string // what the spec calls a replacement, whose own name is derived
 }
 
+// Abroad returns what a spec is called in the mark of a zone in another project than its own.
+func Abroad(name, project string) string { return name + "@" + project }
+
+// CutAbroad undoes Abroad.
+func CutAbroad(owner string) (name, project string, isAbroad bool) { return strings.Cut(owner, "@") }
+
 // CutMark splits a description into its text and its mark, which is zero if there is none.
 func CutMark(description string) (string, Mark) {
 	i := strings.LastIndex(description, markPrefix)

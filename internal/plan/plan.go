@@ -131,7 +131,7 @@ func Start(spec *intent.Spec, live *world.Live) (*converge.Draft, error) {
 		return nil, problems.Err()
 	}
 	d := converge.NewDraft(in, live.WithInferred(), problems)
-	if other := live.OnlyOtherProject(in.Project); other != "" {
+	if other := live.OnlyOtherProject(in.Project, in.Zones); other != "" {
 		d.Problem("project", "the state is that of the project %s", other)
 		return nil, d.Err()
 	}

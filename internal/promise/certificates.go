@@ -150,6 +150,8 @@ type handshake struct {
 	fail func(why string, atFault *history) error
 	// saw, if set, is told of each issued certificate that covers the host.
 	saw func(listing)
+	// offered, if set, is told of each certificate that covers the host, issued or not.
+	offered func(*history)
 }
 
 func (h *handshake) at(l *listener) error {
@@ -217,6 +219,9 @@ func (h *handshake) withList(holder *history, version int) error {
 			return nil // it was not read, and may serve anything
 		}
 		if h.everCovers(c) {
+			if h.offered != nil && (h.state.moment == atEnd && holder.attachmentOf(version, c).until == noStep || h.state.moment == atStart && h.holdsAtStart(holder, c)) {
+				h.offered(c)
+			}
 			if h.saw != nil && h.holdsAtStart(holder, c) && h.serves(c, 0) {
 				h.saw(listing{c, holder})
 			}

@@ -29,6 +29,7 @@ type verifier struct {
 	redirects     map[*listener]redirectKinds
 	targets       map[lookup]*servedName // see redirectTarget
 	isDNSChanged  bool
+	hasPrivate    bool // some certificate is from a private authority
 	routing
 }
 
@@ -39,7 +40,7 @@ type endRouteKey struct {
 
 func (w *world) newVerifier(listeners map[string][]*listener, d *dns) *verifier {
 	v := &verifier{
-		world: w, dns: d, isDNSChanged: w.changesDNS(), start: w.stateAt(atStart), end: w.stateAt(atEnd),
+		world: w, dns: d, isDNSChanged: w.changesDNS(), hasPrivate: w.hasPrivateCertificates(), start: w.stateAt(atStart), end: w.stateAt(atEnd),
 		listeners: listeners, addresses: slices.Sorted(maps.Keys(listeners)), entries: w.indexEntries(),
 		certified: map[string]bool{}, hosts: map[string]bool{anyHost: true}, hostsWithPort: map[string]bool{},
 		awaitedNames: map[int]map[string]bool{}, endRoutes: map[endRouteKey]*route{},

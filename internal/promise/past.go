@@ -179,17 +179,17 @@ func (p *Past) oldAnswersIn(zone refs.Ref) map[string][]oldAnswer {
 	var all []GoneSet
 	leftOf := func(set GoneSet) time.Duration { return p.left(time.Duration(set.TTL)*time.Second, set.At) }
 	for _, set := range p.Gone[zone] {
-		if givesAddresses(set.Type) && len(set.Data) > 0 && leftOf(set) > 0 {
+		if givesAddresses(set.Type) && len(valuesOf(set.RecordSet)) > 0 && leftOf(set) > 0 {
 			all = append(all, set)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b GoneSet) int { return cmp.Compare(leftOf(b), leftOf(a)) })
 	byOwner, seen := map[string][]oldAnswer{}, map[string]bool{}
 	for _, set := range all {
-		owner := hostname.Fold(set.Name)
-		if key := body.Text([]any{owner, set.Type, set.Data}); !seen[key] {
+		owner, values := hostname.Fold(set.Name), valuesOf(set.RecordSet)
+		if key := body.Text([]any{owner, set.Type, values}); !seen[key] {
 			seen[key] = true
-			byOwner[owner] = append(byOwner[owner], oldAnswer{set.Type, &records{values: set.Data}, leftOf(set)})
+			byOwner[owner] = append(byOwner[owner], oldAnswer{set.Type, &records{values: values}, leftOf(set)})
 		}
 	}
 	return byOwner

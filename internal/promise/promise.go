@@ -24,6 +24,9 @@ var ErrUndecided = errors.New("the plan is too complex to verify")
 
 // Input is a plan, and the state that it starts from.
 type Input struct {
+	// Project is the plan's. A hazard calls a zone of any other PROJECT/NAME.
+	Project string
+
 	Steps []Step // each comes after those that it follows
 	// Outages, Drops and Weakenings hold the subjects of the plan's hazards.
 	// DeletedZones holds the names of the zones whose loss is declared.

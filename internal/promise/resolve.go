@@ -54,10 +54,25 @@ func (n *servedName) follow(s *partialState, c client, a answer, f family, alias
 		if !a.zone.isPrivate {
 			c.network = "" // public servers follow the alias, and see no private zone
 		}
-		return n.resolveAs(s, c, hostname.Fold(a.records.values[0]), f, aliases+1, then)
+		return n.followAliases(s, c, a.records, f, aliases, then)
 	}
 	for _, value := range a.records.values {
 		if err := then(n.addressIn(value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followAliases follows each target of a set, of which a routing policy can have several.
+func (n *servedName) followAliases(s *partialState, c client, set *records, f family, aliases int, then func(string) error) error {
+	if slices.Contains(n.following, set) {
+		return then(noAddress) // they form a loop
+	}
+	n.following = append(n.following, set)
+	defer func() { n.following = n.following[:len(n.following)-1] }()
+	for _, target := range set.values {
+		if err := n.resolveAs(s, c, hostname.Fold(target), f, aliases+1, then); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ type servedName struct {
 	before, after reachability
 	zonesAsked    []*zone                 // those that have answered for it, or for what it is an alias of
 	listings      map[*listener][]listing // see listingsAt
+	following     []*records              // the aliases that the search is inside
 	isAnswerOld   bool                    // the search is following a record set from before the plan
 
 	// See resolveOutside.
@@ -126,6 +127,9 @@ func (n *servedName) check(isLossJudged bool) error {
 		}
 		return n.silentDrop()
 	}
+	if err := n.checkIssuers(); err != nil {
+		return err
+	}
 	for _, r := range n.after.routes {
 		isFirstOnPort := r == n.after.on(noAddress, r.port)
 		if !isFirstOnPort || !n.hadClientsOn(r.port) {
@@ -152,7 +156,13 @@ func (n *servedName) isNamedIn(subjects map[string]bool) bool {
 }
 
 func (n *servedName) outageAllowed() bool {
-	isDeclared := func(z *zone) bool { return n.DeletedZones[z.ref.Name] || n.Outages[z.ref.Name] }
+	isDeclared := func(z *zone) bool {
+		subject := z.ref.Name
+		if z.ref.Project != n.Project && n.Project != "" {
+			subject = z.ref.Project + "/" + subject
+		}
+		return n.DeletedZones[subject] || n.Outages[subject]
+	}
 	return slices.ContainsFunc(n.zonesAsked, isDeclared) ||
 		n.isNamedIn(n.Outages) || n.before.isIn(n.Outages) || n.after.isIn(n.Outages)
 }

@@ -39,7 +39,7 @@ type recordSet struct {
 
 type records struct {
 	ttl    time.Duration
-	values []string // none under a routing policy
+	values []string // with all that a routing policy holds
 }
 
 func parentName(name string) string {
@@ -98,7 +98,7 @@ func (z *zone) at(owner string) []*recordSet {
 		return sets
 	}
 	for _, o := range z.live[owner] {
-		live := &records{time.Duration(body.As[float64](o, "ttl")) * time.Second, body.Elements[string](o, "rrdatas")}
+		live := &records{time.Duration(body.As[float64](o, "ttl")) * time.Second, valuesIn(o)}
 		sets = append(sets, &recordSet{body.String(o, "type"), neverWritten, []*records{live}})
 	}
 	z.nodes[owner] = sets
@@ -110,7 +110,7 @@ func (w *world) applyEdit(z *zone, edit int) error {
 	for i, set := range slices.Concat(step.Delete, step.Add) {
 		var next *records
 		if i >= len(step.Delete) {
-			next = &records{time.Duration(set.TTL) * time.Second, set.Data}
+			next = &records{time.Duration(set.TTL) * time.Second, valuesOf(set)}
 		}
 		owner := w.ownerOf(set)
 		edited := z.edit(owner, set.Type)

@@ -86,7 +86,7 @@ func (r reader) resources() []Read {
 
 // mentions returns the kinds that the spec refers to, and whether it spells a project as a number.
 func (r reader) mentions() (mentioned []refs.Kind, byNumber bool) {
-	spellings := append([]string{r.spec.SSLPolicyRef}, r.spec.Certificates.Existing...)
+	spellings := append([]string{r.spec.SSLPolicyRef, r.spec.Certificates.IssuanceConfig}, r.spec.Certificates.Existing...)
 	for _, f := range r.spec.Frontends {
 		spellings = append(spellings, f.AddressRef, f.SSLPolicyRef)
 	}
@@ -114,7 +114,7 @@ func (r reader) endpoints() (reads []Read) {
 func (r reader) certificates() (reads []Read) {
 	stated := r.spec.Certificates
 	isOfManager := func(target refs.Ref) bool { return target.Kind.Service() == refs.CertificateManager }
-	needed := stated.Map != "" || stated.Mode == intent.MapMode || stated.Mode == intent.ListMode ||
+	needed := stated.Map != "" || stated.IssuanceConfig != "" || stated.Mode == intent.MapMode || stated.Mode == intent.ListMode ||
 		slices.ContainsFunc(stated.Existing, func(s string) bool { return view.ParseLink(s).Kind == refs.Certificates })
 	for _, proxy := range r.OfKind(refs.TargetHTTPSProxies) {
 		if proxy != r.lb.HTTPS && !r.isImport() {
@@ -133,6 +133,9 @@ func (r reader) certificates() (reads []Read) {
 	for _, collection := range collections {
 		reads = append(reads, Read{Collection: collection, Optional: !needed})
 	}
+	if config := r.IssuanceConfigFor(r.lb, r.spec); config.Name != "" && config.Collection() == r.lb.Scoped(refs.CertificateIssuanceConfigs, "") {
+		reads = append(reads, Read{Collection: config, Optional: true})
+	}
 	return lists.Distinct(reads)
 }
 
@@ -141,10 +144,7 @@ func (r reader) quotas() (reads []Read) {
 	if r.isImport() {
 		return nil
 	}
-	if len(r.spec.Zones) > 0 {
-		reads = append(reads, r.projectNumber()) // which comes with Cloud DNS's quotas
-	}
-	if r.spec.StatesOnlyZones() {
+	if reads = r.zoneQuotas(); r.spec.StatesOnlyZones() {
 		return reads
 	}
 	regions := []string{r.lb.Region, cmp.Or(r.spec.Region, r.lb.Region)}

@@ -16,10 +16,13 @@ func (r reader) zones() []Read {
 	if r.spec.Zones == nil {
 		return nil
 	}
-	reads := []Read{{Collection: r.lb.Scoped(refs.ManagedZones, "")}}
+	// A project whose zones are all elsewhere may keep Cloud DNS disabled.
+	areAllElsewhere := len(r.spec.Zones) > 0 &&
+		!slices.ContainsFunc(r.spec.Zones, func(z dnszone.Zone) bool { return r.ZoneRef(z).Project == r.Project })
+	reads := []Read{{Collection: r.lb.Scoped(refs.ManagedZones, ""), Optional: areAllElsewhere}}
 	for _, stated := range r.spec.Zones {
-		zone := r.lb.Scoped(refs.ManagedZones, stated.Name)
-		reads = append(reads, Read{Collection: zone.Children(refs.RecordSets)})
+		zone := r.ZoneRef(stated)
+		reads = append(reads, Read{Collection: zone.Collection()}, Read{Collection: zone.Children(refs.RecordSets)})
 		if stated.DNSSEC != "" && dnszone.Signed(r.Raw(zone)) {
 			reads = append(reads, Read{Collection: zone.Children(refs.DNSKeys), Optional: true})
 		}
@@ -35,7 +38,7 @@ func (r reader) parentZones() (reads []Read) {
 	public := r.PublicZones(world.Zones{})
 	var listed, parents []refs.Ref
 	for _, stated := range r.spec.Zones {
-		zone := r.lb.Scoped(refs.ManagedZones, stated.Name)
+		zone := r.ZoneRef(stated)
 		listed = append(listed, zone)
 		if live := view.Zone(r.Raw(zone)); stated.Visibility != dnszone.Private && !live.IsPrivate() {
 			parents = append(parents, public.ParentsOf(cmp.Or(live.Origin(), hostname.Fold(stated.DNSName)))...)
@@ -45,4 +48,18 @@ func (r reader) parentZones() (reads []Read) {
 		reads = append(reads, Read{Collection: parent.Children(refs.RecordSets), Optional: true})
 	}
 	return reads
+}
+
+// ZoneQuotas, as the Kind of a Read, asks for Cloud DNS's quotas in a project other than the spec's.
+const ZoneQuotas refs.Kind = "zoneQuotas"
+
+func (r reader) zoneQuotas() (reads []Read) {
+	for _, zone := range lists.Map(r.spec.Zones, r.ZoneRef) {
+		if zone.Project == r.Project {
+			reads = append(reads, r.projectNumber()) // which comes with Cloud DNS's quotas
+		} else {
+			reads = append(reads, Read{Collection: refs.Ref{Project: zone.Project, Kind: ZoneQuotas}, Optional: true})
+		}
+	}
+	return lists.Distinct(reads)
 }

@@ -28,6 +28,9 @@ func (c Certificate) Names() []string {
 // IsPrivate reports whether a private authority issues it, which validates nothing.
 func (c Certificate) IsPrivate() bool { return has(c, "managed.issuanceConfig") }
 
+// IssuanceConfigSpelling returns the reference to that authority's issuance config, or "".
+func (c Certificate) IssuanceConfigSpelling() string { return body.String(c, "managed.issuanceConfig") }
+
 // IsIssuedWithoutTraffic reports whether a DNS authorization or a private authority stands behind it.
 func (c Certificate) IsIssuedWithoutTraffic() bool {
 	return has(c, "managed.dnsAuthorizations") || c.IsPrivate()
@@ -47,14 +50,17 @@ func (c Certificate) Chain() string {
 	return cmp.Or(body.String(c, "pemCertificate"), body.String(c, "certificate"), body.String(c, "selfManaged.certificate"))
 }
 
-// NewManagedCertificate returns the request for a managed certificate of either kind.
-func NewManagedCertificate(kind refs.Kind, names []string, authorizations []refs.Ref) Certificate {
+// NewManagedCertificate returns the request for a managed certificate of either kind. A public one has no issuance config.
+func NewManagedCertificate(kind refs.Kind, names []string, authorizations []refs.Ref, issuanceConfig refs.Ref) Certificate {
 	managed := body.Object{"domains": body.List(names)}
 	if kind == refs.SSLCertificates {
 		return Certificate{"managed": managed, "type": "MANAGED"}
 	}
 	if len(authorizations) > 0 {
 		managed["dnsAuthorizations"] = body.List(lists.Map(authorizations, refs.Ref.String))
+	}
+	if !issuanceConfig.IsZero() {
+		managed["issuanceConfig"] = issuanceConfig.String()
 	}
 	return Certificate{"managed": managed}
 }
@@ -105,8 +111,22 @@ const (
 	ChallengeTargetField = "dnsResourceRecord.data"
 )
 
-// NewAuthorization returns the request for a domain's authorization.
-func NewAuthorization(domain string) Authorization { return Authorization{"domain": domain} }
+const perProjectRecord = "PER_PROJECT_RECORD"
+
+// NewAuthorization returns the request for a domain's authorization. Unless it asks for
+// a per-project one, it gets its location's default, which is per-project in a region.
+func NewAuthorization(domain string, asksForPerProject bool) Authorization {
+	if asksForPerProject {
+		return Authorization{"domain": domain, "type": perProjectRecord}
+	}
+	return Authorization{"domain": domain}
+}
+
+// StatesPerProject reports whether its type is given, and is the per-project one.
+func (a Authorization) StatesPerProject() bool { return a["type"] == perProjectRecord }
+
+// FixedChallengeName returns where an authorization that is not per-project has its CNAME.
+func FixedChallengeName(domain string) string { return "_acme-challenge." + domain + "." }
 
 // Domain returns the domain that it proves control of, folded.
 func (a Authorization) Domain() string { return hostname.Fold(body.String(a, "domain")) }

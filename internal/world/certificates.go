@@ -84,11 +84,7 @@ func (w *World) AuthorizationsOf(c *certset.Certificate) []refs.Ref {
 	if found, known := w.authorizations[c]; known {
 		return found
 	}
-	o := w.Raw(c.Ref)
-	if o == nil {
-		o = w.Live.Resources[c.Ref]
-	}
-	found := w.Targets(c.Ref, o)
+	found := w.Targets(c.Ref, w.known(c.Ref))
 	if len(found) > 1 { // each of its many names asks
 		w.authorizations[c] = found
 	}
@@ -101,8 +97,8 @@ func (w *World) ChallengeOf(authorization refs.Ref) dnszone.Challenge {
 		return view.Authorization(live).Challenge()
 	}
 	domain := view.Authorization(w.Raw(authorization)).Domain()
-	name := "_acme-challenge." + domain + "."
-	if !authorization.IsGlobal() {
+	name := view.FixedChallengeName(domain)
+	if w.IsPerProject(authorization) {
 		name = placeholder.Field(authorization, view.ChallengeNameField)
 	}
 	return dnszone.Challenge{Domain: domain, Name: name, Target: placeholder.Field(authorization, view.ChallengeTargetField)}

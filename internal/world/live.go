@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,15 +37,18 @@ type Live struct {
 type Quota struct {
 	Metric, Region string
 	Limit, Usage   int
+	Project        string
 }
 
-// Quota returns one of the project's quotas, global if region is "".
-func (l *Live) Quota(metric, region string) (_ Quota, wasRead bool) {
-	i := slices.IndexFunc(l.Quotas, func(q Quota) bool { return q.Metric == metric && q.Region == region })
+// Quota returns one of a project's quotas, global if region is "".
+func (w *World) Quota(project, metric, region string) (_ Quota, wasRead bool) {
+	i := slices.IndexFunc(w.Live.Quotas, func(q Quota) bool {
+		return q.Metric == metric && q.Region == region && cmp.Or(q.Project, w.Project) == project
+	})
 	if i < 0 {
 		return Quota{}, false
 	}
-	return l.Quotas[i], true
+	return w.Live.Quotas[i], true
 }
 
 // Resolve reads a reference that the resource at from holds. It returns the zero
@@ -73,12 +77,16 @@ var borrowedKinds = []refs.Kind{
 }
 
 // OnlyOtherProject names a project that was read, if nothing was read of the given one.
-func (l *Live) OnlyOtherProject(project string) (other string) {
+// The projects that hold its zones do not count.
+func (l *Live) OnlyOtherProject(project string, zones []dnszone.Zone) (other string) {
 	for collection := range l.Collections {
 		if collection.Project == project {
 			return ""
 		}
-		if !slices.Contains(borrowedKinds, collection.Kind) {
+		isOfZone := func(z dnszone.Zone) bool {
+			return z.Project == collection.Project && collection.Kind.Service() == refs.DNS
+		}
+		if !slices.Contains(borrowedKinds, collection.Kind) && !slices.ContainsFunc(zones, isOfZone) {
 			other = max(other, collection.Project)
 		}
 	}

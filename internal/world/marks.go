@@ -35,16 +35,41 @@ func (w *World) IsDefaultRedirect(urlMap refs.Ref) bool {
 	})
 }
 
+// MarkFor returns the mark that the spec puts on a resource. A spec's name is unique
+// only in its project, so on a zone of another project the mark says which that is.
+func (w *World) MarkFor(r refs.Ref) naming.Mark {
+	if r.Project != w.Project {
+		return naming.Mark{Owner: naming.Abroad(w.Owner, w.Project)}
+	}
+	return naming.Mark{Owner: w.Owner}
+}
+
+func (w *World) ownerIn(r refs.Ref, o view.Resource) string {
+	owner := w.markOf(o).Owner
+	if r.Kind != refs.ManagedZones || r.Project == w.Project || owner == "" {
+		return owner
+	}
+	switch name, project, isAbroad := naming.CutAbroad(owner); {
+	case !isAbroad:
+		return naming.Abroad(o.Mark().Owner, r.Project) // a spec of the zone's own project, whatever its name
+	case project == w.Project && (name == w.Owner || slices.Contains(w.formerly, name)):
+		return w.Owner
+	}
+	return owner
+}
+
 // OwnerOf returns the name of the spec that made a resource, or "" if something else did.
-func (w *World) OwnerOf(r refs.Ref) string { return w.markOf(w.Raw(r)).Owner }
+func (w *World) OwnerOf(r refs.Ref) string { return w.ownerIn(r, w.Raw(r)) }
 
 // OwnerBefore is like OwnerOf, also for a resource that the plan deletes.
 func (w *World) OwnerBefore(r refs.Ref) string {
-	return w.markOf(w.Live.Resources[r]).Owner
+	return w.ownerIn(r, w.Live.Resources[r])
 }
 
 // IsOurs reports whether a resource exists, and the spec made it.
-func (w *World) IsOurs(r refs.Ref) bool { return r.Project == w.Project && w.OwnerOf(r) == w.Owner }
+func (w *World) IsOurs(r refs.Ref) bool {
+	return (r.Project == w.Project || r.Kind == refs.ManagedZones) && w.OwnerOf(r) == w.Owner
+}
 
 // Ours returns the live resources of a kind that the spec made, and that no step deletes.
 func (w *World) Ours(kind refs.Kind) []refs.Ref { return lists.Filter(w.byKind[kind], w.IsOurs) }

@@ -22,7 +22,7 @@ func IsUnderWildcard(name string, domains map[string]bool) bool {
 
 // IsCNAMETo reports whether a set is an alias of a folded name.
 func IsCNAMETo(set dnszone.RecordSet, target string) bool {
-	return set.Type == "CNAME" && slices.Contains(lists.Map(set.Data, hostname.Fold), target)
+	return set.Type == "CNAME" && slices.Contains(lists.Map(set.Values(), hostname.Fold), target)
 }
 
 // ProbeName returns a name to look up or request: itself or, for a wildcard, one that stands for all beneath it.

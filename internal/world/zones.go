@@ -19,6 +19,7 @@ import (
 // Zone is a zone with its live records.
 type Zone struct {
 	Ref     refs.Ref
+	Name    string       // see [World.ZoneName]
 	Path    string       // where the spec has it
 	Spec    dnszone.Zone // with the name and visibility that the zone has
 	Origin  string       // the zone's name in DNS, folded
@@ -28,6 +29,36 @@ type Zone struct {
 
 	Sets  []dnszone.RecordSet
 	Index *dnszone.Index
+
+	listed map[string][]dnszone.RecordSet // read when first needed
+}
+
+// ZoneRef returns the zone that the spec means.
+func (w *World) ZoneRef(stated dnszone.Zone) refs.Ref {
+	return refs.Ref{Project: cmp.Or(stated.Project, w.Project), Kind: refs.ManagedZones, Name: stated.Name}
+}
+
+// ZoneName returns what messages and hazards call a zone: its name, after its project if that is not the spec's.
+func (w *World) ZoneName(r refs.Ref) string {
+	if r.Project == w.Project {
+		return r.Name
+	}
+	return r.Project + "/" + r.Name
+}
+
+// WithListed returns the sets at a name as the spec's own records leave them.
+func (z *Zone) WithListed(name string) []dnszone.RecordSet {
+	if z.listed == nil {
+		z.listed = z.Spec.Listed()
+	}
+	listed := z.listed[hostname.Fold(name)]
+	isUntouched := func(live dnszone.RecordSet) bool {
+		return !slices.ContainsFunc(listed, func(set dnszone.RecordSet) bool {
+			displaces := len(set.Values()) > 0 && (set.Type == "CNAME" || live.Type == "CNAME")
+			return set.Type == live.Type || displaces
+		})
+	}
+	return append(lists.Filter(z.Index.At(name), isUntouched), lists.Filter(listed, func(set dnszone.RecordSet) bool { return len(set.Values()) > 0 })...)
 }
 
 // Zones are the spec's zones that exist, or will. They say which of them answers for a name.
@@ -43,7 +74,7 @@ type Zones struct {
 func (w *World) Zones(lb *LoadBalancer, stated []dnszone.Zone) Zones {
 	zones := Zones{byOrigin: map[string][]*Zone{}, isInternal: lbtype.IsInternal(lb.Type)}
 	for i, spec := range stated {
-		r := lb.Scoped(refs.ManagedZones, spec.Name)
+		r := w.ZoneRef(spec)
 		settings := view.Zone(w.Raw(r))
 		if settings == nil {
 			continue
@@ -62,7 +93,7 @@ func (w *World) Zones(lb *LoadBalancer, stated []dnszone.Zone) Zones {
 func (w *World) ReadZone(r refs.Ref) *Zone { return w.readZone(r, w.Live.Resources[r]) }
 
 func (w *World) readZone(r refs.Ref, settings view.Zone) *Zone {
-	z := &Zone{Ref: r, Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Sets: w.Live.RecordSets(r)}
+	z := &Zone{Ref: r, Name: w.ZoneName(r), Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Sets: w.Live.RecordSets(r)}
 	z.Index = dnszone.NewIndex(z.Origin, z.Sets)
 	return z
 }
@@ -144,8 +175,8 @@ func (w *World) UnlistedZones(spec *intent.Intent) []refs.Ref {
 	if spec.Zones == nil {
 		return nil
 	}
-	listed := lists.Set(lists.Map(spec.Zones, func(z dnszone.Zone) string { return z.Name }))
-	return lists.Filter(w.byKind[refs.ManagedZones], func(r refs.Ref) bool { return w.OwnerBefore(r) == w.Owner && !listed[r.Name] })
+	listed := lists.Set(lists.Map(spec.Zones, w.ZoneRef))
+	return lists.Filter(w.byKind[refs.ManagedZones], func(r refs.Ref) bool { return w.OwnerBefore(r) == w.Owner && !listed[r] })
 }
 
 // IsZonesOnly reports whether the load balancer is of no concern to a spec. To prune or delete
@@ -155,10 +186,10 @@ func (w *World) IsZonesOnly(spec *intent.Intent) bool {
 	return spec.StatesOnlyZones() && !prunes && len(w.UnlistedZones(spec)) == 0
 }
 
-// PublicZones are a project's public zones, by their names in DNS.
+// PublicZones are public zones, by their names in DNS.
 type PublicZones map[string][]refs.Ref
 
-// PublicZones returns the project's public zones, listed or not, as planned so far.
+// PublicZones returns the public zones that were read, listed or not, as planned so far.
 func (w *World) PublicZones(listed Zones) PublicZones {
 	zones := PublicZones{}
 	for _, r := range lists.Distinct(append(lists.Map(listed.All, func(z *Zone) refs.Ref { return z.Ref }), w.byKind[refs.ManagedZones]...)) {

@@ -120,6 +120,8 @@ func (s *Server) seedCertificate(ref refs.Ref, body object) error {
 	c.notBefore = slices.MinFunc([]time.Time{c.notAfter.Add(-certificateLifetime), s.start.Add(-day)}, time.Time.Compare)
 	if sent := parseChain(cmp.Or(body.text(fields.pem), body.object("selfManaged").text(fields.pem))); sent != nil && managed == nil {
 		c.describe(sent)
+	} else {
+		c.chain = s.managedChain(ref, body)
 	}
 	if c.issued {
 		body.fill(object{"expireTime": fields.time(c.notAfter)})

@@ -19,7 +19,7 @@ const (
 )
 
 // chain is what a browser makes of the certificates that a front end sends. The zero
-// chain is whole and publicly trusted, as a managed certificate's is.
+// chain is whole and publicly trusted, as a public managed certificate's is.
 type chain struct {
 	flaw        string    // why no client accepts it
 	issuers     []anchor  // from the leaf's up; nil if they lead to the public root

@@ -90,7 +90,7 @@ func (s *Server) dnsProject(project string) []byte {
 	quota := object{
 		"kind": "dns#quota", "rrsetAdditionsPerChange": maxSetsInChange, "rrsetDeletionsPerChange": maxSetsInChange,
 		"totalRrdataSizePerChange": maxBytesInChange, "resourceRecordsPerRrset": maxRecordsInSet,
-		"nameserversPerDelegation": maxNameServers, "itemsPerRoutingPolicy": 100, "dnsKeysPerManagedZone": 4,
+		"nameserversPerDelegation": maxNameServers, "itemsPerRoutingPolicy": maxItemsInPolicy, "dnsKeysPerManagedZone": 4,
 	}
 	for field, kind := range map[string]refs.Kind{"managedZones": refs.ManagedZones, "rrsetsPerManagedZone": refs.RecordSets} {
 		limit, limited := s.limit(metricOf(kind), false)

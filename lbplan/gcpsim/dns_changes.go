@@ -60,7 +60,7 @@ func checkChangeSize(deletions, additions []object) *apiError {
 			return quotaExceeded(refs.DNS, "RRSETS_PER_CHANGE", maxSetsInChange, "")
 		}
 		for _, set := range sets {
-			size += len(strings.Join(set.texts("rrdatas"), ""))
+			size += len(strings.Join(recordData(set), ""))
 			if len(set.list("rrdatas")) > maxRecordsInSet {
 				return quotaExceeded(refs.DNS, "RESOURCE_RECORDS_PER_RRSET", maxRecordsInSet, "")
 			}
@@ -154,15 +154,18 @@ func (e *zoneEdit) add(field string, set, zone object) {
 	case kind == "NS" && isWildcard(name):
 		refuse("wildcardNotAllowed", "cannot have a wildcard name")
 	}
-	e.respellData(field, set)
+	e.respellData(field, kind, set)
+	if policy := set.object("routingPolicy"); policy != nil {
+		policyCheck{e, kind, isSigned(zone)}.check(field+".routingPolicy", policy)
+	}
 	node[kind] = set
 	e.additions = append(e.additions, set)
 }
 
-func (e *zoneEdit) respellData(field string, set object) {
+func (e *zoneEdit) respellData(field, kind string, set object) {
 	seen := map[string]bool{}
 	for i, data := range set.texts("rrdatas") {
-		stored := storedData(set.text("type"), data)
+		stored := storedData(kind, data)
 		if stored == "" || seen[stored] {
 			e.fail(dnsInvalid(indexed(field+".rrdata", i), data))
 		}

@@ -24,7 +24,7 @@ const (
 
 // order starts the issuance of a managed certificate that was just created.
 func (s *Server) order(ref refs.Ref) {
-	c := &certificate{ref: ref, names: namesIn(ref.Kind, s.body(ref))}
+	c := &certificate{ref: ref, names: namesIn(ref.Kind, s.body(ref)), chain: s.managedChain(ref, s.body(ref))}
 	s.register(c)
 	s.startIssuer(c)
 }

@@ -79,6 +79,8 @@ func (s *Server) serveManager(c *call) ([]byte, *apiError) {
 		return s.listManager(c, ref)
 	case ref.Name == "" && c.method == http.MethodPost:
 		return s.writeManager(c, ref.Named(c.parameter(managerKinds[ref.Kind].idParameter)), "create")
+	case c.method == http.MethodGet && s.isAssumedConfig(ref):
+		return encode(object{"name": ref.String()}), nil
 	case r == nil:
 		return nil, failure(http.StatusNotFound, "notFound", "Resource 'projects/%s/%s' was not found", c.project, strings.Join(c.path, "/"))
 	case c.method == http.MethodGet:
@@ -248,7 +250,9 @@ func (w *write) resolveNames(keys linkKeys) {
 		if !w.oldLinks.all[ref] {
 			what := strings.TrimSuffix(string(ref.Kind), "s")
 			w.refuseUnless(ref.Project == w.ref.Project && ref.Region == w.ref.Region, "invalid %s name %q: it is in another project or location", what, text)
-			w.requireSettled(ref, badRequest("%s %q doesn't exist", what, text))
+			if !s.isAssumedConfig(ref) {
+				w.requireSettled(ref, badRequest("%s %q doesn't exist", what, text))
+			}
 		}
 		w.links.add(key, ref)
 		return s.numbered(ref).String()

@@ -93,8 +93,11 @@ func (l *look) isBogus(z *zone) bool {
 }
 
 // resolve asks the authoritative servers, from the internet or from inside a network.
-func (l *look) resolve(name string, from viewpoint) (a answer) {
-	for range maxAliasHops {
+func (l *look) resolve(name string, from viewpoint) answer { return l.resolveOn(name, from, answer{}) }
+
+// resolveOn goes on from the aliases that have led to name.
+func (l *look) resolveOn(name string, from viewpoint, a answer) answer {
+	for len(a.hops) < maxAliasHops {
 		var z *zone
 		if from != internet {
 			z = l.zoneFor(name, from)
@@ -120,10 +123,34 @@ func (l *look) resolve(name string, from viewpoint) (a answer) {
 		if len(targets) == 0 {
 			return l.addAddresses(a, z, node)
 		}
+		if len(targets) > 1 {
+			return l.resolveEach(mapSlice(targets, domainKey), l.ttl(alias), from, a)
+		}
 		name = domainKey(targets[0])
 		a.hops = append(a.hops, hop{name, l.ttl(alias)})
 	}
 	return a
+}
+
+// resolveEach follows each CNAME that a routing policy may give. If one leads nowhere, that is the answer, since some clients get it.
+func (l *look) resolveEach(targets []string, ttl time.Duration, from viewpoint, a answer) answer {
+	choice := hop{strings.Join(targets, " "), ttl}
+	if slices.Contains(a.hops, choice) {
+		return a // the aliases form a loop
+	}
+	a.hops = append(slices.Clip(a.hops), choice)
+	all := answer{hops: slices.Clone(a.hops)}
+	for _, target := range targets {
+		branch := l.resolveOn(target, from, answer{hops: slices.Clone(a.hops)})
+		addresses := l.addressesOf("", branch)
+		if len(addresses) == 0 {
+			return branch
+		}
+		all.hops, all.addresses = append(all.hops, branch.hops[len(a.hops):]...), append(all.addresses, addresses...)
+	}
+	slices.SortFunc(all.addresses, netip.Addr.Compare)
+	all.addresses = slices.Compact(all.addresses)
+	return all
 }
 
 func (l *look) ttl(set object) time.Duration {
@@ -154,17 +181,20 @@ func (l *look) negativeTTL(soa object) time.Duration {
 	return min(l.ttl(soa), time.Duration(minimum)*time.Second)
 }
 
+// policyParts are the keys that lead from a record set to the answers of its routing policy.
+var policyParts = words("routingPolicy wrr geo primaryBackup primaryTargets backupGeoTargets items healthCheckedTargets internalLoadBalancers")
+
 // recordData returns a set's data, with all that its routing policy may answer.
 func recordData(value any) (data []string) {
 	if list, ok := value.([]any); ok {
 		return slices.Concat(mapSlice(list, recordData)...)
 	}
 	o := asObject(value)
-	if !o.has("routingPolicy") && o.has("rrdatas") {
-		return o.texts("rrdatas")
-	}
-	for _, key := range o.keys() {
-		data = append(data, recordData(o[key])...)
+	data = slices.Concat(o.texts("rrdatas"), o.texts("externalEndpoints"))
+	for _, key := range policyParts {
+		if o.has(key) {
+			data = append(data, recordData(o[key])...)
+		}
 	}
 	if o.has("ipAddress") {
 		data = append(data, o.text("ipAddress"))

@@ -100,7 +100,7 @@ func (o *outside) readOutside(key string, value []byte) error {
 // saveOutside adds to a snapshot what its lists of resources do not say.
 func (s *Server) saveOutside(snapshot object) {
 	for of := range s.described {
-		isOutside := of.Kind == refs.CloudRunServices || lentKinds[of.Kind] && len(s.managed) > 0 && !s.managed[of.Project]
+		isOutside := of.Kind == refs.CloudRunServices || of.Kind == refs.CertificateIssuanceConfigs || lentKinds[of.Kind] && len(s.managed) > 0 && !s.managed[of.Project]
 		if isOutside && s.size(of) == 0 {
 			snapshot[of.String()] = []any{}
 		}

@@ -121,8 +121,10 @@ func certificates() shape[lbplan.Certificates] {
 		field("mode", choice(lbplan.MapMode, lbplan.ComputeMode, lbplan.ListMode), func(s *S) *lbplan.CertificateMode { return &s.Mode },
 			"A Certificate Manager map, Compute certificates on the proxy, or a list of Certificate Manager certificates on the proxy."),
 		field("map", text, func(s *S) *string { return &s.Map }, "The certificate map's name."),
-		field("authorization", choice(lbplan.DNSAuthorization, lbplan.LoadBalancerAuthorization),
+		field("authorization", choice(lbplan.DNSAuthorization, lbplan.PerProjectDNSAuthorization, lbplan.LoadBalancerAuthorization),
 			func(s *S) *lbplan.Authorization { return &s.Authorization }, "How control of a domain is proved."),
+		field("issuanceConfig", clearable(text), func(s *S) *string { return &s.IssuanceConfig },
+			"The issuance config of the private authority that managed certificates come from, or null for public ones."),
 		field("existing", list(text), func(s *S) *[]string { return &s.Existing }, "References to certificates that are used and never changed."),
 		field("selfManaged", list(selfManaged()), func(s *S) *[]lbplan.SelfManaged { return &s.SelfManaged }, "Certificates to upload."),
 	}}.shape()
@@ -196,6 +198,7 @@ func zone() shape[dnszone.Zone] {
 	dnssec := choiceWith(map[bool]dnszone.DNSSEC{true: dnszone.On, false: dnszone.Off}, dnszone.Off, dnszone.On, dnszone.Transfer)
 	return object[S]{title: "Zone", keys: []key[S]{
 		field("name", text, func(s *S) *string { return &s.Name }, "The managed zone's name."),
+		field("project", text, func(s *S) *string { return &s.Project }, "The ID of the project that holds the zone, if that is not the spec's."),
 		field("dnsName", text, func(s *S) *string { return &s.DNSName }, "The zone's domain."),
 		field("description", emptyClears(text), func(s *S) *string { return &s.Description }, "The zone's description."),
 		field("dnssec", dnssec, func(s *S) *dnszone.DNSSEC { return &s.DNSSEC }, "The signing state. A zone is unsigned only under the hazard dnssec-off."),
@@ -215,6 +218,7 @@ func record() shape[dnszone.Record] {
 		field("type", text, func(s *S) *string { return &s.Type }, "The record type, such as A, MX or TXT."),
 		field("ttl", ttl(), func(s *S) *int { return &s.TTL }, "In seconds. A new set gets 300 by default."),
 		field("rrdatas", list(text), func(s *S) *[]string { return &s.Data }, "One item for each record. An empty list removes the set."),
+		field("routingPolicy", routingPolicy(), func(s *S) **dnszone.RoutingPolicy { return &s.RoutingPolicy }, "In place of rrdatas, as in the Cloud DNS API."),
 		ignored[S]("kind"), ignored[S]("signatureRrdatas"),
 	}}.shape()
 }

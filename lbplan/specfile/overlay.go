@@ -59,7 +59,7 @@ func (d *decoder) overlayList(earlier, later value) *yaml.Node {
 		i, stated := index[id]
 		if !stated || id.name == "" {
 			if regional[id.name] && id.qualifier == "" {
-				d.fail(value{path: report.Element(later.path, len(items)), line: item.Line}, "several items have this name; say which by its region")
+				d.fail(value{path: report.Element(later.path, len(items)), line: item.Line}, "several items have this name; say which by its %s", placeKey(later.path))
 			}
 			items = append(items, item)
 			continue
@@ -82,11 +82,11 @@ func identities(path string, lists ...*yaml.Node) (identify func(*yaml.Node) ide
 			return identity{hostname.Fold(textAt(item, "name")), strings.ToUpper(textAt(item, "type"))}
 		}, nil
 	}
-	regional = map[string]bool{}
+	regional, place := map[string]bool{}, placeKey(path)
 	for _, list := range lists {
 		regions := map[string]string{}
 		for _, item := range list.Content {
-			name, region := textAt(item, "name"), textAt(item, "region")
+			name, region := textAt(item, "name"), textAt(item, place)
 			if other, seen := regions[name]; seen && other != region {
 				regional[name] = true
 			}
@@ -96,10 +96,18 @@ func identities(path string, lists ...*yaml.Node) (identify func(*yaml.Node) ide
 	return func(item *yaml.Node) identity {
 		id := identity{name: textAt(item, "name")}
 		if regional[id.name] {
-			id.qualifier = textAt(item, "region")
+			id.qualifier = textAt(item, place)
 		}
 		return id
 	}, regional
+}
+
+// placeKey returns the key that tells two items of one name apart. For zones, the project stands in for a region.
+func placeKey(path string) string {
+	if path == "zones" {
+		return "project"
+	}
+	return "region"
 }
 
 func hasNames(list *yaml.Node) bool {

@@ -64,8 +64,9 @@ type planner struct {
 	// replacedBy gives the new names that must be served before a dropped one goes.
 	replacedBy map[string][]string
 
-	kept           map[refs.Ref]bool   // certificates and authorizations that stay
-	authorizations map[string]refs.Ref // by domain
+	kept           map[refs.Ref]bool     // certificates and authorizations that stay
+	authorizations map[string][]refs.Ref // the live ones, by domain
+	private        map[string]refs.Ref   // see indexPrivate
 
 	attachments map[*certificate][]*schedule.Step // the writes that put a certificate to use
 	entryWrites map[string][]*schedule.Step       // the writes that give a name its entry
@@ -112,7 +113,7 @@ func Drop(draft *converge.Draft) Result {
 func (p *planner) plan() {
 	known := p.ProblemCount()
 	mode, certMap := p.chooseMode()
-	if p.ProblemCount() > known {
+	if p.checkIssuer(mode); p.ProblemCount() > known {
 		return
 	}
 	p.mode, p.Final = mode, map[string]*certificate{}
@@ -136,6 +137,7 @@ func (p *planner) plan() {
 		p.After = p.World.SourceOf(p.Proxy)
 	}
 	p.discardUnkept()
+	p.noteKeptIssuers()
 }
 
 func (p *planner) finish() Result {

@@ -68,13 +68,15 @@ func (p *planner) isWithdrawn(c *certificate) bool {
 		return stated.SelfManaged != nil
 	case !c.Managed:
 		return stated.Existing != nil && p.Spec.Domains == nil
-	case c.State != certset.Pending || !p.World.IsOurs(c.Ref) || c.Ref.Kind != refs.Certificates:
+	case p.hasWrongIssuer(c), p.World.IsOurs(c.Ref) && p.hasWrongAuthorization(c):
+		return true
+	case c.State != certset.Pending || !p.World.IsOurs(c.Ref) || c.Ref.Kind != refs.Certificates || !p.World.IssuanceConfigOf(c).IsZero():
 		return false
 	case p.World.NeedsTraffic(c):
 		// It is not issued yet, and one with DNS authorization is asked for, or would avoid a gap.
 		gapInSwitch := p.switching && slices.ContainsFunc(c.Names, p.Before.Serves)
 		gapInTakeOver := stated.Authorization == "" && slices.ContainsFunc(c.Names, p.isServedElsewhere)
-		return stated.Authorization == intent.ByDNS || gapInSwitch || gapInTakeOver
+		return stated.Authorization.IsByDNS() || gapInSwitch || gapInTakeOver
 	}
 	return stated.Authorization == intent.ByLoadBalancer && !slices.ContainsFunc(c.Names, certset.IsWildcard)
 }

@@ -1,7 +1,6 @@
 package certificates
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -13,12 +12,6 @@ import (
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
-)
-
-// The longest names that a DNS authorization takes, globally and in a region.
-const (
-	maxFixedDomain      = 237
-	maxPerProjectDomain = 220
 )
 
 // authorizationFor returns how the names of a new certificate prove control.
@@ -41,9 +34,18 @@ func (p *planner) authorizationFor(names []string) intent.Authorization {
 
 // request creates a managed certificate under a name that a rerun derives again.
 func (p *planner) request(c *certificate) {
-	authorization := p.authorizationFor(c.Names)
-	p.checkRequest(c, authorization)
-	c.Ref = p.derivedRef(c, authorization)
+	config := p.issuerFor(c.Names)
+	byDNS := false
+	if config.IsZero() {
+		authorization := p.authorizationFor(c.Names)
+		p.checkRequest(c, authorization)
+		byDNS = authorization != intent.ByLoadBalancer
+	}
+	domains := lists.Distinct(lists.Map(c.Names, certset.Base))
+	c.Ref = p.derivedRef(c, methodOf(config, byDNS))
+	if byDNS && p.World.IsLive(c.Ref) && p.hasWrongAuthorization(p.World.Certificate(c.Ref)) {
+		c.Ref = p.derivedRef(c, methodBy(lists.Map(domains, func(domain string) refs.Ref { r, _ := p.chooseAuthorization(domain); return r })))
+	}
 	if p.World.Exists(c.Ref) && len(lists.OnlyIn(c.Names, p.World.Certificate(c.Ref).Names)) == 0 {
 		c.State = p.World.Certificate(c.Ref).State
 		p.SetCertificate(c)
@@ -52,11 +54,11 @@ func (p *planner) request(c *certificate) {
 	c.Created = p.World.Live.ObservedAt
 	p.SetCertificate(c)
 	var authorizations []refs.Ref
-	if authorization == intent.ByDNS {
-		authorizations = lists.Map(lists.Distinct(lists.Map(c.Names, certset.Base)), p.authorize)
+	if byDNS {
+		authorizations = lists.Map(domains, p.authorize)
 	}
-	s := p.insert(c, view.NewManagedCertificate(c.Ref.Kind, c.Names, authorizations), p.whyRequested(c))
-	if authorization == intent.ByDNS {
+	s := p.insert(c, view.NewManagedCertificate(c.Ref.Kind, c.Names, authorizations, config), p.whyRequested(c))
+	if byDNS {
 		// A lookup before the CNAME exists would be cached as a miss, and delay issuance.
 		s.Require(schedule.Validatable{Certificate: c.Ref})
 	}
@@ -84,28 +86,45 @@ func (p *planner) whyRequested(c *certificate) string {
 		return "It replaces, once, a certificate that has failed or cannot renew."
 	case p.switching:
 		return "The name needs a certificate for mode: " + string(p.mode) + "."
+	case slices.ContainsFunc(p.Before.Offers(c.Names[0]), p.hasWrongIssuer):
+		return "It replaces a certificate from another authority than the spec says."
+	case slices.ContainsFunc(p.Before.Offers(c.Names[0]), p.hasWrongAuthorization):
+		return "It replaces a certificate whose DNS authorization cannot stay."
 	case len(p.Before.ByHost[c.Names[0]]) > 0:
 		return "It replaces a certificate that cannot stay, such as one that also has a name which is no longer wanted."
 	}
 	return "The name has no certificate of its own yet."
 }
 
-func (p *planner) derivedRef(c *certificate, authorization intent.Authorization) refs.Ref {
+// methodOf spells how a certificate is issued, which is a part of its derived name.
+func methodOf(config refs.Ref, byDNS bool) string {
+	switch {
+	case !config.IsZero():
+		return "private " + config.Name
+	case byDNS:
+		return string(intent.ByDNS)
+	}
+	return string(intent.ByLoadBalancer)
+}
+
+// methodBy is like methodOf, where a certificate with other authorizations has taken the name which that gives.
+func methodBy(authorizations []refs.Ref) string {
+	return strings.Join(slices.Sorted(slices.Values(lists.Map(authorizations, func(r refs.Ref) string { return r.Name }))), " ")
+}
+
+func (p *planner) derivedRef(c *certificate, method string) refs.Ref {
 	suffix := ""
 	if c.Retry {
 		suffix = naming.RetrySuffix
 	}
-	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + string(authorization) + " " + p.scope()
+	identity := strings.Join(slices.Sorted(slices.Values(c.Names)), " ") + " " + method + " " + p.scope()
 	return p.LB.Scoped(p.kind(), naming.Derive(p.Spec.Name+"-"+c.Names[0], identity, suffix))
 }
 
 // hasDerivedName reports whether the spec would ask for a certificate under this name, as for one that has lost its mark.
 func (p *planner) hasDerivedName(c *certificate) bool {
-	authorization := intent.ByDNS
-	if p.World.NeedsTraffic(c) {
-		authorization = intent.ByLoadBalancer
-	}
-	return c.Managed && len(c.Names) > 0 && p.derivedRef(c, authorization) == c.Ref
+	methods := []string{methodOf(p.World.IssuanceConfigOf(c), !p.World.NeedsTraffic(c)), methodBy(p.World.AuthorizationsOf(c))}
+	return c.Managed && len(c.Names) > 0 && slices.ContainsFunc(methods, func(method string) bool { return p.derivedRef(c, method) == c.Ref })
 }
 
 func (p *planner) insert(c *certificate, content view.Certificate, reason string) *schedule.Step {
@@ -113,29 +132,4 @@ func (p *planner) insert(c *certificate, content view.Certificate, reason string
 		content.SetScope(scope)
 	}
 	return p.Insert(c.Ref, content, reason).ShowSubject(subjectOf(c))
-}
-
-// authorize returns a domain's authorization. A project can have only one
-// of a type, so one that exists is used, whoever made it.
-func (p *planner) authorize(domain string) refs.Ref {
-	place := p.LB.Scoped(refs.DNSAuthorizations, "")
-	if p.authorizations == nil {
-		p.authorizations = map[string]refs.Ref{}
-		for _, r := range p.World.OfKind(refs.DNSAuthorizations) {
-			if name := view.Authorization(p.World.Raw(r)).Domain(); r.Collection() == place {
-				p.authorizations[name] = cmp.Or(p.authorizations[name], r)
-			}
-		}
-	}
-	r, found := p.authorizations[domain]
-	if found {
-		return r
-	}
-	if len(domain) > maxFixedDomain || len(domain) > maxPerProjectDomain && !place.IsGlobal() {
-		p.Problem(p.Spec.DomainPath(domain), "it is too long for a DNS authorization, which takes %d characters, or %d in a region", maxFixedDomain, maxPerProjectDomain)
-	}
-	r = place.Named(naming.Derive(p.Spec.Name+"-"+domain, domain, ""))
-	p.authorizations[domain] = r
-	p.Insert(r, view.NewAuthorization(domain), "It gives the CNAME that proves control of the name.").ShowSubject(domain)
-	return r
 }

@@ -82,7 +82,7 @@ type budget struct {
 
 // quotaOf returns the quota that a creation has yet to be counted against, or nil.
 func (b budget) quotaOf(creation *schedule.Write) *world.Quota {
-	k, isKnown := keyOf(b.Live, creation.Resource, creation.Body)
+	k, isKnown := keyOf(b.World, creation.Resource, creation.Body)
 	if !isKnown || b.spent[creation] {
 		return nil
 	}

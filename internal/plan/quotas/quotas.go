@@ -56,13 +56,13 @@ var metricsByScheme = map[kindAndScheme][]string{
 
 // A key is what resources that count against one quota have in common.
 type key struct {
-	kind           refs.Kind
-	region, metric string
+	kind                    refs.Kind
+	project, region, metric string
 }
 
 // keyOf returns the quota that a resource counts against, if its limit is known.
-func keyOf(live *world.Live, r refs.Ref, content body.Object) (k key, isKnown bool) {
-	k = key{kind: r.Kind, region: r.Region}
+func keyOf(w *world.World, r refs.Ref, content body.Object) (k key, isKnown bool) {
+	k = key{kind: r.Kind, project: r.Project, region: r.Region}
 	if published, hasDefault := defaults[r.Kind]; hasDefault {
 		if k.metric = published.metric; r.Kind == refs.Certificates && !view.Certificate(content).IsManaged() {
 			k.metric = "SELF_MANAGED_CERTIFICATES"
@@ -78,7 +78,7 @@ func keyOf(live *world.Live, r refs.Ref, content body.Object) (k key, isKnown bo
 		metrics = []string{"INTERNAL_ADDRESSES"}
 	}
 	for _, k.metric = range metrics {
-		if _, isKnown = live.Quota(k.metric, k.region); isKnown {
+		if _, isKnown = w.Quota(k.project, k.metric, k.region); isKnown {
 			break
 		}
 	}
@@ -87,14 +87,14 @@ func keyOf(live *world.Live, r refs.Ref, content body.Object) (k key, isKnown bo
 
 // quotaFor returns the limit and the usage before any step.
 func quotaFor(w *world.World, k key) (q world.Quota, wasRead bool) {
-	if q, wasRead = w.Live.Quota(k.metric, k.region); !wasRead {
+	if q, wasRead = w.Quota(k.project, k.metric, k.region); !wasRead {
 		if q.Metric, q.Limit = k.metric, defaults[k.kind].global; k.region != "" {
 			q.Limit = defaults[k.kind].regional
 		}
 	}
 	if k.kind.Service() != refs.Compute {
 		q.Usage = len(lists.Filter(w.OfKind(k.kind), func(r refs.Ref) bool {
-			other, _ := keyOf(w.Live, r, w.Live.Resources[r])
+			other, _ := keyOf(w, r, w.Live.Resources[r])
 			return other == k
 		}))
 	}
@@ -113,11 +113,11 @@ func Fit(d *converge.Draft, zones []*world.ChangedZone) {
 	for _, s := range d.Steps.All() {
 		switch {
 		case s.Does(schedule.Insert):
-			if k, isKnown := keyOf(live, s.Write.Resource, s.Write.Body); isKnown {
+			if k, isKnown := keyOf(d.World, s.Write.Resource, s.Write.Body); isKnown {
 				keys, creations[k] = append(keys, k), append(creations[k], s)
 			}
 		case s.Does(schedule.Delete) && d.World.IsLive(s.Write.Resource):
-			k, _ := keyOf(live, s.Write.Resource, live.Resources[s.Write.Resource])
+			k, _ := keyOf(d.World, s.Write.Resource, live.Resources[s.Write.Resource])
 			deletions[k] = append(deletions[k], s)
 		}
 	}
@@ -147,7 +147,7 @@ func fit(d *converge.Draft, k key, creations, deletions []*schedule.Step) {
 	case peak <= q.Limit:
 	case wasRead:
 		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d %s, %d are in use, and the plan needs %d at its peak. The run would stop there, with traffic unharmed. "+
-			"Delete what is unused, or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=%s first.", q.Metric, q.Limit, scope, q.Usage, peak, d.Spec.Project)
+			"Delete what is unused, or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=%s first.", q.Metric, q.Limit, scope, q.Usage, peak, k.project)
 	default:
 		d.As(report.NoQuota).Warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, noun, q.Limit)
 	}
@@ -158,11 +158,11 @@ func warnOfRecordSets(d *converge.Draft, z *world.ChangedZone) {
 	for _, change := range z.Changes {
 		sets += len(change.Add) - len(change.Delete)
 	}
-	switch q, wasRead := d.World.Live.Quota("rrsetsPerManagedZone", ""); {
+	switch q, wasRead := d.World.Quota(z.Ref.Project, "rrsetsPerManagedZone", ""); {
 	case sets <= len(z.Sets):
 	case wasRead && sets > q.Limit:
-		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Ref.Name, sets)
+		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Name, sets)
 	case !wasRead && sets > defaultRecordSets:
-		d.As(report.NoQuota).Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Ref.Name, sets, defaultRecordSets)
+		d.As(report.NoQuota).Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Name, sets, defaultRecordSets)
 	}
 }

@@ -25,14 +25,14 @@ func (l setLimit) count(s dnszone.RecordSet) int {
 
 // in returns the limit for a zone, and what to do about a set that is past it.
 func (l setLimit) in(d *converge.Draft, z *world.ChangedZone) (limit int, wayOut string) {
-	if q, wasRead := d.World.Live.Quota(l.metric, ""); wasRead && z.Ref.Project == d.Spec.Project {
+	if q, wasRead := d.World.Quota(z.Ref.Project, l.metric, ""); wasRead {
 		return q.Limit, "Use fewer, or have the quota raised"
 	}
 	limit = l.published
 	for _, s := range z.Sets {
 		limit = max(limit, l.count(s)) // a larger live set shows that the quota is higher
 	}
-	return limit, "This project's own quota was not read, which takes dns.projects.get in the spec's project. Use fewer, or create the set by other means"
+	return limit, "This project's own quota was not read, which takes dns.projects.get in " + z.Ref.Project + ". Use fewer, or create the set by other means"
 }
 
 // refuseLargeSets refuses what would fail together with all else in its request.

@@ -33,7 +33,7 @@ func readOldSets(live *world.Live, zones world.Zones) oldSets {
 			if !world.DecidesAddress(set.RecordSet) {
 				continue
 			}
-			for _, target := range lists.Map(set.Data, hostname.Fold) {
+			for _, target := range lists.Map(set.Values(), hostname.Fold) {
 				if ip := view.ParseIP(target); ip.IsValid() {
 					target = ip.String()
 				}
@@ -85,7 +85,7 @@ func (p *planner) untilResolved(path []owner) (left time.Duration) {
 	for _, o := range path {
 		earlier := lists.Filter(p.old.byName[o.name], func(set world.OldSet) bool { return world.DecidesAddress(set.RecordSet) })
 		left = max(left, leftOf(lists.Filter(earlier, func(set world.OldSet) bool {
-			return !p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Data, view.ParseIP)}).OnlyHere()
+			return !p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Values(), view.ParseIP)}).OnlyHere()
 		})))
 		if len(earlier) == 0 {
 			added := p.World.Live.RecordsChanged(o.zone.Ref)(o.name, "A", "AAAA", "CNAME", "ALIAS")

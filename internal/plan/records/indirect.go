@@ -34,7 +34,7 @@ func (p *planner) tieListed(z *world.ChangedZone, steps []*schedule.Step) {
 		return found
 	}
 	for _, name := range p.Names {
-		if p.destination(z.Index, name).Away() && p.destination(z.After(), name).OnlyHere() {
+		if p.sendsClientsHere(z, name) {
 			for _, s := range movers(z.Index.Path(name)) {
 				p.tiePoint(z.Zone, name, s)
 			}
@@ -42,13 +42,21 @@ func (p *planner) tieListed(z *world.ChangedZone, steps []*schedule.Step) {
 	}
 	// A wildcard among the domains serves names that the spec gives only a record.
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		comesHere := hasAddress(z.After(), name) && !p.destination(z.After(), name).Elsewhere()
-		if wildcard := certset.Wildcard(name); p.wanted[wildcard] && !p.wanted[name] && comesHere && p.destination(z.Index, name).Away() {
+		comesHere := hasAddress(z.After(), name) && !p.destination(z.After(), name).Elsewhere() && p.destination(z.Index, name).Away() || p.sendsClientsHere(z, name)
+		if wildcard := certset.Wildcard(name); p.wanted[wildcard] && !p.wanted[name] && comesHere {
 			for _, s := range movers([]string{name}) {
 				p.awaitTakeOver(s, wildcard, name)
 			}
 		}
 	}
+}
+
+// sendsClientsHere reports whether a name's new records bring some of its clients here from elsewhere.
+// Under a routing policy a new weight can do that, with the addresses as they were.
+func (p *planner) sendsClientsHere(z *world.ChangedZone, name string) bool {
+	was, now := z.Index.Resolve(name), z.After().Resolve(name)
+	from := p.addresses.Destination(was)
+	return p.addresses.Destination(now).Here && (from.Away() || from.Elsewhere() && (was.Routed || now.Routed))
 }
 
 // tieAliases looks after the names whose CNAMEs lead to a domain that is taken over, in any of the spec's zones.

@@ -155,7 +155,7 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 		}
 	}
 	for _, set := range lists.Filter(change.Delete, world.IsAddressSet) {
-		for _, ip := range lists.Map(set.Data, view.ParseIP) {
+		for _, ip := range lists.Map(set.Values(), view.ParseIP) {
 			p.movedOff[ip] = append(p.movedOff[ip], s)
 		}
 	}

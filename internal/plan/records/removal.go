@@ -61,7 +61,7 @@ func (p *planner) findRemovedDomains() {
 func (p *planner) keepAliasTargets() {
 	for _, z := range p.Zones.All {
 		for _, record := range z.Spec.Records {
-			for _, target := range lists.Map(record.Data, hostname.Fold) {
+			for _, target := range lists.Map(slices.Concat(record.Data, record.RoutingPolicy.Values()), hostname.Fold) {
 				if removed := p.removed[target]; removed != nil && strings.EqualFold(record.Type, "CNAME") {
 					removed.Addresses = false
 					for _, holder := range append(p.Zones.ForAddress(target), z) {

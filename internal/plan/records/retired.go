@@ -134,8 +134,10 @@ func (p *planner) zonesRuleOut(name string, ip netip.Addr, records zoneRecords) 
 			if slices.Contains(answer.Addresses, ip) || len(others) > 0 || answer.Outside == queue[0] {
 				return false
 			}
-			if answer.Outside != "" && !seen[answer.Outside] {
-				seen[answer.Outside], queue = true, append(queue, answer.Outside)
+			for _, next := range append(answer.AlsoOutside, answer.Outside) {
+				if next != "" && !seen[next] {
+					seen[next], queue = true, append(queue, next)
+				}
 			}
 		}
 	}

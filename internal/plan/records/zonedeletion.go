@@ -23,7 +23,7 @@ func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
 	// A private zone that is half empty would hide the answers that its networks get next.
 	if len(view.Zone(d.World.Raw(r)).Networks()) > 0 && len(z.OwnSets()) > 0 {
 		unbinding := d.Patch(r, view.NoNetworksPatch(), "Its networks must stop seeing it before it loses its records.")
-		unused = []*schedule.Step{unbinding.ShowAction("unbind zone from networks").Follow(unused...)}
+		unused = []*schedule.Step{unbinding.ShowAction("unbind zone from networks").ShowSubject(z.Name).Follow(unused...)}
 		bindSuccessors(d, z, others, unbinding)
 	}
 	var emptied []*schedule.Step
@@ -31,7 +31,7 @@ func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
 		change := dnszone.Change{Domain: hostname.Fold(set.Name), Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
 		emptied = append(emptied, addChange(d, r, "delete records", change).Follow(unused...))
 	}
-	d.Delete(r, "The spec no longer has it.").Follow(emptied...)
+	d.Delete(r, "The spec no longer has it.").ShowSubject(z.Name).Follow(emptied...)
 }
 
 func isWithin(name string, z *world.Zone) bool {
@@ -107,7 +107,7 @@ func leadsInto(set dnszone.RecordSet, old *world.Zone, others world.Zones) bool 
 	if !world.IsAliasSet(set) {
 		return set.Type == "NS" && hostname.Fold(set.Name) == old.Origin
 	}
-	names := lists.Map(set.Data, hostname.Fold)
+	names := lists.Map(set.Values(), hostname.Fold)
 	for i := 0; i < len(names); i++ {
 		if isWithin(names[i], old) {
 			return true

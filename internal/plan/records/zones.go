@@ -24,9 +24,9 @@ func PlanZones(d *converge.Draft) world.Zones {
 	zones := d.World.Zones(d.LB, d.Spec.Zones)
 	for _, z := range zones.All {
 		for i, record := range z.Spec.Records {
-			if z.AnsweredBy != "" && len(record.Data) > 0 {
+			if z.AnsweredBy != "" && (len(record.Data) > 0 || record.RoutingPolicy != nil) {
 				d.Problem(report.Element(z.Path+".records", i),
-					"%s is a %s zone, which serves no records of its own; put this one where the zone gets its answers", z.Ref.Name, z.AnsweredBy)
+					"%s is a %s zone, which serves no records of its own; put this one where the zone gets its answers", z.Name, z.AnsweredBy)
 			}
 		}
 	}
@@ -34,13 +34,14 @@ func PlanZones(d *converge.Draft) world.Zones {
 }
 
 func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []string) {
-	r := d.LB.Scoped(refs.ManagedZones, spec.Name)
+	r := d.World.ZoneRef(spec)
+	name := d.World.ZoneName(r)
 	d.Locate(r, path)
 	live := d.World.Live.Resources[r]
 	cleared = slices.Concat(cleared, d.ZoneResets(r, path, spec, cleared))
 	text, _ := naming.CutMark(spec.Description)
 	if live == nil {
-		spec.Description = d.Mark().Describe(text)
+		spec.Description = d.World.MarkFor(r).Describe(text)
 	} else if text != "" || slices.Contains(cleared, view.DescriptionField) {
 		spec.Description = view.Resource(live).Mark().Describe(text)
 	}
@@ -52,14 +53,14 @@ func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []s
 	case live == nil:
 		createZone(d, r, change.Body, spec)
 	case change.Body != nil:
-		d.Write(r, schedule.Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), converge.AsSpecSays)
+		d.Write(r, schedule.Update, change.Body, kinds.Of(refs.ManagedZones).Writable(change.Body), converge.AsSpecSays).ShowSubject(name)
 	}
 	if change.Signs {
-		d.Note("Once the zone %s is signed, a plan shows the DS record for its parent to publish.", r.Name)
+		d.Note("Once the zone %s is signed, a plan shows the DS record for its parent to publish.", name)
 	}
 	for _, key := range d.World.Live.Collections[r.Children(refs.DNSKeys)] {
 		if ds, ok := dnszone.DS(key); ok && !change.Unsigns {
-			d.Note("The parent of the signed zone %s must publish: %s DS %s", r.Name, view.Zone(live).DNSName(), ds)
+			d.Note("The parent of the signed zone %s must publish: %s DS %s", name, view.Zone(live).DNSName(), ds)
 		}
 	}
 }

@@ -1,0 +1,88 @@
+package acceptance
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+)
+
+// weighted lists a record that gives each value its weight. The pairs are such as "90 192.0.2.1".
+func weighted(name, recordType string, pairs ...string) string {
+	var items []string
+	for _, pair := range pairs {
+		weight, value, _ := strings.Cut(pair, " ")
+		items = append(items, fmt.Sprintf("{weight: %s, rrdatas: [%s]}", weight, value))
+	}
+	return fmt.Sprintf("{name: %s, type: %s, routingPolicy: {wrr: {items: [%s]}}}", name, recordType, strings.Join(items, ", "))
+}
+
+func zoneListing(records ...string) string {
+	return "zones: [{name: example, records: [" + strings.Join(records, ", ") + "]}]\n"
+}
+
+func (w *world) address() string { return textAt(w.state()["global/addresses"][0], "address") }
+
+func TestEveryKindOfRoutingPolicy(t *testing.T) {
+	inProject(t, func(w *world) {
+		const text = `zones:
+  - name: org
+    dnsName: example.org
+    records:
+      - {name: w, type: AAAA, routingPolicy: {wrr: {items: [{weight: %s, rrdatas: ["2001:DB8::01"]}, {weight: 0, rrdatas: ["2001:db8::2"]}]}}}
+      - {name: g, type: CNAME, routingPolicy: {geo: {items: [{location: us-east1, rrdatas: [W]}, {location: europe-west1, rrdatas: [cdn.example.net]}]}}}
+      - name: p
+        type: A
+        routingPolicy:
+          healthCheck: projects/acme/global/healthChecks/outside
+          primaryBackup:
+            primaryTargets: {externalEndpoints: [192.0.2.1]}
+            backupGeoTargets: {enableFencing: true, items: [{location: us-east1, rrdatas: [192.0.2.2]}]}
+            trickleTraffic: 0.1
+`
+		// The first reply is lost, so the run has to know its policies again among the server's boilerplate.
+		w.sim.Inject(gcpsim.Fault{Kind: gcpsim.LostReply, Method: "POST", Path: regexp.MustCompile(`/changes`)})
+		w.apply(fmt.Sprintf(text, "1"))
+		w.wantText(w.dump("managedZones/org/rrsets"), "dns#rRSetRoutingPolicyWrrPolicyWrrPolicyItem", `"w.example.org."`)
+		w.wantText(w.plan(w.spec(fmt.Sprintf(text, "2.5"))).String(), `weight 2.5: 2001:db8::1; weight 0: 2001:db8::2`)
+		w.wantWrites(w.apply(fmt.Sprintf(text, "2.5")), `"additions".*"weight":2.5.*"deletions".*"weight":1`)
+		w.wantText(parseError(fmt.Sprintf(text, "-1")), `zones\[0\].records\[0\].routingPolicy.wrr.items\[0\].weight`)
+	})
+}
+
+func TestWeightedTakeOverWaitsUntilTheNameIsServed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone)
+		share := zoneListing(weighted("blog", "A", "90 198.51.100.7", "10 "+w.address()))
+		w.wantText(fmt.Sprint(w.plan(w.spec(www+share)).Hazards()), "drops-domain blog.example.com")
+
+		spec := w.spec("domains: [www.example.com, blog.example.com]\n" + share)
+		live := w.observe(spec)
+		hasty := must(lbplan.New(spec, live))
+		hasty.Steps[slices.IndexFunc(hasty.Steps, func(s lbplan.Step) bool { return s.Action == "change records" })].After = nil
+		if _, ok := errors.AsType[*lbplan.Violation](lbplan.Verify(hasty, live)); !ok {
+			w.Fatalf("Verify lets a share of the clients come before the certificate")
+		}
+		w.applySpec(spec)
+		w.apply("domains: [www.example.com, blog.example.com]\n"+zoneListing(weighted("blog", "A", "1 "+w.address())), lbplan.OverwritesRecord)
+		w.wantServed("https://blog.example.com/")
+	})
+}
+
+func TestEveryAliasOfARoutingPolicyCounts(t *testing.T) {
+	inProject(t, func(w *world) {
+		const domains = "domains: [www.example.com, a.example.com]\n"
+		w.apply(domains + cloudRun + zoneListing(weighted("a", "CNAME", "1 www")))
+		// The target that is at fault is neither listed nor sorted first.
+		w.wantText(fmt.Sprint(w.plan(w.spec(domains+zoneListing(weighted("blog", "CNAME", "9 cdn.example.net", "1 www")))).Hazards()), "drops-domain blog.example.com")
+		plan := w.plan(w.spec(domains + zoneListing(weighted("a", "CNAME", "9 www", "1 wwww"))))
+		if w.run(plan, lbplan.Outage); len(w.sim.Outages()) != 1 {
+			w.Fatalf("the simulator saw %+v", w.sim.Outages())
+		}
+	})
+}
