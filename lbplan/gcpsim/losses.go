@@ -81,9 +81,9 @@ func (p passage) authorities(host string) []string {
 	return []string{p.authority(host), p.withPort(host)}
 }
 
-func (e exposure) equal(other exposure) bool {
+func (e exposure) equal(other exposure, host string) bool {
 	return maps.EqualFunc(e.backends, other.backends, slices.Equal) && slices.EqualFunc(e.passages, other.passages, func(a, b passage) bool {
-		return a.rule == b.rule && a.proxy == b.proxy && a.urlMap == b.urlMap && slices.Equal(a.policies, b.policies)
+		return a.isAlike(b, host)
 	})
 }
 
@@ -98,8 +98,8 @@ func (e exposure) covers(at door, request routes.Request) (all []cover) {
 
 // compare records what each class of request has lost since the watch last looked.
 func (w *watch) compare(l *look, passages []passage, h *harm) {
-	before, now := w.exposure, l.exposureOf(w.host, passages)
-	if w.exposure = now; len(before.passages) == 0 || before.equal(now) {
+	before, now := w.exposure, l.exposureOf(w.host, withoutAlike(w.host, passages))
+	if w.exposure = now; len(before.passages) == 0 || before.equal(now, w.host) {
 		return
 	}
 	var asked []passage

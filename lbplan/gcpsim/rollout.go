@@ -25,6 +25,7 @@ type version struct {
 	backends         map[string]refs.Ref
 	redirects        bool
 	samplesByMatcher map[string][]routes.Request
+	routesByMatcher  map[string]string
 }
 
 type dataPlane struct {
