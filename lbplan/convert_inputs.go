@@ -30,6 +30,7 @@ func (s *Spec) internal() *intent.Spec {
 		SSLPolicy: s.SSLPolicy, HTTPSProxy: s.HTTPSProxy, HTTPProxy: s.HTTPProxy,
 		Frontends: convert(s.Frontends, func(f Frontend) intent.FrontendSpec { return intent.FrontendSpec(f) }),
 		URLMap:    s.URLMap, HTTPURLMap: s.HTTPURLMap, BackendServices: s.BackendServices, BackendBuckets: s.BackendBuckets, HealthChecks: s.HealthChecks,
+		Hosts:                 convert(s.Hosts, func(h Host) intent.HostSpec { return intent.HostSpec(h) }),
 		NetworkEndpointGroups: convert(s.NetworkEndpointGroups, func(g EndpointGroup) intent.EndpointGroupSpec { return intent.EndpointGroupSpec(g) }),
 		Clear:                 s.Clear,
 	}

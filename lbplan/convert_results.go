@@ -18,7 +18,7 @@ func toPlan(r *plan.Result) *Plan {
 	return &Plan{
 		Steps:   lists.Map(r.Steps, toStep),
 		Notes:   convert(r.Notes, toNote),
-		Publish: toOwnerRecords(r.Publish), Reads: toReads(r.Reads), Relies: r.Relies,
+		Publish: toOwnerRecords(r.Publish), Reads: toReads(r.Reads), Relies: r.Relies, Share: (*Share)(r.Share),
 	}
 }
 

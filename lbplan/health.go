@@ -11,14 +11,14 @@ import (
 // The answer goes in [State.Down]. A plan has such a read only if it counts on the service being down.
 const Health refs.Kind = reads.Health
 
-// checkStillDown refuses a plan that skips a trial for a service that has recovered since.
+// checkStillDown refuses a plan that skips a trial or a warm-up for a service that has recovered since.
 func checkStillDown(plan *Plan, live *State) error {
 	for _, read := range plan.Reads {
 		service := read.Collection
 		if service.Kind = refs.BackendServices; read.Collection.Kind == Health && !slices.Contains(live.Down, service) {
 			return &Violation{
 				Guarantee: RequestRouted, Name: service.Short(),
-				Detail: service.Short() + " could go down: it is no longer seen to be down, and the plan does not try its new health check first.",
+				Detail: service.Short() + " could go down: it is no longer seen to be down, and the plan skips the waits that protect its requests.",
 			}
 		}
 	}

@@ -1,9 +1,12 @@
 package lbplan
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -19,6 +22,9 @@ type History struct {
 	Since map[refs.Ref]time.Time `json:"since,omitempty"`
 	// Writes says when the last operation on a Compute resource ended. For one that still runs, it is ReadAt.
 	Writes map[refs.Ref]time.Time `json:"writes,omitempty"`
+	// Writers says the same for each writer of a URL map, where some writes concern only the spec that made them.
+	// Those are under a signature of the spec's name, and all others under "".
+	Writers map[refs.Ref]map[string]time.Time `json:"writers,omitempty"`
 	// Zones holds the changes of each managed zone, newest first.
 	Zones map[refs.Ref][]ZoneChange `json:"zones,omitempty"`
 }
@@ -28,6 +34,36 @@ type ZoneChange struct {
 	At      time.Time           `json:"at"` // when it started; for one that is still pending, the history's ReadAt
 	Deleted []dnszone.RecordSet `json:"deleted,omitempty"`
 	Added   []dnszone.RecordSet `json:"added,omitempty"`
+}
+
+// For returns the record without the writes to a URL map that concern only other specs than a plan's.
+func (h *History) For(plan *Plan) History {
+	switch {
+	case plan == nil:
+		return *h
+	case plan.Share != nil:
+		return h.concerning(plan.Share.Owners)
+	}
+	return h.concerning([]string{plan.Name})
+}
+
+func (h *History) concerning(owners []string) History {
+	if len(h.Writers) == 0 {
+		return *h
+	}
+	own := *h
+	own.Writes = map[refs.Ref]time.Time{}
+	maps.Copy(own.Writes, h.Writes)
+	for urlMap, bySignature := range h.Writers {
+		times := []time.Time{bySignature[""]}
+		for _, owner := range owners {
+			times = append(times, bySignature[naming.Signature(owner)])
+		}
+		if own.Writes[urlMap] = slices.MaxFunc(times, time.Time.Compare); own.Writes[urlMap].IsZero() {
+			delete(own.Writes, urlMap)
+		}
+	}
+	return own
 }
 
 func (h *History) internal() world.History {

@@ -30,6 +30,8 @@ type Plan struct {
 	Relies map[refs.Ref]string `json:"relies,omitempty"`
 	// Origins holds how the plan found each resource of which it writes only some fields.
 	Origins map[refs.Ref]Origin `json:"origins,omitempty"`
+	// Share is the part of the load balancer's URL map that the plan is about. Without one, that is all of it.
+	Share *Share `json:"share,omitempty"`
 
 	// secret is a function so that no way of printing a plan can reach a value.
 	secret func(placeholder string) (string, bool)
@@ -84,6 +86,7 @@ type Write struct {
 	Resource refs.Ref `json:"resource"`
 	Method   Method   `json:"method"`
 	// Body is the request's JSON, less the fingerprint, which is read when the step runs.
+	// So are other owners' parts of a URL map: see [Share].
 	Body map[string]any `json:"body,omitempty"`
 	// Edit takes the place of the Body of a Patch whose request depends on the course of the run.
 	Edit *ListEdit `json:"edit,omitempty"`

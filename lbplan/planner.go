@@ -41,7 +41,9 @@ func (s *Spec) Validate() error {
 // run plans, and returns only a plan that has been verified and sealed.
 func run(planner func(*intent.Spec, *world.Live) (*plan.Result, error), spec *Spec, live *State) (*Plan, error) {
 	live = cmp.Or(live, &State{})
-	result, err := planner(spec.internal(), live.internal())
+	in, observed := spec.internal(), live.internal()
+	observed.History = new(live.History.concerning(in.Names())).internal()
+	result, err := planner(in, observed)
 	if err != nil {
 		return nil, toSpecError(err)
 	}

@@ -38,7 +38,9 @@ type Spec struct {
 	// A backend in it is a bare name or any full spelling.
 	URLMap *computepb.UrlMap
 	// HTTPURLMap gives the HTTP proxy routes of its own.
-	HTTPURLMap            *computepb.UrlMap
+	HTTPURLMap *computepb.UrlMap
+	// Hosts are the spec's own part of the URL map, which may be someone else's.
+	Hosts                 []Host
 	BackendServices       []*computepb.BackendService
 	BackendBuckets        []*computepb.BackendBucket
 	NetworkEndpointGroups []EndpointGroup
@@ -99,6 +101,12 @@ type Frontend struct {
 	HTTPSProxy   *computepb.TargetHttpsProxy
 	SSLPolicy    *computepb.SslPolicy
 	SSLPolicyRef string
+}
+
+// Host is some host names, and the routes for their requests. It is stated whole.
+type Host struct {
+	Names   []string
+	Matcher *computepb.PathMatcher // it needs no name
 }
 
 // EndpointGroup is a serverless, internet or Private Service Connect group.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -120,12 +121,16 @@ func (s *State) Get(r refs.Ref) map[string]any {
 }
 
 // Decode fills one of Google's messages, such as a computepb.UrlMap, from a resource.
+// It leaves out a URL map's warm-up routes, which are safelb's own business.
 func (s *State) Decode(r refs.Ref, into proto.Message) error {
 	if s == nil || s.resources[r] == nil {
 		return fmt.Errorf("%s was not found", r)
 	}
 	if into == nil || !into.ProtoReflect().IsValid() {
 		return fmt.Errorf("there is no message to decode %s into", r)
+	}
+	if r.Kind == refs.URLMaps {
+		return body.ToMessage(view.URLMap(s.resources[r]).WithoutWarmUp(), into)
 	}
 	return body.ToMessage(s.resources[r], into)
 }

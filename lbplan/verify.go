@@ -79,12 +79,15 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 		Project: plan.Project,
 		Steps:   make([]promise.Step, len(plan.Steps)),
 		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
-		Now: live.ObservedAt, Past: pastOf(plan, &live.History), Resources: live.resources, Collections: live.collections,
+		Now: live.ObservedAt, Past: pastOf(plan, live.History.For(plan)), Down: live.Down, Resources: live.resources, Collections: live.collections,
 		WasRead: coveredByReads(plan.Reads, observed), Resolve: observed.Resolve,
 		Placeholder: func(value string) (refs.Ref, bool) {
 			r, _, ok := ParsePlaceholder(value)
 			return r, ok
 		},
+	}
+	if share := plan.Share; share != nil {
+		in.Share = promise.Share{URLMap: share.URLMap, Owners: share.Owners, OnlyHosts: share.OnlyHosts}
 	}
 	indexes := make(map[StepID]int, len(plan.Steps))
 	for i := range plan.Steps {
@@ -113,7 +116,7 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 }
 
 // pastOf leaves out the writes to other load balancers, which must not hold this one up.
-func pastOf(plan *Plan, history *History) promise.Past {
+func pastOf(plan *Plan, history History) promise.Past {
 	past := promise.Past{ReadAt: history.ReadAt, Writes: map[refs.Ref]time.Time{}, Gone: map[refs.Ref][]promise.GoneSet{}}
 	include := func(r refs.Ref) {
 		if at, isListed := history.Writes[r]; isListed {

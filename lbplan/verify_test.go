@@ -20,7 +20,7 @@ const verifiedSite = `{
 		{"name": "old", "subjectAlternativeNames": ["www.example.com"]},
 		{"name": "new", "subjectAlternativeNames": ["www.example.com"]}],
 	"projects/acme/global/urlMaps": [{"name": "shop", "defaultService": "web"}],
-	"projects/acme/global/backendServices": [{"name": "web", "edgeSecurityPolicy": "edge"}]
+	"projects/acme/global/backendServices": [{"name": "web", "edgeSecurityPolicy": "edge", "backends": [{"group": "projects/acme/zones/europe-west1-b/instanceGroups/web"}]}]
 }`
 
 func verifiedState() *lbplan.State {
@@ -89,6 +89,15 @@ func TestVerifyReadsEachKindOfStep(t *testing.T) {
 				t.Errorf("got %v, want guarantee %d", err, c.want)
 			}
 		})
+	}
+}
+
+func TestVerifyLetsAColdBackendTakeOverFromOneThatIsDown(t *testing.T) {
+	plan := &lbplan.Plan{Steps: []lbplan.Step{{Write: verifiedWrite(lbplan.Update, refs.URLMaps, "shop", map[string]any{"defaultService": "cold"})}}}
+	live := verifiedState()
+	live.Down = []refs.Ref{{Project: "acme", Kind: refs.BackendServices, Name: "web"}}
+	if err := lbplan.Verify(plan, live); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -109,13 +109,20 @@ func checkLog(t *testing.T, want expectation, log []gcpsim.Request) {
 				hold = seconds
 				continue
 			}
-			i := slices.IndexFunc(rest, func(r gcpsim.Request) bool { return regexp.MustCompile(item.(string)).MatchString(line(r)) })
+			i := slices.IndexFunc(rest, func(r gcpsim.Request) bool { return matchesAhead(item.(string), line(r)) })
 			if i < 0 || rest[i].At-at < hold {
 				t.Fatalf("no write matches %q in its place, %v s after the one before", item, hold)
 			}
 			at, hold, rest = rest[i].At, 0, rest[i+1:]
 		}
 	}
+}
+
+// matchesAhead takes a pattern that may end in lookaheads, which package regexp lacks.
+func matchesAhead(pattern, text string) bool {
+	parts := strings.Split(pattern, "(?=")
+	head := regexp.MustCompile(parts[0]).FindStringIndex(text)
+	return head != nil && !slices.ContainsFunc(parts[1:], func(ahead string) bool { return !regexp.MustCompile("^(" + ahead).MatchString(text[head[1]:]) })
 }
 
 func checkState(t *testing.T, want expectation, state map[string][]object) {

@@ -187,9 +187,26 @@ func (l *changeLog) addOperations(history *lbplan.History, scope refs.Ref) {
 			ended = history.ReadAt
 		}
 		if history.ReadAt.Sub(ended) < operationsKept {
-			history.Writes[target] = later(history.Writes[target], ended)
+			addWrite(history, target, signatureOf(operation), ended)
 		}
 	}
+}
+
+// addWrite tells a resource's writers apart from its first signed write on.
+func addWrite(history *lbplan.History, target refs.Ref, signature string, ended time.Time) {
+	if signature != "" && history.Writers[target] == nil {
+		if history.Writers == nil {
+			history.Writers = map[refs.Ref]map[string]time.Time{}
+		}
+		history.Writers[target] = map[string]time.Time{}
+		if unsigned, isListed := history.Writes[target]; isListed {
+			history.Writers[target][""] = unsigned
+		}
+	}
+	if bySignature := history.Writers[target]; bySignature != nil {
+		bySignature[signature] = later(bySignature[signature], ended)
+	}
+	history.Writes[target] = later(history.Writes[target], ended)
 }
 
 func (l *changeLog) addChanges(history *lbplan.History, zone refs.Ref) {

@@ -26,7 +26,7 @@ func (c *Client) CheckUnchanged(ctx context.Context, plan *lbplan.Plan) error {
 	}
 	locations := map[refs.Ref]bool{}
 	for collection, inCollection := range writes {
-		group.Go(func() error { return c.checkResources(ctx, inCollection, readByName[collection]) })
+		group.Go(func() error { return c.checkResources(ctx, plan, inCollection, readByName[collection]) })
 		if location := locationOf(collection); collection.Kind.Service() == refs.CertificateManager && !locations[location] {
 			locations[location] = true
 			group.Go(func() error { return c.awaitEarlier(ctx, location) })
@@ -76,7 +76,7 @@ func firstTouches(plan *lbplan.Plan) (map[refs.Ref][]*lbplan.Write, map[refs.Ref
 }
 
 // checkResources takes writes to one collection. One that was read by name may not be listable.
-func (c *Client) checkResources(ctx context.Context, writes []*lbplan.Write, byName bool) (err error) {
+func (c *Client) checkResources(ctx context.Context, plan *lbplan.Plan, writes []*lbplan.Write, byName bool) (err error) {
 	resources := make([]refs.Ref, len(writes))
 	for i, w := range writes {
 		resources[i] = w.Resource
@@ -88,7 +88,20 @@ func (c *Client) checkResources(ctx context.Context, writes []*lbplan.Write, byN
 		found, err = c.getAll(ctx, resources)
 	}
 	for i := 0; i < len(writes) && err == nil; i++ {
-		err = checkExpected(writes[i], writes[i].Expect, found[i])
+		r := writes[i].Resource
+		if err = checkExpected(writes[i], writes[i].Expect, plan.Share.Of(r, found[i])); err == nil && plan.Share != nil && r == plan.Share.URLMap {
+			err = checkAllClaims(plan, found[i])
+		}
+	}
+	return err
+}
+
+// checkAllClaims is like checkClaims, for each write of a plan to its URL map.
+func checkAllClaims(plan *lbplan.Plan, live body.Object) (err error) {
+	for i := 0; i < len(plan.Steps) && err == nil; i++ {
+		if w := plan.Steps[i].Write; w != nil && w.Resource == plan.Share.URLMap {
+			err = checkClaims(plan.Share, w.Body, live)
+		}
 	}
 	return err
 }

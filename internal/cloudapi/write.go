@@ -5,8 +5,6 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/google/uuid"
-
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/lbplan"
@@ -16,9 +14,10 @@ import (
 // WriteOrder is one write of a plan, with what the steps before and after it add.
 type WriteOrder struct {
 	Write  *lbplan.Write
-	Body   body.Object // with its secrets
-	Expect string      // the digest of what the write must find
-	Issued []refs.Ref  // the awaited certificates, in the order in which they were seen issued
+	Body   body.Object   // with its secrets
+	Expect string        // the digest of what the write must find
+	Issued []refs.Ref    // the awaited certificates, in the order in which they were seen issued
+	Share  *lbplan.Share // the plan's
 
 	NeedsDigest   bool // a later step writes the same resource
 	NeedsResource bool // a later step takes a value from it
@@ -40,6 +39,7 @@ func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
 		body: order.Body, digest: order.Expect, issued: order.Issued,
 	}
+	w.narrowTo(order.Share)
 	isReadBack := w.Method != lbplan.Delete && (order.NeedsDigest || order.NeedsResource)
 	if err := w.do(); err != nil || !isReadBack {
 		return WriteOutcome{Err: err, Unsure: w.unsure, Digest: changedByOthers}
@@ -63,6 +63,9 @@ type write struct {
 	body   body.Object
 	digest string
 	issued []refs.Ref
+	// With a share, Write, before and after hold only that part of the URL map, and whole holds all of it as last read.
+	share *lbplan.Share
+	whole body.Object
 
 	before   body.Object
 	after    body.Object // if it came to light on the way
@@ -74,7 +77,12 @@ type write struct {
 }
 
 // do applies the write exactly once.
-func (w *write) do() error { return w.client.retry(w.Starting, w.Resource, w.attempt) }
+func (w *write) do() error {
+	if w.share != nil {
+		return w.client.retry(w.Starting, w.Resource, w.takeTurn)
+	}
+	return w.client.retry(w.Starting, w.Resource, w.attempt)
+}
 
 func (w *write) attempt() error {
 	if w.unsure && w.operations != nil {
@@ -124,6 +132,9 @@ func (w *write) check() (done bool, err error) {
 	if err := checkExpected(w.Write, w.digest, live); err != nil {
 		return false, err
 	}
+	if w.share != nil {
+		return false, checkClaims(w.share, w.Body, w.whole)
+	}
 	if w.Edit != nil {
 		settled := *w.Write // the plan's own stays as it is
 		settled.Body = w.Edit.Patch(w.Resource, live, w.issued)
@@ -152,12 +163,18 @@ func (w *write) get() (body.Object, error) {
 	if w.reads != nil {
 		return w.reads.ask(w.Resource)
 	}
-	return w.client.Get(w.Running, w.Resource)
+	live, err := w.client.Get(w.Running, w.Resource)
+	if err != nil || w.share == nil {
+		return live, err
+	}
+	return w.ownPart(live), nil
 }
 
 func (w *write) request() *request {
 	r := &request{method: w.Method, target: w.Resource}
-	if w.Method != lbplan.Delete {
+	if w.share != nil {
+		r.body = w.share.Apply(w.whole, w.body)
+	} else if w.Method != lbplan.Delete {
 		r.body = maps.Clone(w.body)
 	}
 	for path := range kinds.Of(w.Resource.Kind).Secrets {
@@ -168,7 +185,7 @@ func (w *write) request() *request {
 	}
 	// Global setLabels takes no request ID.
 	if r.service() == refs.Compute && (w.Method != lbplan.SetLabels || !w.Resource.IsGlobal()) {
-		r.id = uuid.NewString()
+		r.id = w.requestID(r.body)
 	}
 	return r
 }

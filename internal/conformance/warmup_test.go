@@ -26,7 +26,7 @@ const (
 func (p *project) warmingMap(rule, service string) *computepb.UrlMap {
 	p.Helper()
 	text := `{'defaultUrlRedirect': {'hostRedirect': 'safelb.invalid'},
-		'hostRules': [{'hosts': ['warm.safelb.invalid'], 'pathMatcher': 'safelb-warm'}],
+		'hostRules': [{'hosts': ['shop.warm.safelb.invalid'], 'pathMatcher': 'safelb-warm'}],
 		'pathMatchers': [{'name': 'safelb-warm', 'defaultUrlRedirect': {'hostRedirect': 'safelb.invalid'}, ` + fmt.Sprintf(rule, service) + `}]}`
 	urlMap := &computepb.UrlMap{}
 	p.check(protojson.Unmarshal([]byte(strings.ReplaceAll(text, "'", `"`)), urlMap))
@@ -146,8 +146,8 @@ func TestTheWarmUpRouteIsTakenAndHidesItsBackend(t *testing.T) {
 				urlMap := p.warmingMap(rule, service)
 				// Google runs a map's tests before it takes the map.
 				urlMap.Tests = []*computepb.UrlMapTest{
-					{Host: new("warm.safelb.invalid"), Path: new("/safelb-warm-x"), Service: &service},
-					{Host: new("warm.safelb.invalid"), Path: new("/admin"), ExpectedOutputUrl: new("http://safelb.invalid/admin"), ExpectedRedirectResponseCode: new(int32(301))},
+					{Host: new("shop.warm.safelb.invalid"), Path: new("/safelb-warm-x"), Service: &service},
+					{Host: new("shop.warm.safelb.invalid"), Path: new("/admin"), ExpectedOutputUrl: new("http://safelb.invalid/admin"), ExpectedRedirectResponseCode: new(int32(301))},
 				}
 				p.check(p.createURLMap(urlMap))
 			})

@@ -29,7 +29,7 @@ func (d *Draft) Resolved(from *intent.Resource) body.Object {
 			target, err := d.LookUp(spelling, reference.Kinds...)
 			if links[key] = target.Link(); err != nil {
 				links[key] = spelling
-				d.Problem(pathOfValue(from.Stated, from.Path, reference.Path, spelling), "%v", err)
+				d.Problem(from.At(pathOfValue(from.Stated, "", reference.Path, spelling)), "%v", err)
 			}
 		}
 		return links[key]
@@ -46,7 +46,7 @@ func pathOfValue(v any, at, path, value string) string {
 		}
 	case body.Object:
 		key, rest, _ := strings.Cut(path, ".")
-		return pathOfValue(v[key], at+"."+key, rest, value)
+		return pathOfValue(v[key], report.Field(at, key), rest, value)
 	case []any:
 		for i := range v {
 			if found := pathOfValue(v[i], report.Element(at, i), path, value); found != "" {

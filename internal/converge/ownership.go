@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
@@ -46,6 +47,16 @@ func (d *Draft) RequireChangeable(r refs.Ref) {
 		d.As(report.NotOwned).Problem(d.paths[r],
 			"the %s %s must change, and something else made it: to allow that, set adopt: true, or list %s under adopt", noun, r.Name, r)
 	}
+}
+
+// changesOnlyOwnHosts reports whether a write is to the spec's hosts in a URL map, which need no adoption.
+func (d *Draft) changesOnlyOwnHosts(r refs.Ref, before, after body.Object) bool {
+	if r.Kind != refs.URLMaps {
+		return false
+	}
+	own := d.Spec.OwnHosts()
+	hasHosts := d.Spec.Hosts != nil || own.Of(before).HasEntries()
+	return hasHosts && body.Equal(body.Object(own.Others(before)), body.Object(own.Others(after)))
 }
 
 // PathOf returns where the spec speaks of a resource, or "".

@@ -28,7 +28,9 @@ func (d *Draft) Write(r refs.Ref, method schedule.Method, request, result body.O
 	case schedule.Delete:
 		verb = "delete"
 	default:
-		d.RequireChangeable(r)
+		if !d.changesOnlyOwnHosts(r, before, result) {
+			d.RequireChangeable(r)
+		}
 		w.Changes = fieldChanges(r.Kind, before, result)
 	}
 	if live := d.World.Live.Resources[r]; live != nil {

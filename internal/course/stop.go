@@ -19,12 +19,13 @@ type Set = map[lbplan.StepID]bool
 // Switch returns the steps after which only spreading and clean-up are left:
 // each that is neither, and all that those follow. A wait that was bypassed only guards clean-up.
 func Switch(steps []lbplan.Step, bypassed Set) Set {
-	goal, delayed := Set{}, Set{}
+	goal, delayed, followed := Set{}, Set{}, followedIn(steps)
 	for i := range steps {
 		s := &steps[i]
 		followsWait := slices.ContainsFunc(earlier(s), func(id lbplan.StepID) bool { return delayed[id] })
 		delayed[s.ID] = followsWait || s.Wait != nil && !isJoin(s)
-		if !bypassed[s.ID] && !isSpreading(s) && !isCleanUp(s, followsWait) {
+		onlyConfirms := s.Wait != nil && s.Wait.Until == lbplan.Healthy && !followed[s.ID]
+		if !bypassed[s.ID] && !onlyConfirms && !isSpreading(s) && !isCleanUp(s, followsWait) {
 			goal[s.ID] = true
 		}
 	}
@@ -36,12 +37,7 @@ func Switch(steps []lbplan.Step, bypassed Set) Set {
 // ages says how long ago the parts of the load balancer were last written, before this plan.
 func Spread(steps []lbplan.Step, bypassed Set, ages map[refs.Ref]time.Duration) (extended []lbplan.Step, goal Set) {
 	goal = Switch(steps, bypassed)
-	followed, spreading := Set{}, map[time.Duration][]lbplan.StepID{}
-	for i := range steps {
-		for _, id := range earlier(&steps[i]) {
-			followed[id] = true
-		}
-	}
+	followed, spreading := followedIn(steps), map[time.Duration][]lbplan.StepID{}
 	for i := range steps {
 		s := &steps[i]
 		if delay := spreadTime(s.Write); delay > 0 && goal[s.ID] {
@@ -73,6 +69,17 @@ func Spread(steps []lbplan.Step, bypassed Set, ages map[refs.Ref]time.Duration) 
 		await("spread earlier changes", left, nil)
 	}
 	return extended, withEarlier(extended, goal)
+}
+
+// followedIn returns the steps that another one follows.
+func followedIn(steps []lbplan.Step) Set {
+	followed := Set{}
+	for i := range steps {
+		for _, id := range earlier(&steps[i]) {
+			followed[id] = true
+		}
+	}
+	return followed
 }
 
 // isSpreading reports whether a step is a wait that time alone will end.

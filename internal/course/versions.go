@@ -65,7 +65,7 @@ func versionsOf(plan *lbplan.Plan, writes []*lbplan.Write, live *lbplan.State) v
 		if w.Method == lbplan.Insert || w.Method == lbplan.Update {
 			current = version{}
 		}
-		current.content = after(w, current.content)
+		current.content = plan.Share.Of(r, after(w, current.content))
 		v.list = append(v.list, current)
 	}
 	return v

@@ -132,6 +132,7 @@ func (c *comparison) compareBehindEntrances() {
 		c.compareFront(h)
 	}
 	c.compareRequests()
+	c.compareOthersHosts()
 	c.compareLastingRedirects()
 	c.compareRenewals()
 	c.compareBackends()

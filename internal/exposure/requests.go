@@ -202,7 +202,7 @@ func (c *comparison) compareOwners(r rerouting, class class, flag func(hazard.Ha
 		if owner == "" || owner == c.Before.Owner || router == nil || r.from.typ != r.to.typ {
 			continue
 		}
-		for _, host := range lists.Filter(class.hosts, func(host string) bool { return r.isListed[host] && host != anyHost }) {
+		for _, host := range lists.Filter(class.hosts, func(host string) bool { return r.isListed[host] && host != anyHost && !c.isOwnHost(r, host) }) {
 			if !slices.Contains(lists.Map(router.Backends(world.ProbeName(host)), view.ParseLink), backend) && r.from.https == r.to.https && class.after.RedirectCode == 0 {
 				flag(hazard.New(hazard.DropsDomain, host, "%s leads to %s, which belongs to the spec %q, and would no longer. Keep its host rule in the URL map.", host, backend.Short(), owner))
 			}

@@ -89,7 +89,7 @@ func message[M proto.Message](im *importer, r refs.Ref, into M, spared ...string
 	k := kinds.Of(r.Kind)
 	var o body.Object
 	if r.Kind == refs.URLMaps {
-		o = im.World.URLMap(r).WithoutWarmUp().WithoutServerDefaults()
+		o = im.World.URLMap(r).Base().WithoutServerDefaults()
 	} else {
 		o = k.Essence(im.World.Config(r), spared...)
 	}

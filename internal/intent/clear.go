@@ -86,10 +86,13 @@ func elementName(e body.Object) string {
 }
 
 // clear applies one path of Spec.Clear.
-func (in reader) clear(path string) error {
+func (in reader) clear(spec *Spec, path string) error {
 	key, selector, rest := cutPath(path)
 	if selector == "" && in.clearWhole(path) {
 		return nil
+	}
+	if key == HostsKey {
+		return clearInHosts(spec.Hosts, path)
 	}
 	if key == "zones" {
 		i, err := pick(in.Zones, selector, func(z dnszone.Zone) string { return z.Name })
@@ -123,6 +126,8 @@ func (in reader) clearWhole(path string) bool {
 		in.Domains = []string{}
 	case path == "frontends" && len(in.Frontends) == 0:
 		in.Frontends = []*Frontend{}
+	case path == HostsKey && (in.Hosts == nil || len(in.Hosts.Stated) == 0):
+		in.readHosts([]HostSpec{})
 	case path == "zones" && len(in.Zones) == 0:
 		in.Zones = []dnszone.Zone{}
 	case path == "certificates.issuanceConfig" && c.IssuanceConfig == "":

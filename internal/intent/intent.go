@@ -25,6 +25,11 @@ type Intent struct {
 	SSLPolicy, HTTPSProxy, HTTPProxy, URLMap, HTTPURLMap *Resource
 	ClearsSSLPolicy                                      bool
 
+	// Hosts is a URL map with only the rules and matchers of the spec's hosts. It is nil if the key is left out.
+	Hosts *Resource
+	// CopiedHosts are the rules and matchers in the spec's URL map that bear a mark, and so are not part of it.
+	CopiedHosts view.URLMap
+
 	Frontends  []*Frontend               // nil keeps the live ones; empty removes them
 	Listed     map[refs.Kind][]*Resource // has a key for each top-level list that is stated
 	ZoneClears map[int][]string          // the settings to clear, by index in Zones
@@ -102,7 +107,7 @@ func (f *Frontend) slots() []slot {
 // Resources returns every resource that the spec states.
 func (in *Intent) Resources() []*Resource {
 	held := func(s slot) *Resource { return *s.resource }
-	all := lists.Map(in.slots(), held)
+	all := append(lists.Map(in.slots(), held), in.Hosts)
 	for _, kind := range listedKinds {
 		all = append(all, in.Listed[kind]...)
 	}
@@ -164,7 +169,7 @@ func (in *Intent) RemovesFrontends() bool { return in.Frontends != nil && len(in
 
 // StatesOnlyZones reports whether the spec has zones, and says nothing of a load balancer.
 func (in *Intent) StatesOnlyZones() bool {
-	statesBack := in.Type != "" || in.URLMap != nil || len(in.Listed) > 0
+	statesBack := in.Type != "" || in.URLMap != nil || in.Hosts != nil || len(in.Listed) > 0
 	return in.Zones != nil && !statesBack && !in.ManagesCertificates() && !in.StatesFront()
 }
 

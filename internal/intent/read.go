@@ -37,14 +37,16 @@ func Read(spec *Spec, problems *report.Report) *Intent {
 	readList(in, refs.HealthChecks, spec.HealthChecks)
 	in.readEndpointGroups(spec.NetworkEndpointGroups)
 	in.readFrontends(spec.Frontends)
+	in.readHosts(spec.Hosts)
 	in.readDomains()
 	in.readUploads()
 	in.checkDomains()
 	for _, path := range spec.Clear {
-		if err := in.clear(path); err != nil {
+		if err := in.clear(spec, path); err != nil {
 			in.Problem(path, "cannot be cleared: %v", err)
 		}
 	}
+	in.setAsideMarked()
 	in.readKeep()
 	in.shareRepeatedAddresses()
 	in.shareRepeatedProxies()

@@ -17,6 +17,7 @@ type Spec struct {
 	Frontends  []FrontendSpec
 
 	URLMap, HTTPURLMap    *computepb.UrlMap
+	Hosts                 []HostSpec
 	BackendServices       []*computepb.BackendService
 	BackendBuckets        []*computepb.BackendBucket
 	NetworkEndpointGroups []EndpointGroupSpec

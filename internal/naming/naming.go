@@ -46,6 +46,9 @@ func IsDerivedFrom(name, stem string) bool {
 	return hasStem && len(hash) == HashLength && strings.Trim(hash, "0123456789abcdef") == ""
 }
 
+// Signature stands for a spec's name where there is no room for that.
+func Signature(owner string) string { return body.Hash(owner)[:HashLength] }
+
 // Shorten returns at most the first n bytes of a name.
 func Shorten(name string, n int) string { return name[:min(len(name), n)] }
 

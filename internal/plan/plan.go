@@ -48,6 +48,7 @@ type Result struct {
 	Shortcuts []reads.Read
 	// Relies holds the digests of the parts of the load balancer that the plan builds on and does not change.
 	Relies map[refs.Ref]string
+	Share  *Share
 }
 
 // decisions are what the phases have decided, for those that come after.
@@ -116,7 +117,7 @@ func Destroy(spec *intent.Spec, live *world.Live) (*Result, error) {
 			d.Discard(r)
 		}
 	}
-	schedule.Holds[schedule.Routed](d.Steps)
+	routing.Destroy(d)
 	decided.front = frontends.Destroy(d, decided.zones)
 	decided.certificates = certificates.Destroy(d, decided.front.HTTPS)
 	decided.records = planRemovalsAndRecords(d, decided, []string{})
@@ -224,15 +225,17 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 	d.RewriteMarks()
 	d.ClearStaleLabels()
 	result.Reads = lists.Distinct(append(result.Reads, reads.ForEvidence(d.World, d.LB, d.Spec, wanted.DNS, wanted.Resources)...))
-	for _, service := range decided.tried {
+	for _, service := range slices.Concat(decided.tried, decided.routes.Down) {
 		if slices.Contains(d.World.Live.Down, service) {
 			result.Reads = append(result.Reads, reads.OfHealth(service))
 		} else {
 			result.Shortcuts = append(result.Shortcuts, reads.OfHealth(service))
 		}
 	}
+	result.Shortcuts = append(result.Shortcuts, lists.Map(decided.routes.MayBeDown, reads.OfHealth)...)
 	result.Notes, result.Relies = d.Notes(), reliance(d, append(decided.front.Rules, decided.routes.URLMap))
 	result.Steps, err = d.Steps.Sorted()
+	narrowToShare(d, result)
 	return result, err
 }
 

@@ -32,6 +32,9 @@ type Input struct {
 	// DeletedZones holds the names of the zones whose loss is declared.
 	Outages, Drops, Weakenings, DeletedZones map[string]bool
 
+	Share Share
+	Down  []refs.Ref // the backend services that were seen to be down
+
 	Now         time.Time
 	Past        Past
 	Resources   map[refs.Ref]body.Object

@@ -102,7 +102,11 @@ func (t *traffic) check(r route) error {
 		}
 	}
 	for _, backend := range now.backends {
-		if err := t.checkReady(r, backend, before != nil && slices.Contains(before.backends, backend)); err != nil {
+		wasServing := before != nil && slices.Contains(before.backends, backend)
+		if !wasServing && t.takesOnlyFailing(backend, flows) {
+			continue
+		}
+		if err := t.checkReady(r, backend, wasServing); err != nil {
 			return err
 		}
 	}

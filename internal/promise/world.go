@@ -181,7 +181,7 @@ func (w *world) write(h *history, i int) error {
 	case Create:
 		next = version{object: stored(h.ref.Kind, step.Body, nil)}
 	case Replace:
-		next.object = stored(h.ref.Kind, step.Body, previous.object)
+		next.object = stored(h.ref.Kind, w.Share.sent(h.ref, step.Body, previous.object), previous.object)
 	case Merge:
 		next.object = body.Apply(previous.object, step.Body)
 	case Attach:

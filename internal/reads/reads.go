@@ -67,7 +67,7 @@ func (r reader) resources() []Read {
 		everywhere(kind)
 	}
 	mentioned, byNumber := r.mentions()
-	if len(r.spec.Listed[refs.BackendServices]) > 0 || r.spec.URLMap != nil || r.spec.HTTPURLMap != nil {
+	if len(r.spec.Listed[refs.BackendServices]) > 0 || r.spec.URLMap != nil || r.spec.HTTPURLMap != nil || r.spec.Hosts != nil {
 		everywhere(refs.InstanceGroups)
 	}
 	if slices.Contains(mentioned, refs.Subnetworks) || lbtype.NeedsProxySubnet(r.lb.Type) && r.mayAddRules() {

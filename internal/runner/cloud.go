@@ -49,9 +49,10 @@ type Contexts struct {
 // WriteOrder is one write of a plan, with what the steps before and after it add.
 type WriteOrder struct {
 	Write  *lbplan.Write
-	Body   body.Object // with its secrets
-	Expect string      // the digest of what the write must find
-	Issued []refs.Ref  // the awaited certificates, in the order in which they were seen issued
+	Body   body.Object   // with its secrets
+	Expect string        // the digest of what the write must find
+	Issued []refs.Ref    // the awaited certificates, in the order in which they were seen issued
+	Share  *lbplan.Share // the plan's
 
 	NeedsDigest   bool // a later step writes the same resource
 	NeedsResource bool // a later step takes a value from it

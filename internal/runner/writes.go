@@ -47,7 +47,7 @@ func (r *Run) startWrite(n *node, q *apiQueue) {
 	resource := n.Write.Resource
 	_, isSource := r.sources[resource]
 	order := WriteOrder{
-		Write: n.Write, Expect: cmp.Or(r.digests[resource], n.Write.Expect), Issued: r.issued,
+		Write: n.Write, Expect: cmp.Or(r.digests[resource], n.Write.Expect), Issued: r.issued, Share: r.plan.Share,
 		NeedsDigest: n.rewritten, NeedsResource: isSource,
 	}
 	r.spawn(func() func() {

@@ -57,7 +57,7 @@ func (m URLMap) WithHostsOf(other URLMap, matcherName string, hosts []string) UR
 	matchers := lists.Filter(m.matchers(), func(o body.Object) bool { return isUsed[body.String(o, NameField)] })
 	return body.Apply(m, body.Object{
 		"pathMatchers": body.List(append(matchers, matcher)),
-		"hostRules":    body.List(append(hostRules, body.Object{"hosts": body.List(hosts), "pathMatcher": name})),
+		"hostRules":    body.List(append(hostRules, newHostRule(hosts, name, ownerOf(matcher)))),
 	})
 }
 

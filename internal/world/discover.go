@@ -58,7 +58,15 @@ func (d discovery) anchors(kind refs.Kind, stated ...*intent.Resource) []refs.Re
 		// A map with the default name cannot be created again, so it is the one meant.
 		found = append(lists.Filter(d.Named(kind, d.spec.Name), d.isInStatedScope), found...)
 	}
+	if kind == refs.URLMaps {
+		found = append(lists.Filter(d.OfKind(kind), d.holdsOwnHosts), found...)
+	}
 	return lists.Distinct(found)
+}
+
+// holdsOwnHosts reports whether the spec has hosts, or a warm-up route, in someone else's URL map.
+func (d discovery) holdsOwnHosts(urlMap refs.Ref) bool {
+	return urlMap.Project == d.Project && !d.IsOurs(urlMap) && d.spec.OwnHosts().Of(d.Raw(urlMap)).HasEntries()
 }
 
 // placesOf returns the logical resources that the spec may mean by a name. More than one is a problem.

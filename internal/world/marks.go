@@ -22,6 +22,9 @@ func (w *World) markOf(o view.Resource) naming.Mark {
 	return mark
 }
 
+// Names returns the spec's name, and then its former ones.
+func (w *World) Names() []string { return append([]string{w.Owner}, w.formerly...) }
+
 // hasDefaultName reports whether a name is the spec's, now or formerly, with a suffix.
 func (w *World) hasDefaultName(name, suffix string) bool {
 	stem, hasSuffix := strings.CutSuffix(name, suffix)
@@ -30,7 +33,7 @@ func (w *World) hasDefaultName(name, suffix string) bool {
 
 // IsDefaultRedirect reports whether a URL map has a name that the spec gives its redirect to HTTPS.
 func (w *World) IsDefaultRedirect(urlMap refs.Ref) bool {
-	return w.hasDefaultName(urlMap.Name, "-redirect") || slices.ContainsFunc(append([]string{w.Owner}, w.formerly...), func(name string) bool {
+	return w.hasDefaultName(urlMap.Name, "-redirect") || slices.ContainsFunc(w.Names(), func(name string) bool {
 		return urlMap.Name == naming.Derive(name+"-redirect", "", "")
 	})
 }

@@ -48,7 +48,7 @@ func (c *Client) routeOf(ctx context.Context, plan *lbplan.Plan, s *settings) (r
 // agesOfParts returns how long ago the recently written parts of a plan's load balancer were written.
 // Where Google's record cannot be read, that may have been just now.
 func (c *Client) agesOfParts(ctx context.Context, plan *lbplan.Plan) map[refs.Ref]time.Duration {
-	history, ages := c.api.History(ctx, plan.Reads), map[refs.Ref]time.Duration{}
+	history, ages := new(c.api.History(ctx, plan.Reads)).For(plan), map[refs.Ref]time.Duration{}
 	for r := range plan.Relies {
 		_, isRecorded := history.Since[refs.Ref{Project: r.Project, Region: r.Region, Zone: r.Zone, Kind: refs.Operations}]
 		if at, isListed := history.Writes[r]; isListed {

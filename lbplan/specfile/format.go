@@ -51,6 +51,8 @@ func specObject() object[lbplan.Spec] {
 			"The addresses and their forwarding rules. Each frontend after the first names its parts."),
 		field("urlMap", urlMapShape(), func(s *S) **computepb.UrlMap { return &s.URLMap },
 			"The URL map. If it holds any routing, it is the whole routing table."),
+		field("hosts", list(host()), func(s *S) *[]lbplan.Host { return &s.Hosts },
+			"The spec's own hosts in the URL map, which may be someone else's. Each is a path matcher, with names."),
 		field("httpUrlMap", urlMapShape(), func(s *S) **computepb.UrlMap { return &s.HTTPURLMap }, "The HTTP proxy's own routes."),
 		field("backendServices", list(resource[*computepb.BackendService](refs.BackendServices)),
 			func(s *S) *[]*computepb.BackendService { return &s.BackendServices }, "The backend services."),
@@ -190,6 +192,18 @@ func endpointGroup() shape[lbplan.EndpointGroup] {
 	}
 	o.keys = append(o.keys, field("endpoints", list(typed[*computepb.NetworkEndpoint](within{kind: &kinds.Kind{}})),
 		func(s *S) *[]*computepb.NetworkEndpoint { return &s.Endpoints }, "The endpoints of an internet group."))
+	return o.shape()
+}
+
+// host has the keys of a path matcher, after the names that lead to it.
+func host() shape[lbplan.Host] {
+	type S = lbplan.Host
+	o := object[S]{title: "Host", fresh: func() S { return S{Matcher: &computepb.PathMatcher{}} }, keys: []key[S]{
+		field("names", list(text), func(s *S) *[]string { return &s.Names }, "The host names. Put a wildcard in quotes."),
+	}}
+	for _, k := range (within{kinds.Of(refs.URLMaps), "pathMatchers"}).message(new(computepb.PathMatcher).ProtoReflect()).keys {
+		o.keys = append(o.keys, embedded(k, func(s *S) *protoreflect.Message { return new(s.Matcher.ProtoReflect()) }))
+	}
 	return o.shape()
 }
 

@@ -18,7 +18,9 @@ import (
 )
 
 // check reports what package routes finds in the final map.
-func (p *planner) check(path string, message *computepb.UrlMap, stated view.URLMap) {
+// Of other owners' parts, it reports only what Google would refuse.
+func (p *planner) check(r refs.Ref, want view.URLMap, message *computepb.UrlMap, stated view.URLMap) {
+	path := p.PathOf(r)
 	findings := map[routes.Type]func() []routes.Finding{}
 	for _, t := range routes.Types() {
 		findings[t] = sync.OnceValue(func() []routes.Finding { return routes.Check(message, t) })
@@ -28,16 +30,28 @@ func (p *planner) check(path string, message *computepb.UrlMap, stated view.URLM
 			isSame := func(other routes.Finding) bool { return other.Code == f.Code && other.Path == f.Path }
 			f.Fix += "; " + lbtype.WhoCan(lists.Filter(routes.Types(), func(t routes.Type) bool { return !slices.ContainsFunc(findings[t](), isSame) }))
 		}
-		at, text := report.Field(path, f.Path), view.ShortLinks(f.Message+"; "+f.Fix)
+		at, isOwn := p.locate(r, want, f.Path)
+		text := view.ShortLinks(f.Message + "; " + f.Fix)
 		switch isOfStoredTest := strings.HasPrefix(f.Path, "tests") && !stated.HasTests(); {
+		case f.Severity == routes.Error && !isOwn:
+			p.Problem(path, "Google would refuse the map for its %s, which is another owner's: %s", f.Path, text)
 		case f.Severity == routes.Error && isOfStoredTest:
 			p.Problem(path+".tests", "the live map's %s: %s; or state the tests in the spec, or clear them with null", f.Path, text)
 		case f.Severity == routes.Error:
 			p.Problem(at, "%s", text)
-		case f.Code != routes.CodePriorityOrder: // which the normal form mends
+		case isOwn && f.Code != routes.CodePriorityOrder: // which the normal form mends
 			p.Warn("%s: %s", at, text)
 		}
 	}
+}
+
+// locate returns where the spec has a field of the final map, and false if it is another owner's.
+func (p *planner) locate(r refs.Ref, want view.URLMap, field string) (string, bool) {
+	if within, isOwn := p.Spec.OwnHosts().PathIn(want, field); isOwn && p.Spec.Hosts != nil && (p.isGuest(r) || view.HostsPath(within) != "") {
+		return p.Spec.Hosts.At(within), true
+	}
+	_, isOwn := view.Share{Owners: p.Spec.Names(), OnlyHosts: p.isGuest(r)}.PathIn(want, field)
+	return report.Field(p.PathOf(r), field), isOwn
 }
 
 // CheckBackends refuses the backends of a URL map that the load balancer cannot route to.

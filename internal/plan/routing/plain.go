@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
@@ -48,7 +46,7 @@ func (p *planner) statedPlain() view.URLMap {
 		return nil
 	}
 	table := live.RoutingAndActions()
-	if proto.Equal(routes.Normalize(p.URLMapMessage(table)), routes.Normalize(p.URLMapMessage(usual))) || !p.Resets(r, plainPath, table) {
+	if p.routeAlike(table, usual) || !p.Resets(r, plainPath, table) {
 		p.KeepsRest(r, usual)
 		return nil
 	}

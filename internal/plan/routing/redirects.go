@@ -90,14 +90,16 @@ func (p *planner) routeArrivalsEarly(want view.URLMap, message *computepb.UrlMap
 	live := p.World.URLMap(p.URLMap)
 	early := live
 	for _, matcher := range slices.Sorted(maps.Keys(byMatcher)) {
-		early = early.WithHostsOf(want, matcher, byMatcher[matcher])
+		if p.shareOf(p.URLMap).HasMatcher(want, matcher) { // another owner's is as it will be
+			early = early.WithHostsOf(want, matcher, byMatcher[matcher])
+		}
 	}
 	if p.firstError(early) != "" {
 		return // such as a stored test that fails, and then [CheckRedirects] names the way out
 	}
 	r.RoutedEarly, p.routedEarly = arriving, slices.Clone(ready)
 	if moved := p.compare(live, early, p.URLMapMessage(early)); !moved.Empty() {
-		s := p.Write(p.URLMap, schedule.Update, early, early, "A name needs its routes before it moves here, and a redirect to it must wait until it has.")
+		s := p.update(p.URLMap, early, "A name needs its routes before it moves here, and a redirect to it must wait until it has.")
 		s.Write.Routes = moved
 		p.routedEarly = append(p.routedEarly, s.Follow(ready...).ShowAction("route new names"))
 	}

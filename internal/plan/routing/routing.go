@@ -6,6 +6,8 @@
 // The last, once all is ready, moves the requests. Package routes checks the map, and works out
 // which requests move.
 //
+// Other specs may own hosts of the map. Each write changes only this spec's share of it.
+//
 // It provides the milestones Probed, RoutedEarly and Routed. It requires Warm, Ready, Working and
 // Protected of the backends phase, and Reachable of the records phase.
 package routing
@@ -42,6 +44,8 @@ type Result struct {
 	URLMap refs.Ref
 	// Warming are the backends that must be shown to work before the routes change.
 	Warming []refs.Ref
+	// Down are the services that the plan counts on being down. It would be shorter if those of MayBeDown were.
+	Down, MayBeDown []refs.Ref
 	// Moved says which requests move. It is nil if the routes stay.
 	Moved *routes.Difference
 	// Redirects are those that start.
@@ -93,15 +97,29 @@ func (p *planner) plan() {
 	p.Locate(from, "urlMap")
 	p.Locate(to, "urlMap")
 	statedPlain := p.statedPlain()
-	hasWork := stated != nil || statedPlain != nil || p.ReplacesAnything() || len(p.Warming) > 0 || w.URLMap(from).HasWarmUp()
-	if to.IsZero() || !hasWork {
+	hasWork := stated != nil || statedPlain != nil || p.ReplacesAnything() || len(p.Warming) > 0 || p.hasOwnPart(from)
+	resolved := view.URLMap(p.Resolved(stated))
+	if !hasWork || !p.checkPlace(from, to, resolved) || p.Refused() {
 		return
 	}
-	want, message, changes := p.wanted(from, to, p.WithOmitted(from, to, "urlMap", p.Resolved(stated)))
+	p.warnOfCopies(w.URLMap(from).Marked())
+	want, message, changes := p.wanted(from, to, p.WithOmitted(from, to, "urlMap", resolved))
 	if p.Refused() {
 		return
 	}
-	ready := p.prepareBackends(want)
+	if w.Exists(from) && (changes || from != to) {
+		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
+	}
+	cold := p.coldBackends(want)
+	var ready, confirmations []*schedule.Step
+	if p.Moved != nil && from == to && len(p.Trials) == 0 && p.isRescue(cold, *p.Moved) {
+		ready, confirmations = p.awaitRescuers(cold)
+	} else {
+		for _, backend := range cold {
+			p.warm(backend)
+		}
+	}
+	ready = append(ready, p.awaitProtection(want, cold, changes || from != to || p.hasOwnWarmUp(from))...)
 	plain := p.decidePlain(statedPlain)
 	standbys := p.unprobedStandbys(want)
 	p.writeWarmUp(from, slices.Concat(p.Warming, standbys))
@@ -111,13 +129,15 @@ func (p *planner) plan() {
 	for _, backend := range p.Warming {
 		ready = append(ready, p.Steps.StepsFor(schedule.Ready{Backend: backend})...)
 	}
-	if w.Exists(from) && (changes || from != to) {
-		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
+	if p.Moved != nil {
 		ready = append(ready, p.awaitGainers(*p.Moved)...)
 		p.findRedirects(want)
 		p.routeArrivalsEarly(want, message, ready)
 	}
 	s := p.write(to, want, changes).Follow(ready...)
+	for _, wait := range confirmations {
+		wait.Follow(s)
+	}
 	p.routed = append(slices.Clip(ready), p.awaitTargets(s))
 	p.writePlain(plain, s, ready)
 	if p.Moved != nil {
@@ -130,51 +150,63 @@ func (p *planner) plan() {
 	}
 }
 
-// wanted returns the final map, as JSON and as a message, and whether it differs from the live one.
+// wanted returns the final map without warm-up routes, as JSON and as a message, and whether it differs from the live one.
 func (p *planner) wanted(from, to refs.Ref, stated view.URLMap) (want view.URLMap, message *computepb.UrlMap, changes bool) {
-	if p.Refused() {
+	live := p.World.URLMap(to).WithoutWarmUp()
+	current := live
+	if current == nil {
+		current = view.URLMap(view.Resource(p.World.Config(from)).WithDescriptionOf(nil)).WithoutWarmUp()
+	}
+	base, own, others := current.Base(), p.ownHosts(to, current), p.Spec.OwnHosts().Others(current.Marked())
+	if !p.isGuest(to) {
+		base = p.Repointed(refs.URLMaps, base)
+	}
+	if stated.HasRouting() {
+		base = base.WithoutRouting()
+	}
+	base = p.Describe(to, to, body.Apply(base, stated))
+	if p.checkClaims(to, base, own, others); p.Refused() {
 		return nil, nil, false
 	}
-	live := p.World.URLMap(to).WithoutWarmUp()
-	base := live
-	if base == nil {
-		base = view.URLMap(view.Resource(p.World.Config(from)).WithDescriptionOf(nil)).WithoutWarmUp()
-	}
-	if want = p.Repointed(refs.URLMaps, base); stated.HasRouting() {
-		want = want.WithoutRouting()
-	}
-	want = p.Describe(to, to, body.Apply(want, stated))
+	want = base.Plus(own, others)
 	message = p.URLMapMessage(want)
-	normal := routes.Normalize(message)
-	if live != nil && proto.Equal(routes.Normalize(p.URLMapMessage(live)), normal) {
+	if live != nil && proto.Equal(routes.Normalize(p.URLMapMessage(live)), routes.Normalize(message)) {
 		return live, message, false
 	}
-	p.check(p.PathOf(to), message, stated)
-	CheckBackends(p.Draft, to, want)
-	if !stated.HasRouting() {
-		return want, message, true
+	p.check(to, want, message, stated)
+	CheckBackends(p.Draft, to, base.Plus(own))
+	// What is restated is sent in normal form, since the API takes route rules only in order of priority.
+	if stated.HasRouting() {
+		base = base.WithRoutingOf(p.normal(base))
 	}
-	// A restated table is sent in normal form, since the API takes route rules only in order of priority.
-	table, err := body.FromMessage(normal)
-	if err != nil {
-		p.Problem(p.PathOf(to), "%v", err)
+	if p.Spec.Hosts != nil {
+		own = p.normal(own)
 	}
-	return want.WithRoutingOf(table), message, true
+	return base.Plus(own, others), message, true
 }
 
-// prepareBackends starts to warm the backends that are new to the routes. It returns the
-// waits until those that serve already have any new protection.
-func (p *planner) prepareBackends(want view.URLMap) (protected []*schedule.Step) {
-	if !p.LB.TakesTraffic() {
+func (p *planner) normal(urlMap view.URLMap) view.URLMap {
+	normal, err := body.FromMessage(routes.Normalize(p.URLMapMessage(urlMap)))
+	if err != nil {
+		p.Problem("urlMap", "%v", err)
+	}
+	return normal
+}
+
+// coldBackends returns those that are to get requests, and that the routes do not refer to yet.
+func (p *planner) coldBackends(want view.URLMap) []refs.Ref {
+	return lists.Filter(want.ServingBackends(), func(backend refs.Ref) bool {
+		return p.LB.TakesTraffic() && !p.LB.Serving[backend] && !p.isStandingBy(backend)
+	})
+}
+
+// awaitProtection returns the waits until the backends that serve already have any new protection.
+func (p *planner) awaitProtection(want view.URLMap, cold []refs.Ref, changes bool) (protected []*schedule.Step) {
+	if !p.LB.TakesTraffic() || !changes {
 		return nil
 	}
-	changes := !body.Equal(body.Object(want), p.World.Config(p.LB.URLMap))
-	for _, backend := range want.ServingBackends() {
-		if !p.LB.Serving[backend] && !p.isStandingBy(backend) {
-			p.warm(backend)
-		} else if changes {
-			protected = append(protected, p.Steps.StepsFor(schedule.Protected{Backend: backend})...)
-		}
+	for _, backend := range lists.OnlyIn(want.ServingBackends(), cold) {
+		protected = append(protected, p.Steps.StepsFor(schedule.Protected{Backend: backend})...)
 	}
 	return protected
 }
@@ -207,17 +239,18 @@ func (p *planner) followReplacements(urlMap refs.Ref) view.URLMap {
 
 // writeWarmUp refers to the warming backends from the live map, unless it does already.
 func (p *planner) writeWarmUp(urlMap refs.Ref, warming []refs.Ref) {
-	live := p.World.URLMap(urlMap)
-	if p.cold = lists.Set(lists.OnlyIn(warming, live.RoutedBackends())); len(p.cold) == 0 {
+	live, share := p.World.URLMap(urlMap), p.shareOf(urlMap)
+	bare := live.WithoutWarmUp()
+	// Another spec's warm-up route does not count, since it may go at any time.
+	if p.cold = lists.Set(lists.OnlyIn(warming, append(bare.RoutedBackends(), share.Of(live).RoutedBackends()...))); len(p.cold) == 0 {
 		return
 	}
-	bare := live.WithoutWarmUp()
-	warmed := bare.WithWarmUp(lists.OnlyIn(warming, bare.RoutedBackends()))
-	if refusal := p.firstError(warmed); refusal != "" && p.firstError(live) == "" {
+	warmed := bare.WithWarmUp(p.Spec.Name, lists.OnlyIn(warming, bare.RoutedBackends()))
+	if refusal := p.firstError(share.Apply(live, warmed)); refusal != "" && p.firstError(live) == "" {
 		p.Problem("urlMap", "the live map has no room for the route that warms a new backend: %s", refusal)
 	}
-	p.warmUpRoute = p.Write(urlMap, schedule.Update, warmed, warmed, "A backend gets health checks only once a route refers to it. "+
-		"This one is for the host "+view.WarmUpHost+", and exposes none of its real paths.").ShowAction("add a warm-up route")
+	p.warmUpRoute = p.update(urlMap, warmed, "A backend gets health checks only once a route refers to it. "+
+		"This one is for the host "+view.WarmUpHost(p.Spec.Name)+", and exposes none of its real paths.").ShowAction("add a warm-up route")
 }
 
 // write returns nil if the map needs no write.
@@ -228,10 +261,12 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 		names := lists.Map(want.ServingBackends(), func(backend refs.Ref) string { return backend.Name })
 		s.Write.Changes = []schedule.FieldChange{{Path: "backends", To: body.Text(names)}}
 		return s
+	case changes && p.isGuest(r):
+		return p.UsableAfter(r, p.update(r, want, "The spec's hosts differ from the live ones. The rest of the map stays as the write finds it."))
 	case changes:
-		return p.UsableAfter(r, p.Write(r, schedule.Update, want, want, "The routes differ from the spec's, or lead to a backend that is replaced."))
-	case before.HasWarmUp():
-		return p.Write(r, schedule.Update, want, want, "The warm-up is over.").ShowAction("remove the warm-up route")
+		return p.UsableAfter(r, p.update(r, want, "The routes differ from the spec's, or lead to a backend that is replaced."))
+	case p.hasOwnWarmUp(r):
+		return p.update(r, want, "The warm-up is over.").ShowAction("remove the warm-up route")
 	}
 	return nil
 }
