@@ -86,3 +86,10 @@ func TestEveryAliasOfARoutingPolicyCounts(t *testing.T) {
 		}
 	})
 }
+
+func TestServedNameBecomesAnAliasOnceItsTargetsOldAddressHasExpired(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [www.example.com, a.example.com]\n" + cloudRun + zone)
+		w.apply("domains: [www.example.com, a.example.com, blog.example.com]\n"+zoneListing(weighted("a", "CNAME", "1 www", "1 blog")), lbplan.OverwritesRecord)
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 )
 
@@ -100,7 +101,16 @@ func (p *planner) followTarget(z *world.ChangedZone, alias string, s *schedule.S
 		if hadAnswer || earlier.Records.Zone != z.Ref || earlier.Action != actions[dnszone.Listed] {
 			p.order.followIfFree(s, earlier)
 		}
+		// Resolvers may still hold the target's old address, where a name that is served here never was.
+		if p.destination(z.Index, alias).Here && slices.ContainsFunc(earlier.Records.Delete, p.leadsElsewhere) && p.order.isFree(s, earlier) {
+			p.order.followIfFree(s, p.expired(earlier))
+		}
 	}
+}
+
+func (p *planner) leadsElsewhere(set dnszone.RecordSet) bool {
+	to := p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Values(), view.ParseIP)})
+	return world.DecidesAddress(set) && to.Elsewhere()
 }
 
 func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.Step) {
