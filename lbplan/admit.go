@@ -17,6 +17,7 @@ const (
 // Admit is for a spec whose domains must not hold each other up, such as those of tenants. It returns
 // a shallow copy of the spec with the domains that [New] takes and that the quotas have room for,
 // and a problem for each of the others. New names get the room in the order given.
+// One that has a hazard is left out too.
 //
 // It never leaves out a name that the spec serves. A problem with such a one, or with
 // anything but a domain, is an error as from New.

@@ -42,7 +42,7 @@ const (
 	UploadCertificate Code = "upload-certificate" // an uploaded certificate has expired, or soon will
 	DeleteCertificate Code = "delete-certificate" // a failed certificate must be deleted before another is requested
 	ChangeSpec        Code = "change-spec"        // the spec must drop the domain, or mend what refuses it
-	AllowHazard       Code = "allow-hazard"       // a step is held until its hazard is allowed
+	AllowHazard       Code = "allow-hazard"       // a step is held, or a domain left out, for a hazard
 	AwaitIssuance     Code = "await-issuance"     // Google has yet to issue a certificate
 	AwaitSpread       Code = "await-spread"       // a change has yet to reach every front end or cache
 	AwaitBackend      Code = "await-backend"      // a backend is not healthy or ready yet

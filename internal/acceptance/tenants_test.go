@@ -105,6 +105,10 @@ func TestBadNamesHoldUpNoOther(t *testing.T) {
 		text := guest(long, "a.example.net", "", "WWW.acme.com", "a.123", longest, "*."+longest, "bücher.example")
 		w.applySpec(w.admit(text, long+" invalid-domain", " invalid-domain", "WWW.acme.com domain-taken", "a.123 invalid-domain"))
 
+		// Beside an existing certificate, only planning shows that a name needs an authorization.
+		existing := w.state()["locations/global/certificates"][0]["name"].(string)
+		w.admit(strings.Replace(guest("*."+long), "{map", "{existing: ["+existing+"], map", 1), "*."+long+" invalid-domain")
+
 		// To leave out a name that is served would take it down.
 		byTraffic := strings.Replace(guest(long, "*.example.org"), "dns", "load-balancer", 1)
 		w.applySpec(w.admit(byTraffic, "*.example.org invalid-domain"), lbplan.DropsDomain)
@@ -183,6 +187,19 @@ func TestAGuestTakesUpNoCertificateOfTheCompanys(t *testing.T) {
 		w.wantText(w.dump("locations/global/certificateMaps/shop-certs/certificateMapEntries"), `"a.acme.com"`)
 		w.admit(guest("acme.com"), "acme.com domain-taken")
 	}, gcpsim.Instant())
+}
+
+func TestAGuestInheritsNoPrivateAuthority(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.edit(func(s string) string {
+			return `{"projects/acme/locations/global/certificateIssuanceConfigs": [{"name": "corp"}], ` + s[1:]
+		})
+		w.apply(company + "domains: [\"*.acme.com\"]\ncertificates: {issuanceConfig: corp}\n")
+		text := strings.Replace(guest("x.acme.com"), ", authorization: dns", "", 1)
+		w.admit(text, "x.acme.com allow-hazard") // its clients may trust only the private one
+		writes := w.apply(text, lbplan.Unproven)
+		w.wantWrites(writes, "/dnsAuthorizations", `/certificates\b.*"dnsAuthorizations"`, "/certificateMapEntries")
+	})
 }
 
 func TestTheMapsOwnerReliesOnNoGuestsEntry(t *testing.T) {

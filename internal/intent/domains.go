@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,13 +15,19 @@ const (
 	maxPerProjectDomain = 220
 )
 
+// WhyNotAuthorizable says why a domain can have no DNS authorization, or returns "".
+func WhyNotAuthorizable(domain string, isPerProject bool) string {
+	if n := len(certset.Base(domain)); n > maxFixedDomain || n > maxPerProjectDomain && isPerProject {
+		return fmt.Sprintf("it is too long for a DNS authorization, which takes %d characters, or %d for a per-project one", maxFixedDomain, maxPerProjectDomain)
+	}
+	return ""
+}
+
 // checkDomains refuses each name that the spec's settings can get no certificate for, whatever is live.
 // A wildcard without DNS authorization is left to the planner, since a certificate that works may cover it.
 func (in reader) checkDomains() {
-	c, longest := in.Certificates, maxFixedDomain
-	if in.Region != "" || c.Authorization == ByPerProjectDNS {
-		longest = maxPerProjectDomain
-	}
+	c := in.Certificates
+	isPerProject := in.Region != "" || c.Authorization == ByPerProjectDNS
 	mayUseDNS := c.Authorization != ByLoadBalancer && c.Mode != ComputeMode && c.IssuanceConfig == ""
 	for _, domain := range in.Domains {
 		isUploaded := slices.ContainsFunc(in.Uploads, func(u Upload) bool { return (&certset.Certificate{Names: u.Chain.Names}).Covers(domain) })
@@ -30,8 +37,8 @@ func (in reader) checkDomains() {
 		case domain[strings.LastIndexByte(domain, '.')+1] <= '9':
 			in.Problem(in.DomainPath(domain), "no top-level domain starts with a digit")
 		case isUploaded || len(c.Existing) > 0 || in.HTTPS == None: // it may need no managed certificate
-		case mayUseDNS && len(certset.Base(domain)) > longest:
-			in.Problem(in.DomainPath(domain), "it is too long for a DNS authorization, which takes %d characters here", longest)
+		case mayUseDNS && WhyNotAuthorizable(domain, isPerProject) != "":
+			in.Problem(in.DomainPath(domain), "%s", WhyNotAuthorizable(domain, isPerProject))
 		}
 	}
 }

@@ -20,12 +20,12 @@ import (
 // and a problem for each of the others.
 func Admit(spec *intent.Spec, live *world.Live) (admitted []string, left []report.Problem, err error) {
 	a := newAdmission(New, spec, live)
-	for waitsForQuota := true; waitsForQuota; {
+	for leftAny := true; leftAny; {
 		trial, err := a.plan()
 		if err != nil {
 			return nil, nil, err
 		}
-		waitsForQuota = a.leaveWithoutQuota(trial)
+		leftAny = a.leaveHazardous(trial) || a.leaveWithoutQuota(trial)
 	}
 	for i, typed := range spec.Domains {
 		if problem, isLeft := a.left[nameOf(typed)]; isLeft {
@@ -196,6 +196,22 @@ func (a *admission) leaveOverflow(problems report.Problems) (leftAny bool) {
 		a.left[name] = problem
 	}
 	return true
+}
+
+// leaveHazardous leaves out the new names that have a hazard, since one that is not allowed stops the whole plan.
+func (a *admission) leaveHazardous(trial *Result) (leftAny bool) {
+	isAdded := sync.OnceValue(func() map[string]bool {
+		_, added := a.names()
+		return lists.Set(added)
+	})
+	for _, s := range trial.Steps {
+		for _, h := range s.Hazards {
+			if isAdded()[h.Subject] {
+				a.left[h.Subject], leftAny = report.Problem{Code: report.AllowHazard, Message: h.Message}, true
+			}
+		}
+	}
+	return leftAny
 }
 
 // leaveWithoutQuota leaves out the new names whose creations in a plan would be refused.

@@ -46,6 +46,7 @@ const (
 	UploadCertificate Code = "upload-certificate"
 	DeleteCertificate Code = "delete-certificate"
 	ChangeSpec        Code = "change-spec"
+	AllowHazard       Code = "allow-hazard"
 	AwaitIssuance     Code = "await-issuance"
 	AwaitSpread       Code = "await-spread"
 )

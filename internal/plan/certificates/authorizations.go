@@ -17,20 +17,16 @@ import (
 // A project can have two DNS authorizations for a domain. The fixed one has its CNAME at _acme-challenge,
 // which every other project and ACME client wants too. The per-project one has a name of its own.
 
-// The longest names that each takes.
-const (
-	maxFixedDomain      = 237
-	maxPerProjectDomain = 220
-)
-
 // authorize returns a domain's authorization. One that exists is used, whoever made it.
 func (p *planner) authorize(domain string) refs.Ref {
 	r, isPerProject := p.chooseAuthorization(domain)
 	if p.World.Exists(r) {
 		return r
 	}
-	if len(domain) > maxFixedDomain || len(domain) > maxPerProjectDomain && isPerProject {
-		p.Problem(p.Spec.DomainPath(domain), "it is too long for a DNS authorization, which takes %d characters, or %d for a per-project one", maxFixedDomain, maxPerProjectDomain)
+	if why := intent.WhyNotAuthorizable(domain, isPerProject); why != "" {
+		for _, name := range []string{domain, "*." + domain} {
+			p.At(p.Spec.DomainPath(name)).RefuseIf(slices.Contains(p.Names, name), "", why)
+		}
 	}
 	reason := "It gives the CNAME that proves control of the name."
 	if r.IsGlobal() && p.isChallengeTaken(domain) {

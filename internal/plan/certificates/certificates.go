@@ -20,6 +20,7 @@ import (
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -164,11 +165,13 @@ func (p *planner) takeSelection(selection certset.Selection) {
 		p.keep(c)
 		switch name, howToDelete := c.Ref.Short(), p.World.HowToDelete(c); {
 		case c.RateLimited && c.State == certset.Failed:
-			p.Warn("%s failed for good while rate-limited, so it is not replaced. Once the limit has passed, %s, and apply again.", name, howToDelete)
+			p.As(report.RateLimited).Warn(
+				"%s failed for good while rate-limited, so it is not replaced. Once the limit has passed, %s, and apply again.", name, howToDelete)
 		case c.RateLimited:
-			p.Warn("%s failed and is rate-limited, so it is not replaced yet. Apply again once the limit has passed.", name)
+			p.As(report.RateLimited).Warn("%s failed and is rate-limited, so it is not replaced yet. Apply again once the limit has passed.", name)
 		default:
-			p.Warn("%s failed, and so has a replacement, so none is made. Fix what status shows, %s, and apply again.", name, howToDelete)
+			p.As(report.IssuanceFailed).Warn(
+				"%s failed, and so has a replacement, so none is made. Fix what status shows, %s, and apply again.", name, howToDelete)
 		}
 	}
 }

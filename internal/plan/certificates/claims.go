@@ -14,12 +14,20 @@ import (
 // The domains of a guest, which only adds to someone else's map, may have been typed by strangers.
 // What others made proves that they control a name, and not that the guest does.
 
-// claimable returns the certificates that the spec may take up for its names.
-func (m *mapPlanner) claimable(certificates []*certificate) []*certificate {
-	if !m.IsGuestOn(m.live.Map) {
+// claimable returns the certificates that the spec may take up for its names on a map, or whose authority it may inherit.
+func (p *planner) claimable(certMap refs.Ref, certificates []*certificate) []*certificate {
+	if !p.IsGuestOn(certMap) {
 		return certificates
 	}
-	return lists.Filter(certificates, func(c *certificate) bool { return m.MayRelyOn(c.Ref) || m.hasDerivedName(c) })
+	return lists.Filter(certificates, func(c *certificate) bool { return p.MayRelyOn(c.Ref) || p.hasDerivedName(c) })
+}
+
+// predecessorsOf returns the certificates that a new one for a name would replace.
+func (p *planner) predecessorsOf(name string) []*certificate {
+	if p.MayRelyOn(p.Before.Entries[p.Before.Key(name)]) {
+		return p.Before.Offers(name)
+	}
+	return p.claimable(p.Before.Map, p.Before.Offers(name))
 }
 
 // checkClaims refuses each of a guest's names that would be served on the strength of what others made.

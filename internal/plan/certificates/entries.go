@@ -101,7 +101,7 @@ func (m *mapPlanner) narrow(desired certset.Desired, hosts []string) certset.Des
 	}
 	desired.Attached, desired.Using = lists.Distinct(desired.Attached), m.live.ByHost
 	m.managed = desired.Attached
-	desired.Spare = m.claimable(lists.OnlyIn(desired.Spare, desired.Attached))
+	desired.Spare = m.claimable(m.live.Map, lists.OnlyIn(desired.Spare, desired.Attached))
 	desired.Domains = lists.Filter(desired.Domains, func(name string) bool { return !spared[name] })
 	return desired
 }

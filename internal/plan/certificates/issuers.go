@@ -48,7 +48,7 @@ func (p *planner) issuerFor(names []string) refs.Ref {
 		p.private = p.indexPrivate()
 	}
 	return cmp.Or(lists.Map(names, func(name string) refs.Ref {
-		if old := world.Best(p.Before.Offers(name)); old != nil {
+		if old := world.Best(p.predecessorsOf(name)); old != nil {
 			return p.World.IssuanceConfigOf(old)
 		}
 		return p.private[name]
@@ -59,7 +59,7 @@ func (p *planner) issuerFor(names []string) refs.Ref {
 // certificates, and the wildcards that take over from a name.
 func (p *planner) indexPrivate() map[string]refs.Ref {
 	private := map[string]refs.Ref{}
-	for _, c := range slices.Concat(lists.Map(p.World.Ours(refs.Certificates), p.World.Certificate), p.Before.All) {
+	for _, c := range slices.Concat(lists.Map(p.World.Ours(refs.Certificates), p.World.Certificate), p.claimable(p.Before.Map, p.Before.All)) {
 		config := p.World.IssuanceConfigOf(c)
 		if config.IsZero() || !p.fits(c) {
 			continue

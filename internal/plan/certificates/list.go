@@ -7,6 +7,7 @@ import (
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -115,11 +116,11 @@ func (p *planner) warnOfShortage(plan certset.ListPlan, failing []string, wayOut
 	advice := "Fix what fails, or take it out of the domains. " + wayOut
 	for _, heldUp := range plan.HeldUp {
 		sound := lists.OnlyIn(heldUp.Names, failing)
-		p.Warn("%s cannot be issued while %s fails validation: they share a certificate, and no slot is free to part them. %s",
+		p.As(report.SharesCertificate).Warn("%s cannot be issued while %s fails validation: they share a certificate, and no slot is free to part them. %s",
 			human.Some(sound), human.Some(lists.OnlyIn(heldUp.Names, sound)), advice)
 	}
 	for _, c := range plan.Stranded {
-		p.Warn("The certificate for %s waits for a slot, and no slot is free while %s fails validation. %s",
+		p.As(report.NoSlot).Warn("The certificate for %s waits for a slot, and no slot is free while %s fails validation. %s",
 			subjectOf(c), human.Some(lists.OnlyIn(failing, c.Names)), advice)
 	}
 }
