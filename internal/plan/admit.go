@@ -88,10 +88,24 @@ func newAdmission(planner func(*intent.Spec, *world.Live) (*Result, error), spec
 // has reports whether a name has its place: an entry that the spec may change, or a certificate in the list.
 func (h holdings) has(name string) bool {
 	if h.source.Map.IsZero() {
-		return len(h.source.Offers(name)) > 0
+		return len(h.source.Offers(name)) > 0 || h.mayServePlain(name)
 	}
 	entry, exists := h.source.Entries[name]
 	return exists && h.MayChange(entry)
+}
+
+// serves reports whether leaving a name out could take it down.
+func (h holdings) serves(name string) bool {
+	return h.has(name) && h.source.Serves(name) || h.mayServePlain(name)
+}
+
+// mayServePlain is for a load balancer without HTTPS, where no certificate shows which names it serves.
+func (h holdings) mayServePlain(name string) bool {
+	if h.Draft == nil || !h.LB.HTTPS.IsZero() || len(h.LB.Rules) == 0 {
+		return false
+	}
+	_, err := certset.Normalize(name)
+	return err == nil
 }
 
 // nameOf returns the one spelling of a domain, or the text itself if it is none.
@@ -156,7 +170,7 @@ func (a *admission) leaveRefused(problems report.Problems) (leftAny bool) {
 		name := nameOf(problem.Domain)
 		_, isLeft := a.left[name]
 		isOfDomain := problem.Domain != "" || problem.Code == report.InvalidDomain && !isOfList(problem)
-		if isOfDomain && !isLeft && (!a.before().has(name) || !a.before().source.Serves(name)) {
+		if isOfDomain && !isLeft && !a.before().serves(name) {
 			a.left[name], leftAny = problem, true
 		}
 	}
