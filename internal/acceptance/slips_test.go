@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/safelb/safelb/internal/lists"
@@ -102,8 +103,9 @@ func (w *world) planSlip(s slip) (*lbplan.Plan, error) {
 
 // trySlips makes a site once, and plans each slip against it.
 func trySlips(t *testing.T, seed []byte, site string, slips []slip) {
-	inProject(t, func(w *world) {
-		w = newWorld(t, seed)
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, seed)
 		w.apply(site)
 		live := w.sim.Snapshot()
 		for _, s := range slips {

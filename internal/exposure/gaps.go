@@ -224,10 +224,10 @@ func deletedEarly(r refs.Ref, lasts time.Duration) *fault {
 
 // partsOf returns all that a visit's requests need behind its rule, but for a certificate.
 func (u *unguarded) partsOf(v visit) []refs.Ref {
-	parts := append(u.before.wayOf(v.from, v.name)[1:], u.before.Proxy(v.from.proxy).CertificateMap())
+	parts := slices.Concat(u.before.wayOf(v.from, v.name)[1:], []refs.Ref{u.before.Proxy(v.from.proxy).CertificateMap()})
 	for _, backend := range u.before.backendsFor(v.from, v.name) {
 		service := u.before.Service(backend)
-		parts = append(append(append(parts, service.HealthChecks()...), service.Groups()...), service.ArmorPolicy(), service.EdgePolicy())
+		parts = slices.Concat(parts, service.HealthChecks(), service.Groups(), []refs.Ref{service.ArmorPolicy(), service.EdgePolicy()})
 	}
 	return parts
 }

@@ -99,8 +99,8 @@ func write(id string, after ...lbplan.StepID) lbplan.Step {
 	return lbplan.Step{ID: lbplan.StepID(id), After: after, Write: &lbplan.Write{Resource: address(name), Method: lbplan.Patch}}
 }
 
-func wait(id lbplan.StepID, until lbplan.Condition, after ...lbplan.StepID) lbplan.Step {
-	return lbplan.Step{ID: id, After: after, Wait: &lbplan.Wait{Until: until, Duration: 25 * time.Second, Resource: address(string(id))}}
+func wait(id lbplan.StepID, until lbplan.Condition) lbplan.Step {
+	return lbplan.Step{ID: id, Wait: &lbplan.Wait{Until: until, Duration: 25 * time.Second, Resource: address(string(id))}}
 }
 
 func record(value string, after ...lbplan.StepID) lbplan.Step {
