@@ -40,3 +40,18 @@ regions/us-east1/forwardingRules/shop-https: {}`)
 		}
 	}
 }
+
+// The PRIMARY entry covers the guest's name too, which must not bring it back.
+func TestImportLeavesOutAnotherSpecsEntry(t *testing.T) {
+	const certificates = "projects/acme/locations/global/certificates/"
+	spec, err := importer.Import("acme", "shop-https", plantest.Live(t, plantest.Site, `
+global/targetHttpsProxies/shop-https-proxy: {sslCertificates: null, certificateMap: //certificatemanager.googleapis.com/projects/acme/locations/global/certificateMaps/all}
+locations/global/certificateMaps/all: {description: ""}
+locations/global/certificates/both: {description: "", managed: {domains: [www.example.com, blog.example.com], state: ACTIVE}}
+locations/global/certificateMaps/all/certificateMapEntries/primary: {description: "", matcher: PRIMARY, state: ACTIVE, certificates: [`+certificates+`both]}
+locations/global/certificateMaps/all/certificateMapEntries/blog: {description: "[safelb:blog]", hostname: blog.example.com, state: ACTIVE, certificates: [`+certificates+`both]}
+global/backendServices/web: {description: ""}`))
+	if err != nil || slices.Contains(spec.Domains, "blog.example.com") {
+		t.Errorf("got %+v, %v", spec.Settings, err)
+	}
+}

@@ -69,10 +69,12 @@ func (im *importer) endpointGroup(r refs.Ref) intent.EndpointGroupSpec {
 // importCertificates states domains where managed certificates stand for them, and
 // otherwise the certificates themselves.
 func (im *importer) importCertificates() {
-	source, stated := im.withoutGuests(im.World.SourceOf(im.LB.HTTPS)), &im.spec.Certificates
+	whole, stated := im.World.SourceOf(im.LB.HTTPS), &im.spec.Certificates
+	source := im.withoutGuests(whole)
 	isDomain := func(name string) bool {
 		normal, err := certset.Normalize(name)
-		return err == nil && normal == name
+		hasGuestsEntry := whole.Key(name) != source.Key(name)
+		return err == nil && normal == name && !hasGuestsEntry
 	}
 	// domains stand for a certificate that is managed, serves or will, and has no other names.
 	standsFor := func(domains []string) func(*certset.Certificate) bool {
@@ -112,6 +114,7 @@ func (im *importer) importCertificates() {
 
 // withoutGuests leaves out of a map the names whose entries the imported spec could not rely on.
 func (im *importer) withoutGuests(source world.CertificateSource) world.CertificateSource {
+	source.Entries, source.ByHost = maps.Clone(source.Entries), maps.Clone(source.ByHost)
 	stays := map[*certset.Certificate]bool{}
 	for host, entry := range source.Entries {
 		if host == world.Primary || im.World.IsOurs(entry) || im.spec.Adopt.All && im.World.OwnerOf(entry) == "" {
