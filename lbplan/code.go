@@ -25,6 +25,7 @@ const (
 	NotDelegated      Code = "not-delegated"      // its zone is not delegated, or may not be
 	RateLimited       Code = "rate-limited"       // the certificate authority's rate limit has to pass
 	SharesCertificate Code = "shares-certificate" // another name on its certificate fails
+	Expired           Code = "expired"            // the certificate that served it has expired
 	IssuanceFailed    Code = "issuance-failed"    // any other cause
 )
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
 )
@@ -80,13 +81,13 @@ func (s *Step) takesTime() bool {
 
 func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGroup {
 	first := like[0]
-	group := StepGroup{Entry: Entry{Title: first.Action, Reason: first.Reason}, Effect: first.shownEffect(), After: after}
+	group := StepGroup{Entry: Entry{Title: first.Action, Reason: first.shownReason()}, Effect: first.shownEffect(), After: after}
 	subjects := make([]string, len(like))
 	var longest time.Duration
 	for i, step := range like {
 		subjects[i] = step.Subject
 		group.Hazardous = group.Hazardous || len(step.Hazards) > 0
-		if step.Reason != first.Reason {
+		if step.Reason != first.Reason && group.Reason != "" {
 			group.Reason = "For example: " + first.Reason
 		}
 		if step.shownEffect() != group.Effect {
@@ -112,6 +113,14 @@ func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGrou
 		group.Lines = s.stepLines(like)
 	}
 	return group
+}
+
+// shownReason leaves out a reason that says no more than the step's sign does.
+func (s *Step) shownReason() string {
+	if s.Reason == converge.IsMissing || s.Reason == converge.AsSpecSays {
+		return ""
+	}
+	return s.Reason
 }
 
 func (s *Step) shownEffect() Effect {

@@ -60,7 +60,7 @@ func TestUndatedSnapshotIsJudgedAsOfNow(t *testing.T) {
 	sh := newShell(t)
 	undated := regexp.MustCompile(`"_observedAt": *"[^"]*",`).ReplaceAllString(string(demoSite), "")
 	spec, snapshot := sh.spec(sameDomains), sh.file("now.json", strings.ReplaceAll(undated, "2027-03-15", "2020-03-15"))
-	sh.run(0, "status", spec, "--current", snapshot).says("www.example.com +failed").lacks(" live ")
+	sh.run(0, "status", spec, "--current", snapshot).says("www.example.com +expired").lacks(" live ")
 	if a, b := sh.run(0, "plan", spec, "--current", snapshot), sh.run(0, "plan", spec, "--current", snapshot); a.stdout != b.stdout {
 		t.Errorf("got\n%s\nand then\n%s", a.stdout, b.stdout)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -53,7 +54,7 @@ func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
 		if d.Zone != "" {
 			dns = "zone " + d.Zone
 		}
-		cells := []string{d.Domain, string(d.State), expires, cmp.Or(d.Certificate.Name, "-"), dns}
+		cells := []string{d.Domain, shownState(d), expires, cmp.Or(d.Certificate.Name, "-"), dns}
 		for i, cell := range cells {
 			cells[i] = human.Escape(cell)
 		}
@@ -66,6 +67,14 @@ func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
 	s.text(page.String())
 }
 
+// shownState tells a certificate that has expired from one that was never issued.
+func shownState(d lbplan.DomainStatus) string {
+	if slices.Contains(d.ProblemCodes, lbplan.Expired) {
+		return string(lbplan.Expired)
+	}
+	return string(d.State)
+}
+
 // printStatusAdvice comes last, so that what needs doing is on screen after a long table.
 func printStatusAdvice(s *stream, domains []lbplan.DomainStatus) {
 	for _, d := range domains {
@@ -73,7 +82,7 @@ func printStatusAdvice(s *stream, domains []lbplan.DomainStatus) {
 			continue
 		}
 		s.text("\n")
-		s.linef("%s: %s", d.Domain, d.State)
+		s.linef("%s: %s", d.Domain, shownState(d))
 		if !d.Replacement.IsZero() {
 			s.linef("  to be replaced by %s", d.Replacement.Name)
 		}

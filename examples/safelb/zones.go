@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
@@ -30,8 +31,8 @@ func zoneNotes(ctx context.Context, c cloud, spec *lbplan.Spec, plan *lbplan.Pla
 	}
 	for _, w := range written {
 		if zone := live.Get(w.Resource); w.Method == lbplan.Insert && zone["visibility"] != "private" {
-			notes = append(notes, lbplan.Note{Code: lbplan.Information, Message: fmt.Sprintf("The parent of the new zone %s must delegate %v to the name servers %v",
-				w.Resource.Name, zone["dnsName"], zone["nameServers"])})
+			notes = append(notes, lbplan.Note{Code: lbplan.Information, Message: fmt.Sprintf("The parent of the new zone %s must delegate %v to the name servers %s",
+				w.Resource.Name, zone["dnsName"], strings.Trim(fmt.Sprint(zone["nameServers"]), "[]"))})
 		}
 	}
 	said := map[lbplan.Note]bool{}

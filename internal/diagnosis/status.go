@@ -109,6 +109,9 @@ func (r statusReport) domain(name string) Domain {
 		if c.Works() && !slices.Contains(offered, c) {
 			d.State = Provisioning
 		}
+		if r.hasExpired(d) {
+			d.addProblems(finding{report.Expired, "Its certificate expired on " + d.Expires.UTC().Format(time.DateOnly) + "."})
+		}
 		if next := r.replacementOf(c, name); next != nil {
 			c, d.Replacement = next, next.Ref
 		}
@@ -145,6 +148,10 @@ func (r statusReport) domain(name string) Domain {
 		d.NextCode = cmp.Or(code, report.PublishRecords)
 	}
 	return d
+}
+
+func (r statusReport) hasExpired(d Domain) bool {
+	return d.State == Failed && !d.Expires.IsZero() && !d.Expires.After(r.World.Live.ObservedAt)
 }
 
 // replacementOf returns the spec's latest attempt to serve a name with another certificate than c, or nil.
@@ -205,11 +212,13 @@ func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, strin
 		return report.DeleteCertificate, "Its replacement has failed too. Fix its DNS, " + r.HowToDelete(c) + ", and run apply."
 	case c.HasFailed() && !r.isPubliclyValidated(c):
 		return report.RunApply, "Check its private authority, and that Certificate Manager may request from it. Then run apply, which replaces the certificate once."
+	case c.HasFailed() && slices.Equal(d.ProblemCodes, []report.Code{report.Expired}): // nothing points to its DNS
+		return report.RunApply, "Run apply, which replaces the certificate."
 	case c.HasFailed():
 		return report.FixDNS, "Fix its DNS, then run apply, which replaces the certificate once."
 	case c.State == certset.Pending && slices.ContainsFunc(d.Publish, func(record OwnerRecord) bool { return record.When != OnceServed }):
 		return report.PublishRecords, "Have its owner publish the records shown for now. Issuance takes up to an hour after that."
-	case len(d.Problems) > 0:
+	case slices.ContainsFunc(d.ProblemCodes, func(code report.Code) bool { return code != report.Expired }):
 		return report.FixDNS, "Fix the problems shown; apply does so for the records that it derives."
 	case c.State == certset.Pending:
 		return report.AwaitIssuance, "Wait: issuance takes up to an hour. Then run apply, if it is not running."

@@ -29,6 +29,7 @@ const (
 	NotDelegated      Code = "not-delegated"
 	RateLimited       Code = "rate-limited"
 	SharesCertificate Code = "shares-certificate"
+	Expired           Code = "expired"
 	IssuanceFailed    Code = "issuance-failed"
 )
 

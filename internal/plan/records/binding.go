@@ -16,13 +16,12 @@ import (
 
 // createZone leaves the networks of a zone that is to get records for a write of their own.
 func createZone(d *converge.Draft, r refs.Ref, zone view.Zone, spec dnszone.Zone) {
-	const reason = "The spec lists it, and it does not exist."
 	name := d.World.ZoneName(r)
 	if len(zone.Networks()) == 0 || len(spec.Records)+len(d.Spec.Domains) == 0 {
-		d.Insert(r, zone, reason).ShowSubject(name)
+		d.Insert(r, zone, converge.IsMissing).ShowSubject(name)
 		return
 	}
-	d.Insert(r, zone.WithoutNetworks(), reason).ShowSubject(name)
+	d.Insert(r, zone.WithoutNetworks(), converge.IsMissing).ShowSubject(name)
 	d.Patch(r, zone.NetworksPatch(), "Its networks see it only once it holds its records.").ShowAction("bind zone to networks").ShowSubject(name)
 }
 
