@@ -1,10 +1,11 @@
 package main
 
 import (
+	"context"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -25,7 +26,11 @@ func TestNextRunFinishesAfterSIGKILL(t *testing.T) {
 				_ = (<-process).Kill()
 			}
 		})
-		cmd := exec.Command(os.Args[0], append(args, "--sim", sh.url)...)
+		// Like Google, this server sees a write through when its client has gone.
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			sh.sim.ServeHTTP(w, r.WithContext(context.WithoutCancel(r.Context())))
+		}))
+		cmd := exec.Command(os.Args[0], append(args, "--sim", server.URL)...)
 		cmd.Env = append(os.Environ(), asCommand+"=1")
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
@@ -34,8 +39,9 @@ func TestNextRunFinishesAfterSIGKILL(t *testing.T) {
 		if err := cmd.Wait(); err == nil || cmd.ProcessState.Exited() {
 			t.Fatalf("write %d: the process was not killed: %v", fatal, err)
 		}
-		for !sh.hasLoggedWrites(int(fatal)) {
-			runtime.Gosched()
+		server.Close() // it waits for the requests under way
+		if !sh.hasLoggedWrites(int(fatal)) {
+			t.Fatalf("write %d took no effect", fatal)
 		}
 
 		sh.run(0, args...)
