@@ -17,13 +17,17 @@ type cloud struct {
 }
 
 func (a *app) connect(ctx context.Context) (cloud, error) {
-	if a.simURL == "" {
+	sim := a.sim
+	if sim == nil && a.simURL != "" {
+		remote, err := gcpsim.Dial(ctx, a.simURL)
+		if err != nil {
+			return cloud{}, err
+		}
+		sim = remote
+	}
+	if sim == nil {
 		client, err := gcp.NewClient(ctx)
 		return cloud{client, time.Now}, err
-	}
-	sim, err := gcpsim.Dial(ctx, a.simURL)
-	if err != nil {
-		return cloud{}, err
 	}
 	client, err := gcp.NewSimClient(ctx, sim)
 	return cloud{client, sim.Now}, err

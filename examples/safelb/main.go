@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/safelb/safelb/lbplan/gcp"
 )
 
 // exitStatus ends a command that has already said why.
@@ -35,18 +37,22 @@ func main() {
 }
 
 func run(ctx context.Context, c *console, args []string) int {
-	root := (&app{console: c}).rootCommand()
+	return (&app{console: c}).run(ctx, args)
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
 	root.SetArgs(args)
 	root.PersistentPreRunE = refuseRepeats(args)
 	err := root.ExecuteContext(ctx)
-	if status, ok := errors.AsType[exitStatus](err); ok && c.out.err == nil {
+	if status, ok := errors.AsType[exitStatus](err); ok && a.out.err == nil {
 		return int(status)
 	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	if err = errors.Join(err, c.out.err); err != nil {
-		c.printError(err)
+	if err = errors.Join(err, a.out.err); err != nil {
+		a.printError(err)
 		return int(exitFailed)
 	}
 	return 0
@@ -56,6 +62,8 @@ func run(ctx context.Context, c *console, args []string) int {
 type app struct {
 	*console
 	simURL string
+	// sim, if set, is a simulator in this process that stands in for the cloud.
+	sim gcp.Simulator
 	// guessedDate says that the snapshot has no date, and was given the present one.
 	guessedDate bool
 }

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
 # Instance groups, with Compute certificates. Change the type to global-external to migrate it.
+# To try it, start the simulator with --seed classic.json, which holds what the spec uses and does not make.
 project: acme
 name: legacy
 omitted: reset

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
 # An internal address in one region, in front of Cloud Run in two.
+# To try it, start the simulator with --seed cross-region-internal.json, which holds what the spec uses and does not make.
 project: acme
 name: ledger
 omitted: reset

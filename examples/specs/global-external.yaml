@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
 # Cloud Run and a cached bucket, on IPv4 and IPv6, with the zone.
+# To try it, start the simulator with --seed global-external.json, which holds what the spec uses and does not make.
 project: acme
 name: shop
 omitted: reset

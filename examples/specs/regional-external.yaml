@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
 # One region, with a canary. The region's network needs a proxy-only subnet.
+# To try it, start the simulator with --seed regional-external.json, which holds what the spec uses and does not make.
 project: acme
 name: api
 omitted: reset

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../docs/spec.schema.json
 # Plain HTTP inside a network, with its name in a private zone.
+# To try it, start the simulator with --seed regional-internal.json, which holds what the spec uses and does not make.
 project: acme
 name: tools
 omitted: reset

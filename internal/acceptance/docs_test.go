@@ -1,9 +1,11 @@
 package acceptance
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,7 +18,8 @@ import (
 func TestExampleSpecs(t *testing.T) {
 	for typ := range types {
 		t.Run(typ, func(t *testing.T) {
-			inProject(t, func(w *world) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(t, must(os.ReadFile("../../examples/specs/"+typ+".json")))
 				spec := must(specfile.Read("../../examples/specs/" + typ + ".yaml")).Spec
 				w.applySpec(spec)
 				w.wantText(w.wantImportable(spec.Name+map[bool]string{false: "-https", true: "-http"}[spec.HTTPS == "none"]), "type: "+typ)
@@ -25,12 +28,15 @@ func TestExampleSpecs(t *testing.T) {
 	}
 }
 
-func manualPages() []string { return append(must(filepath.Glob("../../docs/*.md")), "../../README.md") }
+func manualPages() []string {
+	return slices.Concat(must(filepath.Glob("../../docs/*.md")), must(filepath.Glob("../../docs/guides/*.md")), []string{"../../README.md", "../../CHANGELOG.md"})
+}
 
 // Each page's specs are applied in the order in which it shows them. A block with no
-// project is part of a spec for the site that the test sets up.
+// project is part of a spec for the site that the test sets up. One that starts with a
+// comment is a named file, which the tests of the command line run.
 func TestManualsSpecsApply(t *testing.T) {
-	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
+	block := regexp.MustCompile("(?s)```yaml\n([^#].*?)```")
 	for _, page := range manualPages() {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -56,11 +62,27 @@ func TestManualsSpecsApply(t *testing.T) {
 }
 
 func TestManualsLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	for _, page := range manualPages() {
-		for _, match := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+		for _, match := range link.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchorsIn(target), anchor) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
 	}
+}
+
+var (
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+func anchorsIn(page string) (anchors []string) {
+	for _, match := range heading.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
 }
