@@ -29,7 +29,9 @@ func commandsIn(text string) (commands [][]string, outputs []string) {
 
 func TestManualsRoutesCommandsRun(t *testing.T) {
 	sh := newShell(t)
-	commands, _ := commandsIn(sh.read(manual))
+	_, block, _ := strings.Cut(sh.read(manual), "```sh\n")
+	block, _, _ = strings.Cut(block, "```")
+	commands, _ := commandsIn(block)
 	sh.file("map.yaml", sh.read(goodMap))
 	sh.editedMap("/canary", "/next")
 	t.Chdir(sh.dir)
