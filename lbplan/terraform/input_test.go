@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		p.change(address)["before_sensitive"], p.change(address)["after_sensitive"] = p.parse(mask), p.parse(mask)
 		return p
 	}
+	secret := regexp.MustCompile(`(?i)hunter|54321|k=7`)
 	route := func(priority int, match string) string {
 		return fmt.Sprintf("{priority: %d, url_redirect: [{path_redirect: /x}], match_rules: [{prefix_match: /, header_matches: [{header_name: key, %s}]}]}", priority, match)
 	}
@@ -78,10 +80,12 @@ func TestNoSecretIsShown(t *testing.T) {
 		"a link":           sensitive(quiet(t).do("update", urlMap, "default_service: "+global+"backendServices/hunter2"), urlMap, "default_service: true"),
 		"a variable":       sensitive(quiet(t).variable("v", []any{global + "sslCertificates/hunter2"}).unknown(proxy, "ssl_certificates", "var.v"), proxy, "ssl_certificates: true"),
 		"a probe":          sensitive(quiet(t).do("update", check, `http_health_check: [{request_path: '/hunter2?a="b"&c'}]`), check, "http_health_check: [{request_path: true}]"),
+		"a number":         sensitive(quiet(t).do("update", check, "http_health_check: [{port: 54321}]"), check, "http_health_check: [{port: true}]"),
+		"a short probe":    sensitive(quiet(t).do("update", check, "http_health_check: [{request_path: '/?k=7'}]"), check, "http_health_check: [{request_path: true}]"),
 		"an unmarked key":  quiet(t).do("update", service, "protocol: HTTPS, iap: [{enabled: true, oauth2_client_id: a, oauth2_client_secret: hunter2}]"),
 	} {
 		report := p.check()
-		if shown := everyForm(report); strings.Contains(strings.ToLower(shown), "hunter") || len(report.Findings)+len(report.Moves) == 0 {
+		if shown := everyForm(report); secret.MatchString(shown) || len(report.Findings)+len(report.Moves) == 0 {
 			t.Errorf("%s:\n%s", name, shown)
 		}
 	}

@@ -14,10 +14,10 @@ import (
 
 const hidden = "(sensitive value)"
 
-// A secret shorter than this is hidden only where it stands alone, as it is part of too many words.
+// A secret word shorter than this is hidden only where it stands alone, as it is part of too many others.
 const leastInWords = 6
 
-var word = regexp.MustCompile(`[^\s"'(),;=/:]*[^\s"'(),;=/:.]`)
+var word = regexp.MustCompile(`[^\s"'(){}\[\],;=/:]*[^\s"'(){}\[\],;=/:.]`)
 
 // hideSecrets takes each value that Terraform marks as sensitive out of all that is shown.
 func hideSecrets(result *Result, all []*resource) {
@@ -35,7 +35,8 @@ func hideSecrets(result *Result, all []*resource) {
 	spellings = lists.Distinct(spellings)
 	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
-	for _, spelling := range lists.Filter(spellings, func(s string) bool { return len(s) >= leastInWords }) {
+	isHiddenAnywhere := func(s string) bool { return len(s) >= leastInWords || len(s) > 1 && word.FindString(s) != s }
+	for _, spelling := range lists.Filter(spellings, isHiddenAnywhere) {
 		pairs = append(pairs, spelling, hidden)
 	}
 	long, isSecret := strings.NewReplacer(pairs...), lists.Set(spellings)

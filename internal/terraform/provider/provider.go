@@ -239,6 +239,10 @@ func secretsIn(secrets []string, value, mask any) []string {
 		if mask == true && value != "" {
 			secrets = append(secrets, value)
 		}
+	case float64:
+		if mask == true && value != 0 { // which is a number that is not set
+			secrets = append(secrets, body.Text(value))
+		}
 	}
 	return secrets
 }
