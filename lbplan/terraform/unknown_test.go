@@ -32,6 +32,19 @@ func TestAnUnknownListIsWhatItsReferencesSay(t *testing.T) {
 	t.Run("a condition may pick either", func(t *testing.T) {
 		withSecond(t).variable("new", true).unknown(proxy, list, "var.new", second+".id", cert+".id").want(unproven + proxy)
 	})
+	for name, test := range map[string]struct {
+		references []string
+		want       []string
+	}{
+		"in both branches":       {references: []string{"var.new", cert + ".id", second + ".id", cert + ".id"}},
+		"before the condition":   {references: []string{cert + ".id", "var.new", second + ".id"}},
+		"in two of three":        {[]string{"var.new", cert + ".id", "var.new", cert + ".id", second + ".id"}, []string{unproven + proxy}},
+		"an index may pick them": {[]string{cert + ".id", second + ".id", "var.new"}, []string{unproven + proxy}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withSecond(t).variable("new", true).unknown(proxy, list, test.references...).want(test.want...)
+		})
+	}
 	t.Run("a literal may stay", func(t *testing.T) {
 		withSecond(t).was(proxy, list+": ["+global+"sslCertificates/elsewhere]").unknown(proxy, list, second+".id").want(unproven + proxy)
 	})
@@ -75,6 +88,18 @@ func TestUnknownValuesThatNothingExplainsAreUnproven(t *testing.T) {
 	random(t).unknown(record, "rrdatas", "random_id.x.hex").want(unproven + record)
 	random(t).unknown(service, "protocol", "random_id.x.hex").want(unproven + service)
 	random(t).unknown(service, "description", "random_id.x.hex").want()
+}
+
+func TestTimeoutsThatGoogleComputesRaiseNoDoubt(t *testing.T) {
+	routed := func(priority string) plan {
+		const rest = "service: web, match_rules: [{prefix_match: /a}], route_action: [{url_rewrite: [{path_prefix_rewrite: /}]}]"
+		p := quiet(t).do("update", urlMap, "host_rule: [{hosts: ['*'], path_matcher: m}], "+
+			"path_matcher: [{name: m, default_service: web, route_rules: [{priority: 2, "+rest+"}, {priority: "+priority+", "+rest+"}]}]")
+		p.change(urlMap)["after_unknown"] = p.parse("path_matcher: [{route_rules: [{route_action: [{max_stream_duration: true, timeout: true}]}, {}]}]")
+		return p
+	}
+	routed("3").want()
+	routed("1").want("refused shop " + urlMap)
 }
 
 func TestADataSourceThatIsReadLateIsKnownByItsName(t *testing.T) {

@@ -111,8 +111,10 @@ var (
 	isIgnored = setOf("id project region zone timeouts size")
 	// The order of these blocks is that of their hashes.
 	isSet = setOf("backend host_rule networks")
-	// Requests do not depend on these, so it does no harm that their values are unknown.
-	isInert = setOf("name description labels effective_labels oauth2_client_id access_key_id test header_action custom_request_headers log_config ttl")
+	// Whether a request is served does not depend on these, so it does no harm that their values are unknown.
+	// The last two are unknown in each new route action of a global URL map.
+	isInert = setOf(`name description labels effective_labels oauth2_client_id access_key_id test header_action custom_request_headers log_config ttl
+		timeout max_stream_duration`)
 	// The provider gives 0 for a number that is not set. These can be set to 0.
 	canBeZero = setOf("capacity_scaler weight priority range_start range_end percentage")
 	// Cloud DNS has no descriptors. Of its blocks that are read, only this one repeats.

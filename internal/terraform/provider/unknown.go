@@ -317,7 +317,11 @@ func (c *conversion) formerElement(text string, values []any, at place, found ca
 	case slices.Contains(values, value):
 		// A condition may leave it out, or it may be relevant only to another resource.
 		isPicked := slices.ContainsFunc(found.Attributes, func(a tffile.Attribute) bool { return a.MayBePicked })
-		if isPicked || found.mayChoose && len(found.Attributes) > 1 || found.IsHidden && c.changing[key] > 1 {
+		mayBeLeftOut := found.mayChoose && len(found.Attributes) > 1 || found.IsHidden && c.changing[key] > 1
+		isSure := slices.ContainsFunc(found.Attributes, func(a tffile.Attribute) bool {
+			return a.IsUnconditional && len(a.Of) == 1 && slices.Contains(c.byOld[key], c.byInstance[a.Of[0]])
+		})
+		if !isSure && (isPicked || mayBeLeftOut) {
 			c.doubt(at)
 		}
 	case !slices.ContainsFunc(c.byOld[key], isSource):

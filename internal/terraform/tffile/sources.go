@@ -33,6 +33,8 @@ type Attribute struct {
 	Name string // "" if the reference does not show it
 	// MayBePicked says that a local, other than those that its instances come from, may be the key of just one.
 	MayBePicked bool
+	// IsUnconditional says that no condition in the expression seems able to leave it out.
+	IsUnconditional bool
 }
 
 // Step leads from a block to an attribute, or to one of its nested blocks.
@@ -121,7 +123,8 @@ func (s *search) follow(at scope, e *tfjson.Expression, path []string) {
 	}
 	hints = append(hints, s.Values[known:]...)
 	direct := len(s.Attributes)
-	for _, r := range references {
+	for i, r := range references {
+		added := len(s.Attributes)
 		switch r[0] {
 		case "var", "each", "count", "path", "terraform":
 		case "local":
@@ -132,6 +135,9 @@ func (s *search) follow(at scope, e *tfjson.Expression, path []string) {
 			s.addAttribute(at.module, strings.Join(r[:min(len(r), 3)], "."), slices.Concat(r[min(len(r), 3):], path), hints)
 		default:
 			s.addAttribute(at.module, r[0]+"."+r[1], slices.Concat(r[2:], path), hints)
+			if s.depth == 1 && len(s.Attributes) > added {
+				s.Attributes[added].IsUnconditional = isUnconditional(references, i)
+			}
 		}
 	}
 	for i, attribute := range s.Attributes[direct:] {
@@ -143,6 +149,20 @@ func (s *search) follow(at scope, e *tfjson.Expression, path []string) {
 		}
 	}
 }
+
+// isUnconditional goes by the references of an expression, which the file lists as they are written.
+// A condition stands before its branches, and an index after all that it picks from.
+func isUnconditional(references [][]string, i int) bool {
+	mayDecide := func(r []string) bool { return slices.Contains(inputs, r[0]) }
+	deciders := len(lists.Filter(references, mayDecide))
+	mentions := len(lists.Filter(references, func(r []string) bool { return slices.Equal(r, references[i]) }))
+	isInEachBranch := mentions > deciders                                                                    // as old is in: var.on ? [old, new] : [old]
+	isInNoBranch := i < slices.IndexFunc(references, mayDecide) && !mayDecide(references[len(references)-1]) // concat([old], var.on ? [new] : [])
+	return isInEachBranch || isInNoBranch
+}
+
+// inputs start the references that are not to a managed resource.
+var inputs = []string{"var", "each", "count", "path", "terraform", "local", "module", "data"}
 
 // repeatedBy returns the references of an instance's count or for_each.
 func (i *Instance) repeatedBy() (references []string) {
