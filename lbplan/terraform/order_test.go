@@ -76,7 +76,6 @@ func TestRefusalsOfWhatACallHolds(t *testing.T) {
 		want string
 	}{
 		"at most 15":              {quiet(t).do("update", proxy, "ssl_certificates: [shop-cert, "+strings.Join(many, ", ")+"]"), "shop-https " + proxy},
-		"through certificate_map": {quiet(t).do("update", proxy, "ssl_certificates: null, certificate_manager_certificates: [projects/acme/locations/global/certificates/x]"), "shop-https " + proxy},
 		"a wildcard needs":        {quiet(t).do("create", second, "name: second, managed: [{domains: ['*.example.com']}]"), "second " + second},
 		"is for b.example.com":    {withAuthorization().do("create", managed, "name: new, managed: [{domains: [a.example.com, b.example.com], dns_authorizations: [a]}]"), "new " + managed},
 		"does not cover":          {quiet(t).exists(managed, "name: new, managed: [{domains: [a.example.com]}]").do("create", entry, "name: b, map: m, hostname: b.example.com, certificates: [new]"), "b " + entry},
@@ -96,6 +95,15 @@ func TestRefusalsOfWhatACallHolds(t *testing.T) {
 		if report := test.plan.want("refused " + test.want); len(report.Findings) == 1 && !strings.Contains(report.Findings[0].Message, says) {
 			t.Errorf("%q lacks %q", report.Findings[0].Message, says)
 		}
+	}
+}
+
+func TestACertificateOfTheWrongKindIsNamedWithItsProxy(t *testing.T) {
+	report := quiet(t).do("update", proxy, "ssl_certificates: null, certificate_manager_certificates: [projects/acme/locations/global/certificates/x]").
+		want("refused shop-https "+proxy, "refused x "+proxy)
+	text := report.Summary(lbplan.Full).String()
+	if strings.Count(text, "through certificate_map") != 1 || !strings.Contains(text, "certificate_map = ") || strings.Contains(text, "certificates.mode") {
+		t.Errorf("got:\n%s", text)
 	}
 }
 
@@ -151,6 +159,20 @@ func TestNamesThatLoseService(t *testing.T) {
 	quiet(t).exists("google_dns_managed_zone.parent", "name: parent, dns_name: com.").do("delete", record, "").want(dropped + record)
 	// It comes from elsewhere, to a certificate that can be issued only then.
 	quiet(t).was(record, "rrdatas: [192.0.2.1]").was(cert, "expire_time: ''").do("update", record, "rrdatas: [198.18.0.2]").want(outage + record)
+}
+
+func TestANameWhoseZoneIsReplacedHasAnOutage(t *testing.T) {
+	for _, name := range []string{"example", "other"} {
+		quiet(t).do("delete create", zone, "name: "+name).do("delete create", record, "managed_zone: "+name).want(outage+record, "deletes-zone example "+zone)
+	}
+}
+
+func TestARegionalProxyMayKeepItsSSLPolicy(t *testing.T) {
+	const regional = "google_compute_region_target_https_proxy.main"
+	report := load(t, "weights-shifted").was(regional, "ssl_policy: tls").do("update", regional, "ssl_policy: null").want("weakens-security www.example.com " + regional)
+	if f := report.Findings[0]; !f.Possible || !strings.Contains(f.Message, "fails to clear") {
+		t.Errorf("got %+v", f)
+	}
 }
 
 func TestLostProtectionIsGivenByNameAndByResource(t *testing.T) {

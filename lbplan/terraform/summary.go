@@ -80,7 +80,10 @@ func (r *Report) headline() string {
 
 func byCause(findings []Finding) [][]Finding {
 	return human.Group(findings, func(f Finding) [5]string {
-		return [5]string{string(f.Code), f.Loss, f.Address, f.Resource, strings.ReplaceAll(f.Message, f.Subject, "")}
+		if f.Code != Refused { // whose message is about the call, whatever its subject
+			f.Message = strings.ReplaceAll(f.Message, f.Subject, "")
+		}
+		return [5]string{string(f.Code), f.Loss, f.Address, f.Resource, f.Message}
 	})
 }
 

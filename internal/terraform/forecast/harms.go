@@ -161,6 +161,14 @@ func (b blame) finding(h exposure.Harm) Finding {
 		f.Kind, f.Lasts = hazard.Outage, 0
 		f.Message += " A refused call stops the apply before its replacement is made. " + lasting(0)
 		f.Advice = Advice{Text: "Mend what is refused before you apply."}
+	case h.Kind == hazard.DropsDomain && b.changesZone(r):
+		f.Kind = hazard.Outage
+		f.Message = "Its record goes to a new zone, which may get other name servers. It lasts until the parent's NS records lead there, and their TTL has passed."
+		f.Advice = beside(b.old.byRef[r.Old.Ref.Container()], "Make the new zone beside the old one, with the same records, and delegate to it. Delete the old one once the parent's TTL has passed.")
+		f.Message = f.Subject + openings[f.Kind] + f.Message
+	case h.Loss == sslPolicyLoss && keepsSSLPolicy(r):
+		f.Message += " Version 7.33 of the provider fails to clear that of a regional proxy, and shows the same change in each later plan."
+		f.IsPossible = true
 	case h.Kind == hazard.Outage && h.Gap != 0:
 		f.Message += " " + lasting(h.Lasts)
 	}
@@ -171,6 +179,20 @@ func (b blame) finding(h exposure.Harm) Finding {
 		f.Message = f.Subject + opening + f.Message
 	}
 	return f
+}
+
+// changesZone reports whether a record set is made again in a public zone that replaces its own.
+func (a *apply) changesZone(r *resource) bool {
+	zone := a.old.byRef[r.Old.Ref.Container()]
+	return r.Kind == refs.RecordSets && r.New.Exists() && ownerOf(r.Old) == ownerOf(r.New) &&
+		zone != nil && zone.New.Ref == r.New.Ref.Container() && a.isDeleted(zone.Old.Ref) && !view.Zone(zone.New.Content).IsPrivate()
+}
+
+const sslPolicyLoss = "ssl-policy"
+
+// keepsSSLPolicy is for a regional proxy that is to have none. The provider leaves the field out of its patch.
+func keepsSSLPolicy(r *resource) bool {
+	return r.Kind == refs.TargetHTTPSProxies && r.Action == tffile.Update && !r.New.Ref.IsGlobal() && view.Proxy(r.New.Content).SSLPolicy().IsZero()
 }
 
 // openings follow the subject, in a message that would otherwise give only the cause.

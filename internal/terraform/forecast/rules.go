@@ -35,16 +35,31 @@ func (a *apply) isValid(c *call) bool {
 		problems = lists.Filter(problems, func(p report.Problem) bool { return !accepted[p.Message] })
 	}
 	for _, p := range problems {
-		message := inProviderTerms(p.Message)
-		if p.Path != "" {
+		message, advice, unfit := inProviderTerms(p.Message), adviseInvalid(c.resource, p), a.unfitCertificates(c.resource, p)
+		if p.Path != "" && p.Path != wrongKindPath {
 			message = blockNames.Replace(provider.SnakeCase(p.Path)) + ": " + message
+		} else if p.Path == wrongKindPath && len(unfit) > 0 && unfit[0].Kind == refs.Certificates {
+			advice = adviseMisplaced(c.resource, a.typeOf(c.New.Ref))
 		}
-		a.refuse(c, nameOf(c.New), adviseInvalid(c.resource, p), "The call for %s fails: %s.", describe(c.New), strings.TrimSuffix(message, "."))
+		for _, subject := range lists.Distinct(append([]string{nameOf(c.New)}, lists.Map(unfit, func(r refs.Ref) string { return r.Name })...)) {
+			a.refuse(c, subject, advice, "The call for %s fails: %s.", describe(c.New), strings.TrimSuffix(message, "."))
+		}
 	}
 	if len(problems) == 0 {
 		a.checkHTTPSRedirect(c)
 	}
 	return len(problems) == 0
+}
+
+// wrongKindPath is the spec's key at which the planner says that a proxy cannot take a kind of certificate.
+const wrongKindPath = "certificates.mode"
+
+// unfitCertificates returns the certificates, or the map, that a problem of a proxy or an entry is about.
+func (a *apply) unfitCertificates(r *resource, p report.Problem) []refs.Ref {
+	return lists.Filter(lists.OnlyIn(provider.Targets(r.New), a.old.targets(r.Old)), func(target refs.Ref) bool {
+		return (isCertificate(target) || target.Kind == refs.CertificateMaps) &&
+			(p.Path == wrongKindPath || strings.HasPrefix(p.Message, target.Short()+" cannot be used"))
+	})
 }
 
 // checkHTTPSRedirect is for a call that brings a redirect to HTTPS together with an HTTPS proxy.
@@ -77,9 +92,10 @@ var (
 
 func (a *apply) problemsOf(r *resource, v provider.Version) report.Problems {
 	lb := &world.LoadBalancer{Project: v.Ref.Project, Region: v.Ref.Region, Type: a.typeOf(r.New.Ref)}
-	if r.Kind == refs.ForwardingRules {
+	switch r.Kind {
+	case refs.ForwardingRules:
 		lb.Region = view.Rule(v.Content).Target().Region
-	} else if r.Kind == refs.Addresses {
+	case refs.Addresses:
 		lb.Type = "" // it is checked with its rule
 	}
 	spec := &intent.Intent{Settings: intent.Settings{Project: v.Ref.Project}}
