@@ -66,6 +66,23 @@ func TestSavedPlanIsFinishedByShortRuns(t *testing.T) {
 	}
 }
 
+func TestWhatGoogleFillsInDoesNotMakeASavedPlanStale(t *testing.T) {
+	inProject(t, func(w *world) {
+		const cached = "urlMap: {defaultService: web}\nhttps: none\nfrontends: [{address: {name: ip}}]\n" +
+			"backendBuckets: [{name: files, bucketName: files, enableCdn: true}]\n" +
+			"networkEndpointGroups: [{name: run, region: europe-west1, cloudRun: {service: web}}]\n" +
+			"backendServices: [{name: web, backends: [{group: run}], enableCDN: true, logConfig: {enable: true}"
+		spec := w.spec(cached + "}]")
+		saved := w.plan(spec)
+		w.finishSaved(saved, spec, false)
+
+		w.apply(cached + ", cdnPolicy: {serveWhileStale: 60}}]")
+		if _, err := w.cloud.Remainder(context.Background(), saved, spec); !errors.Is(err, gcp.ErrStale) {
+			w.Fatalf("after another's change to the policy: %v", err)
+		}
+	})
+}
+
 func TestRandomSavedPlansAreFinishedByShortRuns(t *testing.T) {
 	t.Parallel()
 	seeded.CheckN(t, 2, func(t *rapid.T) {

@@ -141,11 +141,20 @@ func (v versions) matches(at version, o body.Object) bool {
 	if v.resource.Kind == refs.ManagedZones { // the table of kinds does not know a zone's defaults
 		o = onlyStated(o, at.content)
 	}
-	return !slices.ContainsFunc(kind.Changed(v.readable(at.content), v.readable(o)), func(field string) bool {
-		isServers := at.content[field] == nil && slices.Contains(kind.Assigned, field) ||
+	written, found := v.readable(at.content), v.readable(o)
+	return !slices.ContainsFunc(kind.Changed(written, found), func(field string) bool {
+		isServers := at.content[field] == nil && slices.Contains(kind.Assigned, field) || v.isFilledIn(field, written, found) ||
 			o[field] == nil && strings.HasSuffix(field, "MigrationState") // it goes when a migration ends
 		return field != v.edited && !isServers && kinds.Method(v.resource, field) != ""
 	})
+}
+
+// isFilledIn reports whether a group of settings, such as cdnPolicy, differs only by what the server fills in.
+// A URL map's are left out, since the table of kinds takes all its routing to be implied.
+func (v versions) isFilledIn(field string, written, found body.Object) bool {
+	kind := kinds.Of(v.resource.Kind)
+	_, isGroup := found[field].(body.Object)
+	return isGroup && v.resource.Kind != refs.URLMaps && body.Equal(kind.Essence(written)[field], kind.Essence(found)[field])
 }
 
 // readable returns what can be read back of a resource, with each reference in one spelling.
