@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +81,10 @@ func (c consent) cameTrue(h lbplan.Hazard, outages []gcpsim.Outage, losses []gcp
 		return isGone("global/addresses/"+h.Subject) && (h.Loss == "" || wasLost)
 	case lbplan.DeletesZone:
 		return isGone("managedZones/" + h.Subject)
+	case lbplan.ResetsField: // it foretells a change to the resource, not harm
+		return slices.ContainsFunc(slices.Collect(maps.Keys(c.before.resources)), func(resource string) bool {
+			return strings.HasSuffix(resource, "/"+h.Subject) && !reflect.DeepEqual(c.before.resources[resource], c.after.resources[resource])
+		})
 	case lbplan.OverwritesRecord:
 		return len(lists.OnlyIn(c.before.valuesAt(h.Subject), c.after.valuesAt(h.Subject))) > 0
 	case lbplan.DropsDomain:

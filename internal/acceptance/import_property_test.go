@@ -104,7 +104,10 @@ func (w *world) wantDriftShown(t *rapid.T, spec *lbplan.Spec) {
 		return
 	}
 	must(0, body.ToMessage(before, message.Interface()))
-	setLeaf(message, leaf)
+	unchanged := proto.Clone(message.Interface())
+	if setLeaf(message, leaf); proto.Equal(unchanged, message.Interface()) {
+		return // it had that value already
+	}
 	after := must(body.FromMessage(message.Interface()))
 	if leaf[0].JSONName() == "description" {
 		after["description"] = "sample " + body.String(before, "description")

@@ -43,6 +43,9 @@ func (m URLMap) entries() URLMap { return URLMap{}.Plus(m) }
 func (m URLMap) Plus(others ...URLMap) URLMap {
 	out := maps.Clone(m)
 	for _, other := range others {
+		if out == nil && other.HasEntries() {
+			out = URLMap{}
+		}
 		for _, field := range entryFields {
 			if length(other, field) > 0 {
 				out[field] = slices.Concat(body.As[[]any](out, field), body.As[[]any](other, field))
