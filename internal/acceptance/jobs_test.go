@@ -260,3 +260,16 @@ func TestShortJobsMoveAnAddress(t *testing.T) {
 		}
 	})
 }
+
+// The old address has one rule, so both kinds of name must share its one note.
+func TestShortJobsMoveNamesInsideAndOutsideTheZones(t *testing.T) {
+	inProject(t, func(w *world) {
+		const plain = "https: none\nhttp: serve\ndomains: [www.example.com, shop.example.net]\n" + zone
+		w.apply(plain + cloudRun + "frontends: [{address: {name: old}}, {address: {name: shop-ip}}]\n")
+		outsideDNS("shop.example.net")(w)
+		jobs := timetable{longestJob: time.Minute, longestGap: 10 * time.Minute}
+		if got := w.runJobs(w.spec(plain+"frontends: [{address: {name: shop-ip}}]\n"), jobs, 2*time.Hour); len(got.harm) > 0 {
+			w.Fatalf("%q", got.harm)
+		}
+	})
+}

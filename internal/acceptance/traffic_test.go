@@ -224,7 +224,7 @@ func TestOldFrontendStaysUntilDNSHasMoved(t *testing.T) {
 			w.Fatalf("%+v", result)
 		}
 		w.sim.SetExternalDNS("shop.example.net", address(1))
-		w.wantWrites(w.apply(moved, lbplan.ReleasesAddress), "setLabels", "setLabels", "^DELETE", "^DELETE", `^DELETE \S*/shop-ip`)
+		w.wantWrites(w.apply(moved, lbplan.ReleasesAddress), "setLabels", "^DELETE", "^DELETE", `^DELETE \S*/shop-ip`)
 		w.wantText(w.dump(records), `"AAAA"`)
 		w.wantServed("https://shop.example.net/")
 	})

@@ -42,7 +42,8 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		ttl = max(ttl, longestTTL(s.Records.Delete))
 	}
 	label := schedule.Label{ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(), Reason: "Resolvers keep the old address for its TTL."}
-	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names)), p.awaitZonesInUse(ip, inZones, after)}
+	confirmed := p.awaitZonesInUse(ip, inZones, after)
+	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names)), confirmed}
 	if len(probes) > 0 {
 		moved := p.Steps.Wait(schedule.Label{
 			ID: "moved " + ip.String(), Action: "wait for DNS to move", Subject: ip.String(),
@@ -51,8 +52,12 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		if len(after) == 0 && p.old.isComplete {
 			ttl = min(ttl, schedule.UnknownTTL) // the record covers what the spec's zones have answered
 		}
-		return append(waits, moved, p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("moved", probes), label, ttl, moved).Follow(after...))
+		if confirmed != nil { // a rule has room for one note, so one pause follows both
+			ttl = max(ttl, schedule.ConfigDelay)
+		}
+		return append(waits, moved, p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("moved", probes), label, ttl, moved, confirmed).Follow(after...))
 	}
+	waits = append(waits, p.awaitOtherResolvers(ip, confirmed, len(after) == 0))
 	if ttl == 0 {
 		return append(waits, after...)
 	}

@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
-	"github.com/safelb/safelb/refs"
 )
 
 // What the zones cannot show is looked up in public DNS, as the plan runs.
@@ -32,32 +30,26 @@ func (p *planner) awaitZonesInUse(ip netip.Addr, names []string, after []*schedu
 	if len(samples) == 0 {
 		return nil
 	}
-	seen := p.Steps.Wait(schedule.Label{
+	return p.Steps.Wait(schedule.Label{
 		ID: "confirm " + ip.String(), Action: "wait for DNS to move", Subject: ip.String(),
 		Reason: "Public DNS gives the zones' new records only if the zones are delegated.",
 	}, schedule.Wait{Until: schedule.UntilMoved, Names: samples, Addresses: []netip.Addr{ip}, Rules: p.Rules}, after...).Require(schedule.Answering{})
+}
+
+// awaitOtherResolvers returns the pause that follows awaitZonesInUse, or nil. If an earlier run has
+// moved the records, this one may be short too, so it notes when the pause began.
+func (p *planner) awaitOtherResolvers(ip netip.Addr, confirmed *schedule.Step, isMovedAlready bool) *schedule.Step {
 	label := schedule.Label{
 		ID: "expire confirm " + ip.String(), Action: "let cached records expire", Subject: ip.String(),
 		Reason: "Other resolvers may lag behind the one that was asked.",
 	}
-	// If an earlier run has moved the records, this one may be short too, so it notes when the pause began.
-	if rule := p.ruleFreeForNote(ip, names); len(after) == 0 && !rule.IsZero() {
-		noted := p.AwaitNoted(rule, fmt.Sprint("confirmed", samples), label, schedule.ConfigDelay, seen)
-		label.ID = "confirmed " + ip.String()
-		return p.Steps.Pause(label, 0, seen, noted) // a pause that an earlier run noted follows nothing
+	switch {
+	case confirmed == nil:
+		return nil
+	case isMovedAlready:
+		return p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("confirmed", confirmed.Wait.Names), label, schedule.ConfigDelay, confirmed)
 	}
-	return p.Steps.Pause(label, schedule.ConfigDelay, seen)
-}
-
-// ruleFreeForNote returns a rule that goes from an address, or the zero Ref. A rule has room
-// for one note, and the wait for any names outside the zones takes that of ruleOn.
-func (p *planner) ruleFreeForNote(ip netip.Addr, inZones []string) refs.Ref {
-	if all, _ := p.namesThatMove(); len(all) == len(inZones) {
-		return p.ruleOn(ip)
-	}
-	return cmp.Or(lists.Filter(p.LB.Rules, func(r refs.Ref) bool {
-		return r != p.ruleOn(ip) && p.IsDeleted(r) && p.World.Before.Rule(r).IP() == ip
-	})...)
+	return p.Steps.Pause(label, schedule.ConfigDelay, confirmed)
 }
 
 // awaitSighting returns a wait until a redirect's target leads here, or nil if that is shown already:
