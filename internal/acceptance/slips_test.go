@@ -187,6 +187,7 @@ func TestSlipsWithRecords(t *testing.T) {
 		{"a served name goes", nil, names + listing("{name: www, type: A, rrdatas: []}"), dropsWWW + overwritten},
 		{"a served name is mistyped", nil, names + listing("{name: www, type: A, rrdatas: [203.0.113.9]}"), dropsWWW + overwritten},
 		{"a served name gains another host", nil, names + listing("{name: www, type: A, rrdatas: [$IP, 203.0.113.9]}"), ""},
+		{"its IPv6 clients go to another host", nil, names + listing("{name: www, type: AAAA, rrdatas: ['2001:db8::9']}"), "unproven=www.example.com"},
 		{"a served name gains an idle address", []given{reserving}, names + listing("{name: www, type: A, rrdatas: [$IP, 203.0.113.9]}"), "outage=www.example.com"},
 		{"another's name moves to one", []given{reserving}, names + listing("{name: blog, type: A, rrdatas: [203.0.113.9]}"), "outage=blog.example.com overwrites-record=blog.example.com"},
 		{"a served name is an alias of nothing", nil, names + listing("{name: www, type: CNAME, rrdatas: [wwww]}"), dropsWWW + overwritten},
@@ -240,6 +241,8 @@ func TestSlipsWithRedirects(t *testing.T) {
 		{"that stays on plain HTTP", nil, "http: serve\nurlMap: {defaultUrlRedirect: {hostRedirect: example.org}}", "weakens-security=shop-http-proxy:redirect"},
 		{"to another site", nil, redirectTo("{hostRedirect: example.org}"), ""},
 		{"whose target is dropped", []given{applying("domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"))}, www + zone, "drops-domain=a.example.com " + outage},
+		{"whose target in outside DNS is dropped", []given{outsideDNS("a.example.org"), applying("domains: [www.example.com, a.example.org]\n" + zone + redirectTo("{hostRedirect: a.example.org}"))},
+			www + zone, "drops-domain=a.example.org unproven=shop-https"},
 		{"whose target loses its record", []given{applying(redirectTo("{hostRedirect: blog.example.com}"))}, names + listing("{name: blog, type: A, rrdatas: []}"), outage + " overwrites-record=blog.example.com"},
 	})
 }
@@ -310,6 +313,24 @@ func TestARedirectWaitsForATargetInOutsideDNS(t *testing.T) {
 		w.wantNoText(w.dump("global/urlMaps"), "a.example.org")
 		w.sim.SetExternalDNS("a.example.org", netip.MustParseAddr(w.ip()))
 		w.apply(spec)
+	})
+}
+
+func TestARedirectTurnsRoundWithNoLoop(t *testing.T) {
+	inProject(t, func(w *world) {
+		const both = "domains: [www.example.com, a.example.com]\n" + zone
+		toA := redirectTo("{hostRedirect: a.example.com}")
+		toWWW := strings.Replace(redirectTo("{hostRedirect: www.example.com}"), "[www.", "[a.", 1)
+		w.apply(both + cloudRun)
+		w.apply(both + toA)
+		w.wantLeft(both+toWWW, "reverse global/urlMaps", 5*time.Minute)
+		w.apply(both + toWWW)
+
+		w.interruptAfter(both+toA, "change global/urlMaps")
+		time.Sleep(2 * time.Minute)
+		w.wantLeft(both+toA, "reverse global/urlMaps", 3*time.Minute)
+		w.finish(both + toA)
+		w.wantNoOutages()
 	})
 }
 

@@ -183,6 +183,12 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 	if c.isDropped(m.name) {
 		return
 	}
+	// Clients that have IPv6 prefer it, so a name's first such address takes them all.
+	if first := lists.Filter(m.now.addresses, netip.Addr.Is6); len(first) > 0 && m.was.zone != nil &&
+		!slices.ContainsFunc(m.was.addresses, netip.Addr.Is6) && !slices.ContainsFunc(arrivals, netip.Addr.Is6) {
+		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "Clients that have IPv6 would look for %s at %s, which is no load balancer of this project. "+
+			"Check that it serves the name, or add an IPv6 frontend instead.", m.name, first[0]))
+	}
 	for _, e := range serving {
 		ofFamily := lists.Filter(m.now.addresses, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() })
 		// The loss of a rule that is deleted has been weighed already.

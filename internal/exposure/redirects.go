@@ -39,7 +39,7 @@ func (c *comparison) compareRedirectGone(r rerouting, class class, flag func(haz
 func (c *comparison) compareLastingRedirects() {
 	isAffected := func(host string) bool {
 		host = view.RedirectHost(host)
-		return c.moved[host] || c.isDropped(host) || c.moved[certset.Wildcard(host)] || c.isDropped(certset.Wildcard(host))
+		return c.hasMoved(host) || c.isDropped(host) || c.isDropped(certset.Wildcard(host))
 	}
 	for _, h := range c.order {
 		targets := lists.Map(lists.Filter(c.after.URLMap(h.to.urlMap).RedirectHosts(), isAffected), view.RedirectHost)
@@ -50,11 +50,15 @@ func (c *comparison) compareLastingRedirects() {
 		for _, change := range c.after.redirectsOf(h.to.routing) {
 			if slices.ContainsFunc(change.Hosts, r.hadRequests) {
 				c.followRedirects(r, class{hosts: change.Hosts, example: change.Example, after: change.After}, func(h hazard.Hazard) {
-					c.add(Finding{Hazard: h, Names: targets, ByDNS: true})
+					c.add(Finding{Hazard: h, Names: targets, ByDNS: slices.ContainsFunc(targets, c.hasMoved)})
 				})
 			}
 		}
 	}
+}
+
+func (c *comparison) hasMoved(name string) bool {
+	return c.moved[name] || c.moved[certset.Wildcard(name)]
 }
 
 // redirectsOf returns each class of request that a URL map redirects.
@@ -95,6 +99,10 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 	}
 	if host := view.RedirectHost(class.after.URL); host != view.RedirectHost(request.Host) && c.after.dns.resolve(internet, host).outside != "" {
 		c.Wanted.DNS = true // another of the project's zones may have it
+		if c.isDropped(host) && slices.ContainsFunc(class.hosts, hasNames) {
+			flag(hazard.New(hazard.Unproven, r.from.rule.Name, "%s would redirect %s to %s, which would no longer be served here. "+
+				"Check that it is served elsewhere, or change the redirect.", r.to.rule.Short(), request, host))
+		}
 	}
 	// With the example's host, which may be made up, only a fault that is the same for every name shows.
 	if why := c.after.whyLost(r.to, request, false); why != "" && c.before.whyLost(r.from, request, false) == "" {

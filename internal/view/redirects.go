@@ -43,7 +43,7 @@ func (m URLMap) WithHostsOf(other URLMap, matcherName string, hosts []string) UR
 	if i := slices.IndexFunc(other.matchers(), func(o body.Object) bool { return o[NameField] == matcherName }); i >= 0 {
 		matcher = body.Clone(other.matchers()[i])
 	}
-	name := naming.Derive("safelb-early", body.Text([]any{matcher, body.List(hosts)}), "")
+	name := naming.Derive(earlyMatcher, body.Text([]any{matcher, body.List(hosts)}), "")
 	matcher[NameField] = name
 
 	moves := lists.Set(hosts)
@@ -60,6 +60,11 @@ func (m URLMap) WithHostsOf(other URLMap, matcherName string, hosts []string) UR
 		"hostRules":    body.List(append(hostRules, newHostRule(hosts, name, ownerOf(matcher)))),
 	})
 }
+
+const earlyMatcher = "safelb-early"
+
+// IsEarlyMatcher reports whether [URLMap.WithHostsOf] made the path matcher of that name.
+func IsEarlyMatcher(name string) bool { return strings.HasPrefix(name, earlyMatcher) }
 
 // RedirectHost returns the folded name, with no port, in a redirect's location or host.
 func RedirectHost(location string) string {

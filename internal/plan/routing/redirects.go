@@ -2,6 +2,7 @@ package routing
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
@@ -17,6 +18,7 @@ import (
 
 // A redirect starts only once its target is served here. But a name that is served elsewhere comes
 // here only once its routes are in force. So such names get theirs early, in a write of their own.
+// So does a target that redirects the other way for now, or the two would loop while the change spreads.
 
 // Redirects are those that a plan starts.
 type Redirects struct {
@@ -24,6 +26,7 @@ type Redirects struct {
 	RoutedEarly map[string]bool
 
 	sources, targets []string
+	locations        []string // an example of where each sends a request
 	start            *schedule.Step
 }
 
@@ -39,6 +42,7 @@ func (p *planner) findRedirects(want view.URLMap) {
 		leavesHost := target != view.RedirectHost(change.Example.Host) || len(change.Hosts) > 1 && slices.Contains(redirectHosts(want), target)
 		if change.After.RedirectCode != 0 && leavesHost && !wentThere && p.hasVisitors(change.Hosts) {
 			r.sources, r.targets = append(r.sources, change.Hosts...), append(r.targets, target)
+			r.locations = append(r.locations, change.After.URL)
 		}
 	}
 	for _, class := range p.Moved.Undecided {
@@ -69,18 +73,79 @@ func (p *planner) awaitTargets(write *schedule.Step) *schedule.Step {
 	return r.start
 }
 
-// routeArrivalsEarly gives the domains that are served elsewhere their final routes, if a redirect waits for one of them.
-func (p *planner) routeArrivalsEarly(want view.URLMap, message *computepb.UrlMap, ready []*schedule.Step) {
+// prepareTargets gives the redirects' targets their final routes first, where they need that.
+// It returns a wait until no front end redirects them back any more, or nil.
+func (p *planner) prepareTargets(want view.URLMap, message *computepb.UrlMap, ready []*schedule.Step) *schedule.Step {
 	r := &p.Redirects
-	if p.URLMap != p.LB.URLMap || !slices.ContainsFunc(r.targets, p.isArriving) {
-		return
+	if len(r.targets) == 0 {
+		return nil
 	}
-	router, err := routes.Compile(message, p.LB.Type)
+	final, err := routes.Compile(message, p.LB.Type)
 	if err != nil {
-		return // which the check of the map has reported
+		return nil // which the check of the map has reported
+	}
+	reversed, wasRoutedEarly := p.reversedTargets(final)
+	early := p.routeEarly(want, final, reversed, ready)
+	label := schedule.Label{
+		ID: p.Steps.ID("reverse", p.URLMap), Action: "let routes spread", Subject: human.Some(r.targets),
+		Reason: "A front end that still redirected the other way would send clients round in a loop.",
+	}
+	switch {
+	case len(reversed) == 0 && wasRoutedEarly:
+		return p.Steps.Remainder(label, p.World.Live.Changed(p.LB.URLMap).Left(schedule.ConfigDelay))
+	case len(reversed) == 0:
+		return nil
+	case early == nil || len(lists.OnlyIn(reversed, r.sources)) < len(reversed):
+		p.Problem("urlMap", "the redirect from %s turns round, which would send clients in a loop while the change spreads. "+
+			"Apply the spec with neither redirect first, with --until spread, then add the new one", human.Some(reversed))
+		return nil
+	}
+	p.Warn("The redirect from %s turns round. If it was permanent, browsers that remember it may loop until they ask again.", human.Some(reversed))
+	return p.Steps.Pause(label, schedule.ConfigDelay, early)
+}
+
+// reversedTargets returns the targets that the live map redirects to where the final one sends them back from.
+// It also reports whether an earlier run has routed some target early.
+func (p *planner) reversedTargets(final *routes.Router) (reversed []string, wasRoutedEarly bool) {
+	live, err := routes.Compile(p.URLMapMessage(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp()), p.LB.Type)
+	if err != nil {
+		return nil, false
+	}
+	for _, location := range p.Redirects.locations {
+		target, back := view.RedirectHost(location), follow(live, location)
+		wasRoutedEarly = wasRoutedEarly || view.IsEarlyMatcher(back.Matcher)
+		// A target that goes on redirecting loops for good, which is a hazard and no matter of order.
+		if back.RedirectCode == 0 || follow(final, location).URL == back.URL {
+			continue
+		}
+		if again := follow(final, back.URL); again.RedirectCode != 0 && view.RedirectHost(again.URL) == target {
+			reversed = append(reversed, target)
+		}
+	}
+	return lists.Distinct(reversed), wasRoutedEarly
+}
+
+// follow routes the request that a client makes for a redirect's location.
+func follow(router *routes.Router, location string) routes.Result {
+	target, err := url.Parse(location)
+	if err != nil {
+		return routes.Result{}
+	}
+	return router.Match(routes.Request{Scheme: target.Scheme, Host: target.Host, Path: target.RequestURI()})
+}
+
+// routeEarly gives their final routes to the reversed targets, and to the domains that are served
+// elsewhere if a redirect waits for one of them. It returns the write, or nil.
+func (p *planner) routeEarly(want view.URLMap, router *routes.Router, reversed []string, ready []*schedule.Step) *schedule.Step {
+	r, hosts := &p.Redirects, slices.Clone(reversed)
+	if slices.ContainsFunc(r.targets, p.isArriving) {
+		hosts = lists.Distinct(append(hosts, lists.Filter(p.Spec.Domains, p.isArriving)...))
+	}
+	if p.URLMap != p.LB.URLMap || len(hosts) == 0 {
+		return nil
 	}
 	byMatcher, arriving := map[string][]string{}, map[string]bool{}
-	for _, host := range lists.Filter(p.Spec.Domains, p.isArriving) {
+	for _, host := range hosts {
 		result := router.Match(routes.Request{Scheme: "https", Host: host, Path: "/"})
 		startsRedirect := slices.Contains(r.sources, host) || result.RedirectCode != 0 && !p.isNewDomain(host)
 		if !startsRedirect || slices.Contains(r.targets, host) {
@@ -95,14 +160,21 @@ func (p *planner) routeArrivalsEarly(want view.URLMap, message *computepb.UrlMap
 		}
 	}
 	if p.firstError(early) != "" {
-		return // such as a stored test that fails, and then [CheckRedirects] names the way out
+		return nil // such as a stored test that fails, and then [CheckRedirects] names the way out
 	}
 	r.RoutedEarly, p.routedEarly = arriving, slices.Clone(ready)
-	if moved := p.compare(live, early, p.URLMapMessage(early)); !moved.Empty() {
-		s := p.update(p.URLMap, early, "A name needs its routes before it moves here, and a redirect to it must wait until it has.")
-		s.Write.Routes = moved
-		p.routedEarly = append(p.routedEarly, s.Follow(ready...).ShowAction("route new names"))
+	moved := p.compare(live, early, p.URLMapMessage(early))
+	if moved.Empty() {
+		return nil
 	}
+	action, reason := "route new names", "A name needs its routes before it moves here, and a redirect to it must wait until it has."
+	if len(reversed) > 0 {
+		action, reason = "end a redirect", "It must have ended everywhere before the one in the other direction starts."
+	}
+	s := p.update(p.URLMap, early, reason)
+	s.Write.Routes = moved
+	p.routedEarly = append(p.routedEarly, s.Follow(ready...).ShowAction(action))
+	return s
 }
 
 // isArriving reports whether a host is one of the spec's domains, which its zones send elsewhere for now.

@@ -132,7 +132,7 @@ func (p *planner) plan() {
 	if p.Moved != nil {
 		ready = append(ready, p.awaitGainers(*p.Moved)...)
 		p.findRedirects(want)
-		p.routeArrivalsEarly(want, message, ready)
+		ready = append(ready, p.prepareTargets(want, message, ready))
 	}
 	s := p.write(to, want, changes).Follow(ready...)
 	for _, wait := range confirmations {
