@@ -273,3 +273,13 @@ func TestShortJobsMoveNamesInsideAndOutsideTheZones(t *testing.T) {
 		}
 	})
 }
+
+// The HTTPS rule goes at once, so the note of when DNS moved must be on the other one.
+func TestHTTPSEndsAsAnAddressIsRetired(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = "domains: [www.example.com, shop.example.net]\nhttp: serve\n" + zone
+		w.apply(site + cloudRun + "frontends: [{address: {name: old}}, {address: {name: shop-ip}}]\n")
+		plan := w.plan(w.spec(site + "https: none\nfrontends: [{address: {name: shop-ip}}]\n"))
+		w.wantText(plan.String(), `note when a wait began: shop-http\b`)
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
@@ -82,10 +83,14 @@ func (p *planner) oldSetsLeadingTo(ip netip.Addr, names []string) []world.OldSet
 	return sets
 }
 
-// ruleOn returns the last to go of the rules that are deleted from an address, which is one for HTTPS if it has any.
+// ruleOn returns the last to go of the rules that are deleted from an address. That is one for HTTPS, unless HTTPS ends everywhere.
 func (p *planner) ruleOn(ip netip.Addr) refs.Ref {
 	rules := lists.Filter(p.LB.Rules, func(r refs.Ref) bool { return p.IsDeleted(r) && p.World.Before.Rule(r).IP() == ip })
-	return cmp.Or(append(p.World.RulesTo(refs.TargetHTTPSProxies, rules), rules...)...)
+	secure := p.World.RulesTo(refs.TargetHTTPSProxies, rules)
+	if goesAtOnce := p.Spec.HTTPS == intent.None && len(p.Rules) > 0; goesAtOnce { // HTTPS has nowhere to move to
+		return cmp.Or(lists.OnlyIn(rules, secure)...)
+	}
+	return cmp.Or(append(secure, rules...)...)
 }
 
 func (p *planner) untilRulesAreAged(age time.Duration) (left time.Duration) {
