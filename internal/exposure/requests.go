@@ -19,6 +19,7 @@ import (
 type rerouting struct {
 	handOver
 	names    map[string][]string // the served names, by the host pattern that they fall under
+	spare    map[string][]string // likewise, those that may be served: see spareNames
 	isListed map[string]bool     // the patterns of the old URL map
 	isWhole  bool                // if not, only the names are handed over
 }
@@ -61,7 +62,7 @@ func (r rerouting) hadRequests(pattern string) bool {
 
 func (c *comparison) reroutingOf(h handOver) rerouting {
 	old := c.before.URLMap(h.from.urlMap).Hosts()
-	r := rerouting{handOver: h, names: map[string][]string{}, isListed: lists.Set(old), isWhole: c.isWhole[h]}
+	r := rerouting{handOver: h, names: map[string][]string{}, spare: map[string][]string{}, isListed: lists.Set(old), isWhole: c.isWhole[h]}
 	patterns := lists.Set(append(old, c.after.URLMap(h.to.urlMap).Hosts()...))
 	names := slices.Clone(c.namesAt(h.from))
 	// A wildcard certificate, or plain HTTP, serves names that only the zones or the new routes spell.
@@ -78,6 +79,12 @@ func (c *comparison) reroutingOf(h handOver) rerouting {
 	for _, name := range slices.Compact(names) {
 		pattern := patternOf(world.ProbeName(name), patterns)
 		r.names[pattern] = append(r.names[pattern], name)
+	}
+	if r.isWhole {
+		for _, name := range c.spareNames(h) {
+			pattern := patternOf(world.ProbeName(name), patterns)
+			r.spare[pattern] = append(r.spare[pattern], name)
+		}
 	}
 	return r
 }
@@ -164,6 +171,7 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	c.compareOwners(r, class, flag)
 	if class.after.RedirectCode != 0 {
 		c.followRedirects(r, class, flag)
+		c.doubtSpareNames(r, class, flag)
 		return
 	}
 	if class.before.RedirectCode != 0 {
