@@ -174,7 +174,9 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 		p.tieRemoval(change, s)
 	default:
 		// A name that loses its own address falls to any wildcard of ours above it.
-		losesAddress := slices.ContainsFunc(change.Delete, world.DecidesAddress) && !slices.ContainsFunc(change.Add, world.DecidesAddress)
+		// A pruned name that still has records beneath it gets a copy of the wildcard's instead.
+		getsOwnAddress := change.Role != dnszone.Prune && slices.ContainsFunc(change.Add, world.DecidesAddress)
+		losesAddress := slices.ContainsFunc(change.Delete, world.DecidesAddress) && !getsOwnAddress
 		if wildcard := certset.Wildcard(change.Domain); p.wanted[wildcard] && losesAddress {
 			p.awaitTakeOver(s, wildcard, change.Domain)
 		}
