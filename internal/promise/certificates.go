@@ -258,13 +258,23 @@ func (h *handshake) serves(c *history, version int) bool {
 	}
 	// At the end every certificate counts, so that a plan cannot pass by never waiting for one.
 	return read.isIssued || h.state.moment == atEnd || slices.ContainsFunc(c.waits, func(wait int) bool {
-		return wait > c.timeline[version].step && h.state.holds(fact{wait, issueDelay})
+		return wait > c.timeline[madeIn(c, version)].step && h.state.holds(fact{wait, issueDelay})
+	})
+}
+
+// madeIn returns the version since which c has been the same certificate. A new description or label leaves it so.
+func madeIn(c *history, version int) int {
+	isSameIn := func(v int, field string) bool {
+		return body.Equal(c.versions[v].object[field], c.versions[version].object[field])
+	}
+	return since(version, func(v int) bool {
+		return c.exists(v) && isSameIn(v, "managed") && isSameIn(v, "selfManaged") && isSameIn(v, "certificate")
 	})
 }
 
 // hasSpread reports whether a certificate has got over what was done to it before the plan.
 func (h *handshake) hasSpread(c *history, version int, holder *history) bool {
-	return h.state.moment != anyTime || version > 0 || h.isListLingering || h.state.hasWaited(h.spreadLeft(listing{c, holder}))
+	return h.state.moment != anyTime || madeIn(c, version) > 0 || h.isListLingering || h.state.hasWaited(h.spreadLeft(listing{c, holder}))
 }
 
 // isLoaded reports whether a certificate has been attached for long enough to serve alone.
