@@ -65,19 +65,22 @@ func (p *planner) request(c *certificate) {
 }
 
 func (p *planner) checkRequest(c *certificate, authorization intent.Authorization) {
-	at, byTraffic := p.Spec.DomainPath(c.Names[0]), authorization == intent.ByLoadBalancer
-	check := p.At(at)
+	check := p.At(p.Spec.DomainPath(c.Names[0]))
 	check.RefuseIf(p.mode == intent.ComputeMode && p.LB.Region != "",
 		"", c.Names[0]+" needs a managed certificate, and on a regional type only Certificate Manager has them: set certificates.mode: list")
-	if !byTraffic {
+	if authorization != intent.ByLoadBalancer {
 		return
 	}
 	check.RefuseIf(slices.ContainsFunc(c.Names, certset.IsWildcard), "", "a wildcard needs DNS authorization: use certificates.mode: map, with authorization: dns")
 	check.RefuseIf(p.mode == intent.ListMode, "", "on the type "+string(p.LB.Type)+" only authorization: dns works")
 	if p.switching && p.mode == intent.MapMode && slices.ContainsFunc(c.Names, p.Before.Serves) {
-		p.ProblemOf(report.ErrGap, at, "%s is served now, and the load balancer can authorize its certificate only once the map has taken over, "+
-			"which leaves a gap: use authorization: dns", c.Names[0])
+		p.refuseGap(c.Names[0])
 	}
+}
+
+func (p *planner) refuseGap(name string) {
+	p.ProblemOf(report.ErrGap, p.Spec.DomainPath(name), "%s is served now, and the load balancer can authorize its certificate only once the map has taken over, "+
+		"which leaves a gap: use authorization: dns", name)
 }
 
 func (p *planner) whyRequested(c *certificate) string {

@@ -70,11 +70,10 @@ func (m *mapPlanner) mapFilled() []*schedule.Step {
 	}
 	var left time.Duration
 	for _, name := range served {
-		if final := m.CertificateFor(name); final == nil || m.World.AwaitsTraffic(final) {
-			m.Problem(m.Spec.DomainPath(name), "%s is served now, and the map has no certificate for it that can be issued beforehand", name)
-		}
+		final := m.CertificateFor(name)
+		m.checkNoGap(name, final)
 		after = append(after, m.ready(name)...)
-		if final := m.CertificateFor(name); final != nil {
+		if final != nil {
 			entries := []refs.Ref{m.live.Entries[m.live.Key(name)], m.live.Entries[world.Primary]}
 			left = max(left, m.leftToLoad(final), m.World.Live.ChangedLast(entries...).Left(schedule.CertificateDelay))
 		}
@@ -83,6 +82,16 @@ func (m *mapPlanner) mapFilled() []*schedule.Step {
 		ID: m.Steps.ID("fill", certMap), Action: "let certificates spread", Subject: certMap.Name,
 		Reason: "The map takes over every name at once, so each must be served from it first.",
 	}, schedule.CertificateDelay, append(after, m.entryActive(world.Primary))...).Left(left)}
+}
+
+// checkNoGap refuses to move a served name to a map whose certificate for it, if any, is issued only afterwards.
+func (m *mapPlanner) checkNoGap(name string, final *certificate) {
+	switch at := m.Spec.DomainPath(name); {
+	case final == nil:
+		m.ProblemOf(report.ErrGap, at, "%s is served now, and the map has no certificate for it that can be issued beforehand", name)
+	case m.World.AwaitsTraffic(final):
+		m.refuseGap(name)
+	}
 }
 
 // switchToList leaves a map, or a list of the other kind, once the new list covers all that is served.
