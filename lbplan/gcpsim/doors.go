@@ -59,38 +59,38 @@ type stop struct {
 	others []netip.Addr
 }
 
+// forgetLeftFamilies forgets the entrances of each IP family that has left DNS, also during an outage.
+func (w *watch) forgetLeftFamilies(stops []stop) {
+	w.entrances = slices.DeleteFunc(slices.Clone(w.entrances), func(e entrance) bool {
+		return !slices.ContainsFunc(stops, func(s stop) bool { return s.ip.Is6() == e.ipv6 })
+	})
+}
+
 // checkEntrances adds a gap for each entrance that has served the name, and does not at
-// some address of its family. A family that has left DNS is forgotten.
+// some address of its family.
 func (w *watch) checkEntrances(l *look, stops []stop, gaps map[string]string) {
-	faultAt := func(e entrance) (fault string, inDNS bool) {
+	faultAt := func(e entrance) string {
 		for _, s := range stops {
 			if s.ip.Is6() != e.ipv6 {
 				continue
 			}
-			inDNS = true
 			servesInstead := func(ip netip.Addr) bool { return ip.Is6() == e.ipv6 && l.visit(ip, w.host, w).at(e.door).serves() }
 			if got := s.at(e.door); !got.serves() && !slices.ContainsFunc(s.others, servesInstead) {
-				return got.fault, true
+				return got.fault
 			}
 		}
-		return "", inDNS
+		return ""
 	}
-	var kept []entrance
-	for _, e := range w.entrances {
-		fault, inDNS := faultAt(e)
-		if fault != "" {
+	kept := slices.Clone(w.entrances)
+	for _, e := range kept {
+		if fault := faultAt(e); fault != "" {
 			gaps[e.String()] = e.String() + " is lost: " + fault
-		}
-		if inDNS {
-			kept = append(kept, e)
 		}
 	}
 	for _, s := range stops {
 		for _, offered := range s.doors {
-			if e := (entrance{offered.door, s.ip.Is6()}); offered.serves() && !slices.Contains(kept, e) {
-				if fault, _ := faultAt(e); fault == "" {
-					kept = append(kept, e)
-				}
+			if e := (entrance{offered.door, s.ip.Is6()}); offered.serves() && !slices.Contains(kept, e) && faultAt(e) == "" {
+				kept = append(kept, e)
 			}
 		}
 	}

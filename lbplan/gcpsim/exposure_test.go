@@ -121,6 +121,21 @@ func TestAFamilyCountsWhileDNSGivesIt(t *testing.T) {
 	}
 }
 
+func TestANameThatLeftDNSComesBackWithoutItsOldPorts(t *testing.T) {
+	c := newSite(t)
+	c.addRule("alt", "203.0.113.1", "8443")
+	address, other := record(www+".", "A", "203.0.113.1"), record(www+".", "MX", "10 mail.site.test.") // which hides the wildcard
+	c.post(changes, "{'deletions':["+address+"],'additions':["+other+"]}")
+	c.Advance(time.Hour)
+	c.delete(global + "forwardingRules/alt")
+	c.Advance(time.Hour)
+	c.post(changes, "{'additions':["+address+"]}")
+	c.Advance(day)
+	if outages := c.Outages(); len(outages) != 1 || outages[0].To == nil {
+		t.Errorf("outages = %+v, want one that has ended", outages)
+	}
+}
+
 func TestAProbeCanPassWhileRequestsFail(t *testing.T) {
 	listening := func() cloud {
 		return siteWith(t, "'_projectNumber'", "'_sim':{'listeners':{'projects/p/zones/eu-west1-b/instanceGroups/blue':[{'port':80,'protocol':'HTTP'}]}},'_projectNumber'",

@@ -165,6 +165,7 @@ func (w *watch) update(l *look, h *harm) {
 		}
 	}
 	w.compare(l, passages, h)
+	w.forgetLeftFamilies(stops)
 	if w.outage == 0 {
 		gaps := map[string]string{"trust": w.distrust(passages), "access": w.lockedOut(l)}
 		w.checkEntrances(l, stops, gaps)
