@@ -3,6 +3,7 @@ package acceptance
 import (
 	"cmp"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,11 +24,22 @@ func (c consent) passesThrough(host, subject string) bool {
 	return c.before.trailOf(host)[subject] || c.after.trailOf(host)[subject]
 }
 
+// arrivesAt reports whether the run points a name at an address, while a rule that it may go on to delete is there.
+func (c consent) arrivesAt(host, rule string) bool {
+	addresses, _ := c.after.resolve(host, trail{}, 8)
+	for resource, o := range c.before.resources {
+		if kindOf(resource) == "forwardingRules" && path.Base(resource) == rule && slices.Contains(addresses, textAt(o, "IPAddress")) {
+			return true
+		}
+	}
+	return false
+}
+
 // coversOutage reports whether some hazard warned of an outage.
 func (c consent) coversOutage(outage gcpsim.Outage) bool {
 	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool {
 		closesPort := h.Loss == "redirect" && strings.HasPrefix(outage.Reason, "http on port") || h.Loss == "https" && strings.HasPrefix(outage.Reason, "https on port")
-		return c.warnsOfOutage(h, outage.Host) || closesPort && c.passesThrough(outage.Host, h.Subject)
+		return c.warnsOfOutage(h, outage.Host) || closesPort && (c.passesThrough(outage.Host, h.Subject) || c.arrivesAt(outage.Host, h.Subject))
 	})
 }
 
