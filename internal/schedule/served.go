@@ -47,6 +47,13 @@ func IsNew(w *world.World, lb *world.LoadBalancer) bool {
 	return len(lb.Rules) == 0 || untilAnyIsOld(w, lb.Rules, CertificateDelay) > 0
 }
 
+// IsDown reports whether a service was seen with no healthy endpoint, and not merely because it, or
+// the load balancer, is so new that the first probes may be yet to pass.
+func IsDown(w *world.World, lb *world.LoadBalancer, service refs.Ref) bool {
+	isStarting := w.Live.Stamped(service).Shown(ConfigDelay) > 0 || untilAnyIsOld(w, lb.Rules, ConfigDelay) > 0
+	return !isStarting && slices.Contains(w.Live.Down, service)
+}
+
 func untilFirstServed(w *world.World, c *certset.Certificate, name string) time.Duration {
 	if c.Managed {
 		return w.Live.FirstIssued(c.Ref).Shown(CertificateDelay)

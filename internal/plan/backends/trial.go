@@ -37,7 +37,7 @@ func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*sched
 		if p.Refused() || !p.LB.Serving[d.Ref] || !p.needsTrial(d) {
 			continue
 		}
-		if p.Tried = append(p.Tried, d.Ref); slices.Contains(p.World.Live.Down, d.Ref) {
+		if p.Tried = append(p.Tried, d.Ref); schedule.IsDown(p.World, p.LB, d.Ref) {
 			p.Note("%s has no healthy endpoint, so its new settings are not tried on a copy first.", d.Ref.Short())
 		} else {
 			tried[d.Ref] = p.planTrial(d)

@@ -25,7 +25,7 @@ func (p *planner) isRescue(cold []refs.Ref, moved routes.Difference) bool {
 	if slices.ContainsFunc(withEndpoints, func(r refs.Ref) bool { return !before.IsProbed(before.Service(r)) }) {
 		return false
 	}
-	if len(lists.OnlyIn(withEndpoints, p.World.Live.Down)) > 0 {
+	if slices.ContainsFunc(withEndpoints, func(r refs.Ref) bool { return !schedule.IsDown(p.World, p.LB, r) }) {
 		p.MayBeDown = withEndpoints
 		return false
 	}
