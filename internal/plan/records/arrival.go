@@ -25,6 +25,9 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 	if elsewhere || here && len(p.LB.Rules) > 0 || !schedule.IsNew(p.World, p.LB) {
 		s.Require(schedule.Answering{})
 	}
+	if losesHTTPS := p.HTTPS.IsZero() && !p.LB.HTTPS.IsZero(); losesHTTPS && !p.HTTP.IsZero() {
+		s.Follow(p.Settling(p.HTTP, "HTTP must have stopped redirecting before a name comes to an address without HTTPS."))
+	}
 	isServedHere := here && (!elsewhere || p.Before.Serves(name))
 	switch final := p.Final[name]; {
 	case isServedHere || !p.wanted[name]:
