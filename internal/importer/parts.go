@@ -90,6 +90,10 @@ func (im *importer) importCertificates() {
 		pinned = lists.OnlyIn(pinned, lists.Filter(pinned, standsFor(im.spec.Domains)))
 		pinned = lists.Filter(pinned, world.IsNotFailed)
 		im.importIssuance(lists.OnlyIn(source.All, pinned))
+		if len(im.spec.Domains) == 0 && len(pinned) > 0 {
+			*stated, im.spec.Domains = intent.Certificates{}, nil // with no domains, each of their names would get an entry
+			return
+		}
 		// An existing certificate goes into the entry of each domain that it covers, which must change nothing.
 		if wouldJoinEntries(source, im.spec.Domains, pinned) {
 			hasOtherNames := func(c *certset.Certificate) bool { return len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }

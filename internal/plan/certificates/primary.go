@@ -52,8 +52,11 @@ func (m *mapPlanner) foreignPrimaryFor(name string, pinned []*certificate) *cert
 		return nil
 	}
 	isUnwanted := func(name string) bool { return !m.wanted[name] }
-	hasRival := slices.ContainsFunc(pinned, func(other *certificate) bool { return other != c && other.Overlaps(c) })
-	stays := !c.Own && c.Works() && (c.Managed && !slices.ContainsFunc(c.Names, isUnwanted) || slices.Contains(pinned, c))
+	isPinned := slices.Contains(pinned, c)
+	hasRival := slices.ContainsFunc(pinned, func(other *certificate) bool {
+		return other != c && (other.Covers(name) || !isPinned && other.Overlaps(c))
+	})
+	stays := !c.Own && c.Works() && (c.Managed && !slices.ContainsFunc(c.Names, isUnwanted) || isPinned)
 	if !stays || hasRival || !slices.Contains(c.Names, name) {
 		return nil
 	}
