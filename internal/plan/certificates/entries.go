@@ -226,12 +226,21 @@ func (m *mapPlanner) vacated(name string) *schedule.Step {
 func (m *mapPlanner) removeEntry(host string) {
 	wildcard := certset.Wildcard(host)
 	var successors []string
+	var spreading []*schedule.Step
 	if m.inUse {
 		successors = lists.Filter(m.beneath[host], m.live.Serves)
 		if m.wanted[wildcard] && m.live.Serves(host) {
 			successors = append(successors, wildcard)
 		}
-		successors = append(successors, lists.Filter(m.replacedBy[host], func(name string) bool { return m.CertificateFor(name) != nil })...)
+		for _, name := range m.replacedBy[host] {
+			switch final := m.CertificateFor(name); {
+			case final == nil:
+			case m.Before.Serves(name) && !final.Works(): // it need not wait for its next certificate, which may be stuck
+				spreading = append(spreading, m.servedAsItIs(name))
+			default:
+				successors = append(successors, name)
+			}
+		}
 	}
 	cannotServe := func(name string) bool { return m.Final[name] == nil || m.Final[name].State == certset.Failed }
 	if i := slices.IndexFunc(successors, cannotServe); i >= 0 {
@@ -239,7 +248,7 @@ func (m *mapPlanner) removeEntry(host string) {
 		m.keep(m.live.ByHost[host]...)
 		return
 	}
-	s := m.Delete(m.live.Entries[host], "The spec no longer has this name.").ShowSubject(host).Follow(m.vacated(host))
+	s := m.Delete(m.live.Entries[host], "The spec no longer has this name.").ShowSubject(host).Follow(m.vacated(host)).Follow(spreading...)
 	for _, name := range successors {
 		s.Follow(m.afterRules(m.serves(name)))
 	}

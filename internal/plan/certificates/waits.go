@@ -160,6 +160,12 @@ func (p *planner) serves(name string) *schedule.Step {
 	return s.Left(p.leftToLoad(c, p.Before.Entries[p.Before.Key(name)]), p.proxiesChanged().Left(sinceProxy), live.Unsettled(sinceProxy, p.LB.Rules...))
 }
 
+// servedAsItIs returns a wait until a name is served everywhere with a certificate that it has already.
+func (p *planner) servedAsItIs(name string) *schedule.Step {
+	label := schedule.Label{ID: "serve " + name, Action: "let a certificate spread", Subject: name, Reason: takesToSpread}
+	return p.Steps.Pause(label, schedule.CertificateDelay).Left(schedule.UntilServed(p.World, p.LB, p.Before, name))
+}
+
 // entryActive returns a wait until a name's entry is ACTIVE, or nil if it is, or there is none.
 func (p *planner) entryActive(name string) *schedule.Step {
 	entry, writes := p.Before.Entries[name], p.entryWrites[name]
