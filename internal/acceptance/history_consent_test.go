@@ -38,7 +38,8 @@ func (c consent) arrivesAt(host, rule string) bool {
 // coversOutage reports whether some hazard warned of an outage.
 func (c consent) coversOutage(outage gcpsim.Outage) bool {
 	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool {
-		closesPort := h.Loss == "redirect" && strings.HasPrefix(outage.Reason, "http on port") || h.Loss == "https" && strings.HasPrefix(outage.Reason, "https on port")
+		endsHTTP := h.Loss == "redirect" || h.Kind == lbplan.Unproven
+		closesPort := endsHTTP && strings.HasPrefix(outage.Reason, "http on port") || h.Loss == "https" && strings.HasPrefix(outage.Reason, "https on port")
 		return c.warnsOfOutage(h, outage.Host) || closesPort && (c.passesThrough(outage.Host, h.Subject) || c.arrivesAt(outage.Host, h.Subject))
 	})
 }

@@ -58,7 +58,7 @@ func (h *history) attemptStuck(s site) {
 	}
 	if !slices.ContainsFunc(h.stalled.Steps, regroups) {
 		for _, write := range h.writes()[before:] {
-			if !strings.Contains(write, "/shop-primary-") {
+			if !strings.Contains(write, "/shop-primary-") && !strings.Contains(write, "/store-primary-") {
 				h.Fatalf("the first run held back %s", write)
 			}
 		}

@@ -69,3 +69,57 @@ func TestAGapOnTheWayToAMapIsOneProblemForEachName(t *testing.T) {
 		}
 	})
 }
+
+func TestANameComesToAnAddressWithoutHTTPSOnceHTTPIsServed(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = www + cloudRun + zone
+		w.apply(site + "http: redirect")
+		w.disown() // so that the old rules stay, and nothing else waits for the proxy
+		w.apply(site+"adopt: true\nhttp: serve\nhttps: none\nhttpProxy: {name: shop-http-proxy}\nfrontends: [{address: {name: plain}}]", lbplan.WeakensSecurity)
+	})
+}
+
+func TestADroppedNameWaitsOnlyUntilItsReplacementIsServed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [a.example.com]\n" + cloudRun + zone)
+		both := w.spec("domains: [a.example.com, www.example.com]\n" + cloudRun + zone)
+		both.Certificates.SelfManaged = []lbplan.SelfManaged{keyPair("www.example.com")}
+		w.interruptAt(w.plan(both), "certificateMapEntries/shop-www", 1)
+		w.sim.SetStuckDomains("www.example.com")
+		w.run(w.plan(w.spec(www+cloudRun+zone+"certificates: {selfManaged: []}")), lbplan.DropsDomain)
+		w.wantNoText(w.dump(entries), `"a.example.com"`)
+	})
+}
+
+func TestImportOfAProxyWhoseMapIsAllAnothers(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec(www + cloudRun + compute)
+		spec.Certificates.SelfManaged = []lbplan.SelfManaged{keyPair("www.example.com", "a.example.com")}
+		w.applySpec(spec)
+		w.disown()
+		spec.Adopt, spec.Certificates.Mode = w.spec("adopt: true").Adopt, lbplan.MapMode
+		w.applySpec(spec, lbplan.DropsDomain)
+		w.wantImportable("shop-https")
+	})
+}
+
+func TestImportOfAWildcardThatOnlyThePrimaryEntryServes(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec, exact := w.spec("domains: [example.com, a.example.com]\n"+cloudRun), keyPair("a.example.com")
+		exact.Name = "exact"
+		spec.Certificates.SelfManaged = []lbplan.SelfManaged{keyPair("*.example.com", "example.com"), exact}
+		w.applySpec(spec)
+		w.disown()
+		w.wantImportable("shop-https")
+	})
+}
+
+func TestABackendThatIsOnlyStartingIsNotTakenForDown(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = www + zone + `healthChecks: [{name: http, httpHealthCheck: {port: 80}}]
+backendServices: [{name: old, healthChecks: [http], backends: [{group: g1}]}, {name: next, healthChecks: [http], backends: [{group: g2}]}]
+`
+		w.interruptAt(w.plan(w.spec(site+"urlMap: {defaultService: old}")), "forwardingRules/shop-https", 1)
+		w.wantText(w.plan(w.spec(site+"urlMap: {defaultService: next}")).String(), "add a warm-up route")
+	})
+}
