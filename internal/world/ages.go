@@ -42,6 +42,9 @@ func (l *Live) Stamped(r refs.Ref) Age {
 // FirstIssued is like Issued with no margin, and unknown for a leaf that renews an earlier one.
 // No authority renews before half of a leaf's life is over.
 func (l *Live) FirstIssued(certificate refs.Ref) Age {
+	if l.History.ReadAt.IsZero() { // no age is known, so parsing the leaf would be wasted
+		return Age{}
+	}
 	o := l.Resources[certificate]
 	if l.Stamped(certificate).AtLeast > issuance.Expiry(o).Sub(l.History.ReadAt)/2 {
 		return Age{}
