@@ -151,7 +151,7 @@ func (r statusReport) domain(name string) Domain {
 }
 
 func (r statusReport) hasExpired(d Domain) bool {
-	return d.State == Failed && !d.Expires.IsZero() && !d.Expires.After(r.World.Live.ObservedAt)
+	return d.State == Failed && !d.Expires.IsZero() && !d.Expires.After(r.Live.ObservedAt)
 }
 
 // replacementOf returns the spec's latest attempt to serve a name with another certificate than c, or nil.
@@ -191,7 +191,7 @@ func (r statusReport) blockers(c *certset.Certificate, name string) []string {
 
 // next returns the next thing to do, given the certificate that the domain waits for or has.
 func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, string) {
-	expiresSoon := !d.Expires.IsZero() && d.Expires.Sub(r.World.Live.ObservedAt) < renewWithin
+	expiresSoon := !d.Expires.IsZero() && d.Expires.Sub(r.Live.ObservedAt) < renewWithin
 	pointsHere := func(z *world.Zone) bool { return r.addresses.Destination(z.Index.Resolve(d.Name)).OnlyHere() }
 	switch {
 	case d.State == Missing:
