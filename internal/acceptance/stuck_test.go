@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -371,4 +373,16 @@ func TestTakeOverWaitsForHTTPSThatIsLeftBehind(t *testing.T) {
 		w.apply(text+"https: none\nhttp: serve\n", lbplan.OverwritesRecord, lbplan.WeakensSecurity)
 		w.wantServed("http://blog.example.com/", "https://blog.example.com/")
 	})
+}
+
+// The interim certificate is deleted later in the same plan, and its name must still wait for its issuance.
+func TestInterimCertificateOfAFullManagerList(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.sim.SetStuckDomains("t0.example.com")
+		spec := w.spec("domains: [" + numbered(100, "t%d.example.com") + "]\n" + crossRegion + cloudRun + zone)
+		must(w.cloud.Apply(context.Background(), w.plan(spec), gcp.NoWait()))
+		plan := w.plan(spec)
+		i := slices.IndexFunc(plan.Steps, func(s lbplan.Step) bool { return s.Action == "point DNS" && s.Subject == "t99.example.com" })
+		w.wantText(fmt.Sprint(plan.Steps[i].After), "issued .*t99-example-com")
+	}, gcpsim.Instant())
 }

@@ -49,7 +49,11 @@ func (w *World) Certificate(r refs.Ref) *certset.Certificate {
 // NeedsTraffic reports whether a certificate is issued only once it is attached, and
 // its names lead to the load balancer.
 func (w *World) NeedsTraffic(c *certset.Certificate) bool {
-	return c.Managed && !view.Certificate(w.Raw(c.Ref)).IsIssuedWithoutTraffic()
+	content := w.Raw(c.Ref)
+	if content == nil { // an interim certificate serves a name, and is deleted later in the same plan
+		content = w.deleted[c.Ref]
+	}
+	return c.Managed && !view.Certificate(content).IsIssuedWithoutTraffic()
 }
 
 // AwaitsTraffic reports whether a certificate needs traffic, and is not issued yet.

@@ -32,6 +32,9 @@ func (e *Editor) Write(r refs.Ref, content body.Object) (gained, released []refs
 			e.referrers[target] = slices.DeleteFunc(e.referrers[target], func(user refs.Ref) bool { return user == r })
 		}
 	}
+	if content == nil {
+		e.deleted[r] = e.Raw(r)
+	}
 	e.planned[r] = content
 	return gained, released
 }

@@ -41,6 +41,7 @@ type World struct {
 
 	configs   map[refs.Ref]body.Object // as observed, made when first asked for
 	planned   map[refs.Ref]body.Object // nil once deleted
+	deleted   map[refs.Ref]body.Object // what the plan deletes, as it last was
 	endpoints map[refs.Ref][]view.Endpoint
 
 	certificates   map[refs.Ref]*certset.Certificate
@@ -75,7 +76,8 @@ func New(live *Live, project, owner string, formerly ...string) *Editor {
 		Live: live, Project: project, Owner: owner, formerly: formerly,
 		byKind: map[refs.Kind][]refs.Ref{}, byName: map[refs.Kind]map[string][]refs.Ref{}, byIP: map[netip.Addr][]refs.Ref{},
 		replacements: map[refs.Ref][]refs.Ref{}, referrers: make(map[refs.Ref][]refs.Ref, len(live.Resources)),
-		configs: map[refs.Ref]body.Object{}, planned: map[refs.Ref]body.Object{}, endpoints: map[refs.Ref][]view.Endpoint{},
+		configs: map[refs.Ref]body.Object{}, planned: map[refs.Ref]body.Object{}, deleted: map[refs.Ref]body.Object{},
+		endpoints:         map[refs.Ref][]view.Endpoint{},
 		observedReferrers: map[refs.Ref][]refs.Ref{}, authorizations: map[*certset.Certificate][]refs.Ref{},
 	}
 	w.Views, w.Before = Views{w.plannedConfig}, Views{w.observedConfig}
