@@ -81,6 +81,9 @@ func rulesWith(w *world.World, rule refs.Ref) []refs.Ref {
 	rules := lists.Filter(w.RulesOf(w.UsersOf(urlMap)...), func(other refs.Ref) bool {
 		return slices.Contains([]string{"", w.OwnerOf(rule)}, w.OwnerOf(other)) || w.OwnerOf(rule) == "" && w.OwnerOf(other) == w.OwnerOf(urlMap)
 	})
+	if len(rules) == 0 { // a snapshot may be damaged
+		rules = []refs.Ref{rule}
+	}
 	rank := func(r refs.Ref) []int {
 		live := w.Rule(r)
 		proxy := view.Resource(w.Raw(live.Target()))

@@ -71,6 +71,9 @@ func findRule(w *world.World, spelling string) (refs.Ref, error) {
 	if proxy := w.Rule(found[0]).Target(); !view.IsProxy(proxy) || !w.Exists(proxy) {
 		return refs.Ref{}, fmt.Errorf("%s is not part of an Application Load Balancer", found[0])
 	}
+	if urlMapOf(w, found[0]).IsZero() {
+		return refs.Ref{}, fmt.Errorf("the proxy of %s has no URL map", found[0])
+	}
 	return found[0], nil
 }
 

@@ -33,8 +33,12 @@ func TestImportAdoptsWhatSomethingElseMade(t *testing.T) {
 func TestImportRefuses(t *testing.T) {
 	live := plantest.Live(t, plantest.Site, `
 global/forwardingRules/tcp: {target: ~/global/targetTcpProxies/tcp}
-regions/us-east1/forwardingRules/shop-https: {}`)
-	for rule, want := range map[string]string{"typo": "no forwarding rule", "tcp": "not part of an Application Load Balancer", "shop-https": "give its path"} {
+regions/us-east1/forwardingRules/shop-https: {}
+global/targetHttpProxies/bare: {}
+global/forwardingRules/bare: {target: ~/global/targetHttpProxies/bare}`)
+	for rule, want := range map[string]string{
+		"typo": "no forwarding rule", "tcp": "not part of an Application Load Balancer", "shop-https": "give its path", "bare": "no URL map",
+	} {
 		if _, err := importer.Import("acme", rule, live); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", rule, err, want)
 		}
