@@ -34,6 +34,10 @@ type scenario struct {
 	Refused []string
 	Waiting bool
 
+	AsWritten bool  // its spec does not get omitted: keep
+	Earlier   []any // other specs, which are applied first
+	Flags     []string
+
 	calm []gcpsim.Request // its requests when nothing does
 }
 
@@ -49,10 +53,13 @@ func eachScenario(t *testing.T, test func(*testing.T, *scenario)) {
 	for _, name := range names {
 		var s scenario
 		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(root, name, "expect.json"))), &s))
-		if s.Refused != nil || s.Waiting {
+		if isOnePlainRun := s.Earlier == nil && s.Flags == nil; s.Refused != nil || s.Waiting || !isOnePlainRun {
 			continue
 		}
 		s.spec = must(specfile.Read(filepath.Join(root, name, "spec.yaml"))).Spec
+		if !s.AsWritten {
+			s.spec.Omitted = lbplan.Keep
+		}
 		s.seed = gcpsim.WithSnapshot(must(os.ReadFile(filepath.Join(root, name, "current.json"))))
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -173,6 +180,14 @@ func isA[E error](err error) bool {
 	return ok
 }
 
+// asksForARole reports whether a plan was refused only because its evidence may not be read.
+func asksForARole(err error) bool {
+	refusal, ok := errors.AsType[*gcp.HazardError](err)
+	return ok && !slices.ContainsFunc(refusal.Hazards, func(h lbplan.Hazard) bool {
+		return h.Kind != lbplan.Unproven || !strings.Contains(h.Message, "grant roles/")
+	})
+}
+
 func TestLastingFaultsAreNamed(t *testing.T) {
 	eachScenario(t, func(t *testing.T, s *scenario) {
 		for i, fault := range []struct {
@@ -180,7 +195,7 @@ func TestLastingFaultsAreNamed(t *testing.T) {
 			is   func(error) bool
 		}{
 			{gcpsim.QuotaExhausted, isA[*gcp.QuotaError]},
-			{gcpsim.PermissionDenied, isA[*gcp.PermissionError]},
+			{gcpsim.PermissionDenied, func(err error) bool { return isA[*gcp.PermissionError](err) || asksForARole(err) }},
 			{gcpsim.APIDisabled, isA[*gcp.DisabledError]},
 			{gcpsim.PartialList, func(err error) bool {
 				// Compute fails a list that it cannot give whole, and a wait goes on.
