@@ -276,7 +276,7 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would be delegated to other name servers. Check that they hold its records.", m.name))
 	case len(arrivals) == 0 && c.mayHaveUnreadEntrances():
 		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would no longer lead where it does, and the project's load balancers could not be read to see "+
-			"whether one of them serves it. Check that, or grant roles/compute.viewer.", m.name))
+			"whether one of them serves it. Check that, or enable the Compute Engine API and grant roles/compute.viewer.", m.name))
 	}
 }
 

@@ -165,6 +165,6 @@ func (c *comparison) compareCloudRun(backend, service refs.Ref) {
 		c.Warnings = append(c.Warnings, missing)
 	case slices.Contains(live.Denied, service) && hasTraffic:
 		c.flag(hazard.New(hazard.Unproven, backend.Name, "%s would send requests to the Cloud Run service %s in %s, which could not be read. "+
-			"Check that it is ready, or grant roles/run.viewer.", backend.Short(), service.Name, service.Region), backend, c.FinalURLMap)
+			"Check that it is ready, or enable the Cloud Run API and grant roles/run.viewer.", backend.Short(), service.Name, service.Region), backend, c.FinalURLMap)
 	}
 }

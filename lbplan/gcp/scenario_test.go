@@ -196,7 +196,7 @@ func TestLastingFaultsAreNamed(t *testing.T) {
 		}{
 			{gcpsim.QuotaExhausted, isA[*gcp.QuotaError]},
 			{gcpsim.PermissionDenied, func(err error) bool { return isA[*gcp.PermissionError](err) || asksForARole(err) }},
-			{gcpsim.APIDisabled, isA[*gcp.DisabledError]},
+			{gcpsim.APIDisabled, func(err error) bool { return isA[*gcp.DisabledError](err) || asksForARole(err) }},
 			{gcpsim.PartialList, func(err error) bool {
 				// Compute fails a list that it cannot give whole, and a wait goes on.
 				return errors.Is(err, gcp.ErrIncomplete) || isA[*gcp.APIError](err) || errors.Is(err, errUnfinished)
