@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
@@ -42,7 +43,7 @@ func (c *Certificate) Works() bool { return c.State == Issued || c.State == Rene
 // Covers reports whether any of the certificate's names is valid for host.
 func (c *Certificate) Covers(host string) bool {
 	names := c.names()
-	return slices.Contains(names, normal(host)) || slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "*.") && Covers(name, host) })
+	return slices.Contains(names, hostname.Normal(host)) || slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "*.") && Covers(name, host) })
 }
 
 // Overlaps reports whether there is a host that both certificates are valid for.
@@ -80,44 +81,13 @@ func (s nameSet) stuck(c *Certificate) bool { return s.awaitedBy(c) && s.hasAll(
 // blocked reports whether c waits for these failing names, and has others that could be issued without them.
 func (s nameSet) blocked(c *Certificate) bool { return s.awaitedBy(c) && !s.hasAll(c) }
 
-// Index finds certificates by name.
-type Index map[string][]*Certificate
+type index = hostname.Index[*Certificate]
 
-// NewIndex indexes certificates by each of their names.
-func NewIndex(certificates ...*Certificate) Index {
-	index := make(Index, len(certificates))
-	index.Add(certificates...)
-	return index
+func newIndex(certificates ...*Certificate) index {
+	return hostname.NewIndex(certificates, (*Certificate).names)
 }
 
-// Add indexes more certificates.
-func (x Index) Add(certificates ...*Certificate) {
-	for _, c := range certificates {
-		for _, name := range c.names() {
-			x[name] = append(x[name], c)
-		}
-	}
-}
-
-// Covering returns the certificates that are valid for host: those that name it or,
-// if there are none, those with its wildcard.
-func (x Index) Covering(host string) []*Certificate {
-	if exact := x[normal(host)]; len(exact) > 0 {
-		return exact
-	}
-	return x[Wildcard(host)]
-}
-
-// ValidFor returns every certificate that is valid for host: those that name it, then those with its wildcard.
-func (x Index) ValidFor(host string) []*Certificate {
-	host = normal(host)
-	if len(x[host]) == 0 {
-		return x[Wildcard(host)]
-	}
-	return append(slices.Clip(x[host]), x[Wildcard(host)]...)
-}
-
-// serves reports whether a certificate that works is valid for host.
-func (x Index) serves(host string) bool {
-	return slices.ContainsFunc(x.ValidFor(host), (*Certificate).Works)
+// isServed reports whether a certificate that works is valid for host.
+func isServed(host string, by index) bool {
+	return slices.ContainsFunc(by.ValidFor(host), (*Certificate).Works)
 }

@@ -108,7 +108,7 @@ func TestPlanList(t *testing.T) {
 		"a wildcard waits for no name": {"b.a.io *.a.io", "r=*.a.io p=b.a.io", "", "", "r p retry:*.a.io | -r after retry:*.a.io, which goes first"},
 		"a successor is never queued":  {"*.a.io b x", "ia=w.a.io ib=b,z", "", "", "ia ib new:b new:*.a.io | -ia after new:*.a.io, which goes first | -ib after new:b, which goes first | then new:x"},
 	} {
-		desired := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}
+		desired := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Spare: live(c.spare), Pinned: live(c.pinned)}
 		plan, err := certset.PlanList(desired, 4)
 		if got := describe(plan, desired.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
@@ -144,7 +144,7 @@ func TestFailingNamesAreParted(t *testing.T) {
 		"not left in front":                  {"a x", "p=x ia=a", "x", "ia p"},
 		"a slow one may lead":                {"a x", "p=x ia=a", "", ""},
 	} {
-		desired := certset.Desired{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
+		desired := certset.Wish{Domains: strings.Fields(c.domains), Attached: live(c.attached), Failing: strings.Fields(c.failing)}
 		plan, err := certset.PlanList(desired, 4)
 		if got := describe(plan, desired.Attached); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
@@ -153,7 +153,7 @@ func TestFailingNamesAreParted(t *testing.T) {
 }
 
 func TestInterruptedRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
-	desired := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("iaz=a,z ib=b ic=c pa=a"), Spare: live("p=c,x")}
+	desired := certset.Wish{Domains: strings.Fields("a b c x"), Attached: live("iaz=a,z ib=b ic=c pa=a"), Spare: live("p=c,x")}
 	plan, err := certset.PlanList(desired, 4)
 	if got := describe(plan, desired.Attached); err != nil || got != "-ic after p | -iaz after pa | then p" {
 		t.Errorf("got %q, %v", got, err)
@@ -161,7 +161,7 @@ func TestInterruptedRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
 }
 
 func TestStuckRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
-	desired := certset.Desired{Domains: strings.Fields("a y b c x"), Failing: []string{"y"}, Attached: live("iaz=a,y,z ib=b ic=c pa=a,y"), Spare: live("p=c,x")}
+	desired := certset.Wish{Domains: strings.Fields("a y b c x"), Failing: []string{"y"}, Attached: live("iaz=a,y,z ib=b ic=c pa=a,y"), Spare: live("p=c,x")}
 	plan, err := certset.PlanList(desired, 4)
 	if got := describe(plan, desired.Attached); err != nil || got != "-ic after p | -iaz after pa | then p | stranded: p | held up: pa" {
 		t.Errorf("got %q, %v", got, err)
@@ -169,7 +169,7 @@ func TestStuckRotationBesideAnInterimCertificateGoesOn(t *testing.T) {
 }
 
 func TestInterimCertificateMakesRoomForAnUpload(t *testing.T) {
-	desired := certset.Desired{Domains: strings.Fields("a b c x"), Attached: live("ia=a ip=c,x ic=c"), Pinned: live("u=b")}
+	desired := certset.Wish{Domains: strings.Fields("a b c x"), Attached: live("ia=a ip=c,x ic=c"), Pinned: live("u=b")}
 	plan, err := certset.PlanList(desired, 4)
 	if got := describe(plan, desired.Attached); err != nil || got != "ia ip ic u | -ic after ip" {
 		t.Errorf("got %q, %v", got, err)
@@ -177,11 +177,11 @@ func TestInterimCertificateMakesRoomForAnUpload(t *testing.T) {
 }
 
 func TestNameServedFromElsewhereIsNotNew(t *testing.T) {
-	plan, err := certset.PlanList(certset.Desired{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
+	plan, err := certset.PlanList(certset.Wish{Domains: strings.Fields("a w x y z"), Serving: live("u=a")}, 4)
 	if got := show(plan.Start); err != nil || got != "new:a new:w,y new:x,z" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	plan, err = certset.PlanList(certset.Desired{Domains: strings.Fields("a w x"), Serving: live("u=a"), Failing: []string{"x"}}, 3)
+	plan, err = certset.PlanList(certset.Wish{Domains: strings.Fields("a w x"), Serving: live("u=a"), Failing: []string{"x"}}, 3)
 	if got := show(plan.End()); err != nil || got != "new:a new:w,x" {
 		t.Errorf("with a failing name, got %q, %v", got, err)
 	}
@@ -191,7 +191,7 @@ func TestStuckCertificateYieldsOnlyToANewerOne(t *testing.T) {
 	for age, want := range map[time.Duration]string{time.Hour: "px", -time.Hour: "py"} {
 		attached, spare := live("ix=x,v iy=y,w px=x"), live("py=y")
 		spare[0].Created = attached[2].Created.Add(age)
-		plan, err := certset.PlanList(certset.Desired{Domains: []string{"x", "y"}, Attached: attached, Spare: spare, Failing: []string{"x"}}, 3)
+		plan, err := certset.PlanList(certset.Wish{Domains: []string{"x", "y"}, Attached: attached, Spare: spare, Failing: []string{"x"}}, 3)
 		if err != nil || show(plan.Queued) != want {
 			t.Errorf("%s newer: %s is queued, %v", age, show(plan.Queued), err)
 		}
@@ -199,13 +199,13 @@ func TestStuckCertificateYieldsOnlyToANewerOne(t *testing.T) {
 }
 
 func TestPlanListRefuses(t *testing.T) {
-	if _, err := certset.PlanList(certset.Desired{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
+	if _, err := certset.PlanList(certset.Wish{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
 		t.Errorf("the last slot was taken: %v", err)
 	}
-	if _, err := certset.PlanList(certset.Desired{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b,z p=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
+	if _, err := certset.PlanList(certset.Wish{Domains: []string{"a", "b", "c"}, Attached: live("ia=a ib=b,z p=b")}, 3); !errors.Is(err, certset.ErrNoSlot) {
 		t.Errorf("the slot that a rotation has borrowed was taken: %v", err)
 	}
-	if _, err := certset.PlanList(certset.Desired{Domains: []string{strings.Repeat("a", 65)}}, certset.ComputeSlots); !errors.Is(err, certset.ErrLongName) {
+	if _, err := certset.PlanList(certset.Wish{Domains: []string{strings.Repeat("a", 65)}}, certset.ComputeSlots); !errors.Is(err, certset.ErrLongName) {
 		t.Errorf("a long name stands first: %v", err)
 	}
 }
@@ -213,13 +213,13 @@ func TestPlanListRefuses(t *testing.T) {
 func TestRateLimitedIsHeld(t *testing.T) {
 	attached := live("f=a")
 	attached[0].RateLimited = true
-	if s := certset.Select(certset.Desired{Domains: []string{"a"}, Attached: attached}); len(s.Final) > 0 || !slices.Equal(s.Held, attached) {
+	if s := certset.Select(certset.Wish{Domains: []string{"a"}, Attached: attached}); len(s.Final) > 0 || !slices.Equal(s.Held, attached) {
 		t.Errorf("%+v", s)
 	}
 	for _, text := range []string{"p=a,b", "f=a,b"} {
 		attached = live(text)
 		attached[0].RateLimited = true
-		if s := certset.Select(certset.Desired{Domains: []string{"a", "b"}, Attached: attached, Failing: []string{"a"}}); show(append(s.Final, s.Held...)) != show(attached) {
+		if s := certset.Select(certset.Wish{Domains: []string{"a", "b"}, Attached: attached, Failing: []string{"a"}}); show(append(s.Final, s.Held...)) != show(attached) {
 			t.Errorf("%s was parted: %+v", text, s)
 		}
 	}
@@ -227,7 +227,7 @@ func TestRateLimitedIsHeld(t *testing.T) {
 
 func ExamplePlanList() {
 	shared := &certset.Certificate{Ref: refs.Ref{Name: "shared"}, Names: []string{"old.example.com", "www.example.com"}, State: certset.Issued, Managed: true}
-	plan, _ := certset.PlanList(certset.Desired{Domains: []string{"www.example.com"}, Attached: []*certset.Certificate{shared}}, certset.ComputeSlots)
+	plan, _ := certset.PlanList(certset.Wish{Domains: []string{"www.example.com"}, Attached: []*certset.Certificate{shared}}, certset.ComputeSlots)
 	fmt.Println("a list of", len(plan.Start))
 	for _, r := range plan.Retirements {
 		fmt.Println(r.Old.Ref.Name, "leaves once this serves:", r.Successors[0].Names)

@@ -6,21 +6,15 @@ import (
 	"net/netip"
 	"strings"
 
-	"golang.org/x/net/idna"
+	"github.com/safelb/safelb/internal/hostname"
 )
-
-var hostNames = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.VerifyDNSLength(true), idna.CheckHyphens(false))
 
 // Normalize returns a domain as certificates spell it: lower case, in ASCII, and with
 // no final dot. It may start with "*.".
 func Normalize(domain string) (string, error) {
-	name, wildcard := strings.CutPrefix(strings.TrimSuffix(strings.TrimSpace(domain), "."), "*.")
-	ascii, err := hostNames.ToASCII(name)
-	if why := whyNotDomain(name, ascii, err); why != nil {
+	ascii, err := hostname.ToASCII(domain)
+	if why := whyNotDomain(strings.TrimPrefix(strings.TrimSpace(domain), "*."), strings.TrimPrefix(ascii, "*."), err); why != nil {
 		return "", fmt.Errorf("%.300q is not a domain: %w", domain, why)
-	}
-	if wildcard {
-		return "*." + ascii, nil
 	}
 	return ascii, nil
 }
@@ -48,23 +42,17 @@ func whyNotDomain(name, ascii string, err error) error {
 
 // Base returns the domain without a leading "*.". One DNS authorization covers a
 // base and its wildcard.
-func Base(domain string) string { return strings.TrimPrefix(normal(domain), "*.") }
+func Base(domain string) string { return strings.TrimPrefix(hostname.Normal(domain), "*.") }
 
 // IsWildcard reports whether the domain starts with "*.".
-func IsWildcard(domain string) bool { return strings.HasPrefix(normal(domain), "*.") }
+func IsWildcard(domain string) bool { return strings.HasPrefix(hostname.Normal(domain), "*.") }
 
 // Wildcard returns the one wildcard that covers host, or "" if host is itself a wildcard.
-func Wildcard(host string) string {
-	_, parent, ok := strings.Cut(normal(host), ".")
-	if !ok || IsWildcard(host) {
-		return ""
-	}
-	return "*." + parent
-}
+func Wildcard(host string) string { return hostname.Wildcard(hostname.Normal(host)) }
 
 // Covers reports whether a name on a certificate is valid for host.
 // A wildcard covers exactly one label.
 func Covers(name, host string) bool {
-	name, host = normal(name), normal(host)
+	name, host = hostname.Normal(name), hostname.Normal(host)
 	return name == host || IsWildcard(name) && name == Wildcard(host)
 }

@@ -28,7 +28,7 @@ func ExamplePlanList_fullList() {
 		return strings.Join(texts, " ")
 	}
 	run := func(event string, failing []string, attached ...*certset.Certificate) {
-		plan, err := certset.PlanList(certset.Desired{Domains: []string{"a", "b", "c", "x"}, Failing: failing, Attached: attached}, 4)
+		plan, err := certset.PlanList(certset.Wish{Domains: []string{"a", "b", "c", "x"}, Failing: failing, Attached: attached}, 4)
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -26,9 +26,9 @@ func withInterimIn(list, certificates []*Certificate) []*Certificate {
 }
 
 // stillPreemptible returns the certificates that an earlier run gave an interim one, and that can still take over from it.
-func (d Desired) stillPreemptible() []*Certificate {
-	wanted := nameSet(lists.Set(d.Domains))
-	return lists.Filter(withInterimIn(d.Attached, slices.Concat(d.Attached, d.Spare)), func(c *Certificate) bool {
+func (w Wish) stillPreemptible() []*Certificate {
+	wanted := nameSet(lists.Set(w.Domains))
+	return lists.Filter(withInterimIn(w.Attached, slices.Concat(w.Attached, w.Spare)), func(c *Certificate) bool {
 		return wanted.hasAll(c) && !c.HasFailed()
 	})
 }
@@ -38,7 +38,7 @@ func (d Desired) stillPreemptible() []*Certificate {
 // the smallest request.
 func (p *listPlanner) requestPreemptible() error {
 	requests := lists.Filter(p.Final, (*Certificate).isRequest)
-	failing := lists.Filter(requests, func(c *Certificate) bool { return p.failing.hasAll(c) && !p.served.serves(c.Names[0]) })
+	failing := lists.Filter(requests, func(c *Certificate) bool { return p.failing.hasAll(c) && !isServed(c.Names[0], p.served) })
 	slices.SortStableFunc(requests, byNameCount)
 	alreadyInterim := lists.Filter(p.Final, func(c *Certificate) bool { return slices.ContainsFunc(p.attached, c.IsInterimFor) })
 	candidates := slices.Concat(alreadyInterim, lists.OnlyIn(requests, failing))

@@ -62,22 +62,22 @@ func (p ListPlan) End() []*Certificate {
 // those that serve, and an old one leaves only once its wanted names are served by
 // others. Names share a certificate only when slots force it, and a new name never shares
 // with one that is served. A slot stays free for the next rotation.
-func PlanList(d Desired, slots int) (plan ListPlan, err error) {
-	if plan, err = firstThatFits(d.normalised(), slots); len(d.ReplacedBy) > 0 && (err != nil || len(plan.Queued) > 0) {
-		d.ReplacedBy = nil
-		plan, err = firstThatFits(d.normalised(), slots)
+func PlanList(w Wish, slots int) (plan ListPlan, err error) {
+	if plan, err = firstThatFits(w.normalised(), slots); len(w.ReplacedBy) > 0 && (err != nil || len(plan.Queued) > 0) {
+		w.ReplacedBy = nil
+		plan, err = firstThatFits(w.normalised(), slots)
 	}
 	if err != nil {
 		return ListPlan{}, err
 	}
-	plan.addSpellings(d.Domains)
-	failing := nameSet(lists.Set(allNormal(d.Failing)))
+	plan.addSpellings(w.Domains)
+	failing := nameSet(lists.Set(allNormal(w.Failing)))
 	plan.Stranded = plan.stranded(failing)
 	withoutInterim := lists.OnlyIn(plan.Final, withInterimIn(plan.Final, plan.Final))
 	plan.HeldUp = lists.Filter(withoutInterim, failing.blocked)
 
 	// A first certificate that is only slow is not worth a write of its own.
-	changesAnyway := len(plan.Retirements) > 0 || !slices.Equal(plan.Start, d.Attached)
+	changesAnyway := len(plan.Retirements) > 0 || !slices.Equal(plan.Start, w.Attached)
 	firstIsFailing := len(plan.Start) > 0 && failing.hasAny(plan.Start[0])
 	if changesAnyway || firstIsFailing {
 		plan.Start = workingFirst(plan.Start)
@@ -90,7 +90,7 @@ func PlanList(d Desired, slots int) (plan ListPlan, err error) {
 type listPlanner struct {
 	ListPlan
 	attached    []*Certificate // the list as it is now
-	served      Index
+	served      index
 	failing     nameSet
 	preemptible *Certificate
 	slots       int
@@ -98,7 +98,7 @@ type listPlanner struct {
 
 func (a attempt) plan(slots int) (ListPlan, error) {
 	p := listPlanner{attached: a.Attached, served: a.served(), failing: lists.Set(a.Failing), preemptible: a.preemptible, slots: slots}
-	p.Selection = selectBeside(a.preemptible, a.Desired)
+	p.Selection = selectBeside(a.preemptible, a.Wish)
 	if err := p.pack(a.Domains, a.usesFreeSlot()); err != nil {
 		return ListPlan{}, err
 	}

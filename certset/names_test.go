@@ -11,8 +11,7 @@ import (
 func TestAnySpellingOfAName(t *testing.T) {
 	live := &certset.Certificate{Ref: refs.Ref{Name: "live"}, Names: []string{"*.Example.com", "Bücher.test."}, State: certset.Issued, Managed: true}
 	for _, host := range []string{"WWW.example.com", "www.example.com.", "bücher.test", "xn--bcher-kva.test"} {
-		index := certset.NewIndex(live)
-		if !live.Covers(host) || len(index.Covering(host)) != 1 || len(index.ValidFor(host)) != 1 {
+		if !live.Covers(host) {
 			t.Errorf("%s is not covered", host)
 		}
 	}
@@ -20,7 +19,7 @@ func TestAnySpellingOfAName(t *testing.T) {
 		t.Error("a name was not normalised")
 	}
 
-	desired := certset.Desired{
+	desired := certset.Wish{
 		Domains:  []string{"*.EXAMPLE.com.", "bücher.test", "New.test", "new.test."},
 		Attached: []*certset.Certificate{live},
 	}

@@ -12,7 +12,7 @@ import (
 // for served names stay apart from those for new names, which may never pass validation.
 func (p *listPlanner) pack(domains []string, usesFreeSlot bool) error {
 	var kept, forServed, forNew []*Certificate
-	isNew := func(name string) bool { return !p.served.serves(name) }
+	isNew := func(name string) bool { return !isServed(name, p.served) }
 	for _, c := range p.Final {
 		switch {
 		case !c.isRequest():

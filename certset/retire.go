@@ -42,7 +42,7 @@ func (p *listPlanner) replacing(old *Certificate, replacedBy map[string][]string
 // It leaves out one whose names nothing else can serve.
 func (p *listPlanner) retirements(domains []string) []Retirement {
 	var retirements []Retirement
-	final := NewIndex(p.Final...)
+	final := newIndex(p.Final...)
 	for _, old := range lists.OnlyIn(p.attached, slices.Concat(p.Final, p.Held)) {
 		r := Retirement{Old: old}
 		if old.Works() {
@@ -56,12 +56,13 @@ func (p *listPlanner) retirements(domains []string) []Retirement {
 }
 
 // successors returns no more than it takes to serve old's names. A wildcard spares the wait for those under it.
-func (p *listPlanner) successors(old *Certificate, domains []string, final Index) (successors []*Certificate) {
-	ofOld := NewIndex(old)
-	names := append(lists.Filter(domains, ofOld.serves), old.names()...)
+func (p *listPlanner) successors(old *Certificate, domains []string, final index) (successors []*Certificate) {
+	ofOld := newIndex(old)
+	wasServed := func(host string) bool { return isServed(host, ofOld) }
+	names := append(lists.Filter(domains, wasServed), old.names()...)
 	// A name that is not wanted stays served too if a final certificate happens to have it.
 	for _, c := range p.Final {
-		names = append(names, lists.Filter(c.names(), ofOld.serves)...)
+		names = append(names, lists.Filter(c.names(), wasServed)...)
 	}
 	for _, name := range append(lists.Filter(names, IsWildcard), names...) {
 		certificates := p.For[name]

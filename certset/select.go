@@ -6,8 +6,8 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 )
 
-// Desired is what is wanted and what there is to work with.
-type Desired struct {
+// Wish is what is wanted and what there is to work with.
+type Wish struct {
 	Domains []string
 	// Tolerated names stay served by other means, so a certificate may keep them.
 	Tolerated []string
@@ -18,15 +18,15 @@ type Desired struct {
 	// A list keeps its certificate until theirs serve, if it has the slots for both.
 	ReplacedBy map[string][]string
 
-	Pinned    []*Certificate // must be used, whatever their names
-	Attached  []*Certificate // in use now, in order
-	Spare     []*Certificate // not in use, and free to be used
-	Serving   []*Certificate // in use now in another way, such as a map that the list replaces
-	Using     Index          // by domain, where that is known: a wildcard certificate that stays goes on serving it
-	Withdrawn []*Certificate // those of Attached and Spare that must go, though they may work
+	Pinned    []*Certificate            // must be used, whatever their names
+	Attached  []*Certificate            // in use now, in order
+	Spare     []*Certificate            // not in use, and free to be used
+	Serving   []*Certificate            // in use now in another way, such as a map that the list replaces
+	Using     map[string][]*Certificate // by domain, where that is known: a wildcard certificate that stays goes on serving it
+	Withdrawn []*Certificate            // those of Attached and Spare that must go, though they may work
 }
 
-func (d Desired) served() Index { return NewIndex(slices.Concat(d.Attached, d.Serving)...) }
+func (w Wish) served() index { return newIndex(slices.Concat(w.Attached, w.Serving)...) }
 
 // Selection is the certificates that serve once a change is done.
 type Selection struct {
@@ -42,45 +42,45 @@ type Selection struct {
 // Select keeps each certificate that works, or is on its way, while all its names are
 // wanted, and asks for a new managed one for each domain left over. A domain and its
 // wildcard share one, unless just one of them is failing.
-func Select(d Desired) Selection {
-	s := selectBeside(nil, d.normalised())
-	s.addSpellings(d.Domains)
+func Select(w Wish) Selection {
+	s := selectBeside(nil, w.normalised())
+	s.addSpellings(w.Domains)
 	return s
 }
 
 // selectBeside also keeps a preemptible certificate, if given one. That counts only for
 // the names that get no interim certificate.
-func selectBeside(preemptible *Certificate, d Desired) Selection {
+func selectBeside(preemptible *Certificate, w Wish) Selection {
 	s := selector{
-		Selection: Selection{For: make(map[string][]*Certificate, len(d.Domains))},
-		wanted:    make(nameSet, len(d.Domains)),
-		failing:   lists.Set(d.Failing),
-		pinned:    NewIndex(d.Pinned...),
-		chosen:    make(Index, len(d.Domains)),
-		failed:    Index{},
+		Selection: Selection{For: make(map[string][]*Certificate, len(w.Domains))},
+		wanted:    make(nameSet, len(w.Domains)),
+		failing:   lists.Set(w.Failing),
+		pinned:    newIndex(w.Pinned...),
+		chosen:    make(index, len(w.Domains)),
+		failed:    index{},
 		requests:  map[requestKey]*Certificate{},
-		taken:     make(map[*Certificate]bool, len(d.Attached)),
+		taken:     make(map[*Certificate]bool, len(w.Attached)),
 	}
-	for _, name := range slices.Concat(d.Domains, d.Tolerated) {
+	for _, name := range slices.Concat(w.Domains, w.Tolerated) {
 		s.wanted[name] = true
 	}
-	for _, c := range d.Withdrawn {
+	for _, c := range w.Withdrawn {
 		s.taken[c] = true
 	}
 	if preemptible != nil && s.wanted.hasAll(preemptible) && !s.taken[preemptible] {
 		s.preemptible, s.taken[preemptible], s.Final = preemptible, true, []*Certificate{preemptible}
 	}
-	for _, c := range d.Attached {
-		if slices.Contains(d.Pinned, c) || s.isUsable(c) {
+	for _, c := range w.Attached {
+		if slices.Contains(w.Pinned, c) || s.isUsable(c) {
 			s.choose(c)
 		}
 	}
-	for _, c := range d.Pinned {
+	for _, c := range w.Pinned {
 		s.choose(c)
 	}
-	s.chooseSpares(d.Spare)
-	for _, domain := range d.Domains {
-		s.For[domain] = workingFirst(s.assign(domain, d.Using[domain]))
+	s.chooseSpares(w.Spare)
+	for _, domain := range w.Domains {
+		s.For[domain] = workingFirst(s.assign(domain, w.Using[domain]))
 	}
 	return s.Selection
 }
@@ -88,8 +88,8 @@ func selectBeside(preemptible *Certificate, d Desired) Selection {
 type selector struct {
 	Selection
 	wanted, failing nameSet
-	pinned, chosen  Index
-	failed          Index                 // managed certificates for wanted names that were not issued, or not renewed
+	pinned, chosen  index
+	failed          index                 // managed certificates for wanted names that were not issued, or not renewed
 	taken           map[*Certificate]bool // chosen, held or withdrawn
 	preemptible     *Certificate
 	requests        map[requestKey]*Certificate
@@ -105,7 +105,7 @@ func (s *selector) choose(c *Certificate) {
 	if !s.taken[c] {
 		s.taken[c] = true
 		s.Final = append(s.Final, c)
-		s.chosen.Add(c)
+		s.chosen.Add(c, c.names())
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *selector) isUsable(c *Certificate) bool {
 		return false
 	}
 	if c.HasFailed() && c.Managed {
-		s.failed.Add(c)
+		s.failed.Add(c, c.names())
 	}
 	return !c.HasFailed()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
 )
 
 // The record types that have rules of their own.
@@ -178,7 +179,7 @@ func meaning(typ, data string) string {
 	if isText(typ) {
 		return textMeaning(data)
 	}
-	if IsPlaceholder(data) {
+	if placeholder.Is(data) {
 		return data
 	}
 	if normal, err := parseData(typ, data, ""); err == nil {

@@ -16,7 +16,7 @@ import (
 type SettingsChange struct {
 	// Body is the whole zone, to create it or to PUT it. It is nil if nothing changes.
 	Body map[string]any
-	// Signs is set if DNSSEC comes on, after which the parent zone needs a [DS] record.
+	// Signs is set if DNSSEC comes on, after which the parent zone needs a DS record.
 	// Unsigns is set if it goes off, before which that record must have left all caches.
 	Signs, Unsigns bool
 }

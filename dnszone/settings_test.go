@@ -76,30 +76,6 @@ func TestSettings(t *testing.T) {
 	}
 }
 
-func TestSigned(t *testing.T) {
-	for text, want := range map[string]bool{
-		"": false, `{"dnssecConfig":null}`: false, `{"dnssecConfig":{"state":"off"}}`: false,
-		`{"dnssecConfig":{"state":"on"}}`: true, `{"dnssecConfig":{"state":"transfer"}}`: true,
-	} {
-		if got := dnszone.Signed(decode(t, text)); got != want {
-			t.Errorf("Signed(%s) = %t", text, got)
-		}
-	}
-}
-
-func TestDS(t *testing.T) {
-	const key = `{"algorithm":"ecdsap256sha256","keyTag":65535,"digests":[{"type":"sha1","digest":"aa"},{"type":"sha256","digest":"bb"}]`
-	for text, want := range map[string]string{
-		key + `,"type":"keySigning","isActive":true}`:  "65535 13 2 BB",
-		key + `,"type":"keySigning"}`:                  "",
-		key + `,"type":"zoneSigning","isActive":true}`: "",
-	} {
-		if got, ok := dnszone.DS(decode(t, text)); got != want || ok != (want != "") {
-			t.Errorf("DS(%s) = %q, %t", text, got, ok)
-		}
-	}
-}
-
 func TestValidate(t *testing.T) {
 	records := func(records ...dnszone.Record) dnszone.Zone {
 		return dnszone.Zone{Name: "z", DNSName: origin, Records: records}

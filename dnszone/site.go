@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/placeholder"
 )
 
 // Site is what a load balancer needs of a zone; the zero Site needs nothing.
@@ -14,7 +15,8 @@ import (
 type Site struct {
 	// Hosts must resolve to IPv4 and IPv6. With no address in either, they are left as they are.
 	Hosts []string
-	// IPv4 and IPv6 are the final addresses. An element may be a placeholder.
+	// IPv4 and IPv6 are the final addresses. An element may be a placeholder: text that starts with "<"
+	// stands for a value that is not known yet, and is copied into changes as it is.
 	IPv4, IPv6 []string
 	// Ours is every address of the load balancer, old and new.
 	Ours []netip.Addr
@@ -38,13 +40,9 @@ type Leaving struct {
 	Challenges []Challenge
 }
 
-// IsPlaceholder reports whether s stands for a value that an earlier step will
-// produce. A placeholder is never parsed, and is copied into changes as it is.
-func IsPlaceholder(s string) bool { return strings.HasPrefix(s, "<") }
-
 // key returns the name under which the challenge is planned.
 func (c Challenge) key() string {
-	if IsPlaceholder(c.Name) {
+	if placeholder.Is(c.Name) {
 		return join("_"+strings.ReplaceAll(c.Name, ".", " "), stem(hostname.Fold(c.Domain)))
 	}
 	return hostname.Fold(c.Name)
@@ -53,7 +51,7 @@ func (c Challenge) key() string {
 // set returns the challenge's CNAME, as it is sent.
 func (c Challenge) set() RecordSet {
 	absolute := func(name string) string {
-		if IsPlaceholder(name) {
+		if placeholder.Is(name) {
 			return name
 		}
 		return hostname.Fold(name) + "."
@@ -95,7 +93,7 @@ func (p *planner) readAddresses(site Site) {
 	p.final = map[string][]string{}
 	for _, family := range []RecordSet{{Type: typeA, Data: site.IPv4}, {Type: typeAAAA, Data: site.IPv6}} {
 		for _, s := range family.Data {
-			if _, err := parseIP(family.Type, s); err != nil && !IsPlaceholder(s) {
+			if _, err := parseIP(family.Type, s); err != nil && !placeholder.Is(s) {
 				p.problems.addf("records", "the load balancer's address %v", err)
 			}
 		}
@@ -152,7 +150,7 @@ func (p *planner) isOurs(name, typ, value string) bool {
 		return p.retired[Challenge{Name: name, Target: hostname.Fold(value)}]
 	}
 	addr, err := netip.ParseAddr(value)
-	return isIP(typ) && (IsPlaceholder(value) || err == nil && p.ours[addr])
+	return isIP(typ) && (placeholder.Is(value) || err == nil && p.ours[addr])
 }
 
 // holdsOurs reports whether s holds nothing but our own values.

@@ -1,12 +1,10 @@
 package lbplan
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/safelb/safelb/dnszone"
-	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -36,37 +34,13 @@ type ZoneChange struct {
 	Added   []dnszone.RecordSet `json:"added,omitempty"`
 }
 
-// For returns the record without the writes to a URL map that concern only other specs than a plan's.
-func (h *History) For(plan *Plan) History {
-	switch {
-	case plan == nil:
-		return *h
-	case plan.Share != nil:
-		return h.concerning(plan.Share.Owners)
-	}
-	return h.concerning([]string{plan.Name})
+// concerning returns the record without the writes to a URL map that concern only other specs.
+func (h History) concerning(owners []string) History {
+	h.Writes = schedule.WritesConcerning(owners, h.Writes, h.Writers)
+	return h
 }
 
-func (h *History) concerning(owners []string) History {
-	if len(h.Writers) == 0 {
-		return *h
-	}
-	own := *h
-	own.Writes = map[refs.Ref]time.Time{}
-	maps.Copy(own.Writes, h.Writes)
-	for urlMap, bySignature := range h.Writers {
-		times := []time.Time{bySignature[""]}
-		for _, owner := range owners {
-			times = append(times, bySignature[naming.Signature(owner)])
-		}
-		if own.Writes[urlMap] = slices.MaxFunc(times, time.Time.Compare); own.Writes[urlMap].IsZero() {
-			delete(own.Writes, urlMap)
-		}
-	}
-	return own
-}
-
-func (h *History) internal() world.History {
+func (h History) internal() world.History {
 	zones := make(map[refs.Ref][]world.ZoneChange, len(h.Zones))
 	for zone, changes := range h.Zones {
 		zones[zone] = convert(changes, func(c ZoneChange) world.ZoneChange { return world.ZoneChange(c) })

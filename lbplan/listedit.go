@@ -1,9 +1,6 @@
 package lbplan
 
-import (
-	"github.com/safelb/safelb/internal/schedule"
-	"github.com/safelb/safelb/refs"
-)
+import "github.com/safelb/safelb/refs"
 
 // ListEdit changes some certificates of a proxy or a map entry, and leaves the rest as the
 // plan's other edits have left them. The API takes only whole lists, so a write that held
@@ -14,10 +11,4 @@ type ListEdit struct {
 	// Heirs are for the case that the first certificate is detached. Its place goes to
 	// the one of them that the run saw issued first.
 	Heirs []refs.Ref `json:"heirs,omitempty"`
-}
-
-// Patch returns the request that makes the edit in holder, whose content is live.
-// issued holds the certificates that the run has waited for, in the order of their issuance.
-func (e *ListEdit) Patch(holder refs.Ref, live map[string]any, issued []refs.Ref) map[string]any {
-	return (*schedule.ListEdit)(e).Patch(holder, live, issued)
 }

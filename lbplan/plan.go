@@ -111,7 +111,8 @@ type FieldChange struct {
 
 // RecordChange is one atomic change to a zone. It expects to find the sets in Delete
 // exactly, and no other set where it adds one. Changes that are ready together may be
-// sent as one. A name or a value may be a placeholder: see [ParsePlaceholder].
+// sent as one. A name or a value that exists only after an earlier step, such as a new address,
+// is spelled <RESOURCE#FIELD>.
 type RecordChange struct {
 	Zone   refs.Ref            `json:"zone"`
 	Delete []dnszone.RecordSet `json:"delete,omitempty"`

@@ -42,7 +42,7 @@ func (s *Spec) Validate() error {
 func run(planner func(*intent.Spec, *world.Live) (*plan.Result, error), spec *Spec, live *State) (*Plan, error) {
 	live = cmp.Or(live, &State{})
 	in, observed := spec.internal(), live.internal()
-	observed.History = new(live.History.concerning(in.Names())).internal()
+	observed.History = live.History.concerning(in.Names()).internal()
 	result, err := planner(in, observed)
 	if err != nil {
 		return nil, toSpecError(err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
 )
 
 // The most that a brief summary shows one by one.
@@ -132,7 +133,7 @@ func describeRecordData(data []string) string {
 }
 
 func describePlaceholder(value string) string {
-	resource, field, ok := ParsePlaceholder(value)
+	resource, field, ok := placeholder.ParseField(value)
 	if !ok {
 		return value
 	}

@@ -29,7 +29,7 @@ func (s Summary) String() string {
 	page.heading(len(s.Steps), "Steps:")
 	width := len(strconv.Itoa(len(s.Steps)))
 	for i, group := range s.Steps {
-		page.entry(fmt.Sprintf("  %*d %s ", width, i+1, textSigns[group.Effect]), group.Entry, group.Remark())
+		page.entry(fmt.Sprintf("  %*d %s ", width, i+1, textSigns[group.Effect]), group.Entry, human.StepRemark(group.After, group.Hazardous))
 	}
 	page.heading(len(s.Notes), "Notes:")
 	for _, note := range s.Notes {
@@ -39,38 +39,10 @@ func (s Summary) String() string {
 	for _, record := range s.Publish {
 		page.line("  ", record)
 	}
-	if footer := s.Footer(); footer != "" {
+	if footer := human.PlanFooter(len(s.Steps), s.Digest, s.Abridged); footer != "" {
 		page.line("\n", footer)
 	}
 	return page.String()
-}
-
-// Footer gives the digest of a plan that has steps, and says if anything was left out.
-func (s Summary) Footer() string {
-	var sentences []string
-	if len(s.Steps) > 0 && s.Digest != "" {
-		sentences = append(sentences, "Digest "+s.Digest+".")
-	}
-	if s.Abridged {
-		sentences = append(sentences, "This is a summary; --verbose shows everything.")
-	}
-	return strings.Join(sentences, " ")
-}
-
-// Remark says which groups this one follows, numbered from 1, and whether it has a
-// hazard. It is empty or starts with a space.
-func (g StepGroup) Remark() (remark string) {
-	if len(g.After) > 0 {
-		numbers := make([]string, len(g.After))
-		for i, index := range g.After {
-			numbers[i] = strconv.Itoa(index + 1)
-		}
-		remark = " (after " + strings.Join(numbers, ", ") + ")"
-	}
-	if g.Hazardous {
-		remark += " HAZARD"
-	}
-	return remark
 }
 
 // String returns the message, marked if it is a warning.

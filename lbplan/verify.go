@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/internal/promise"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -79,10 +81,10 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 		Project: plan.Project,
 		Steps:   make([]promise.Step, len(plan.Steps)),
 		Outages: subjects[Outage], Drops: subjects[DropsDomain], Weakenings: subjects[WeakensSecurity], DeletedZones: subjects[DeletesZone],
-		Now: live.ObservedAt, Past: pastOf(plan, live.History.For(plan)), Down: live.Down, Resources: live.resources, Collections: live.collections,
+		Now: live.ObservedAt, Past: pastOf(plan, live.History.concerning((*schedule.Share)(plan.Share).OwnersOr(plan.Name))), Down: live.Down, Resources: live.resources, Collections: live.collections,
 		WasRead: coveredByReads(plan.Reads, observed), Resolve: observed.Resolve,
 		Placeholder: func(value string) (refs.Ref, bool) {
-			r, _, ok := ParsePlaceholder(value)
+			r, _, ok := placeholder.ParseField(value)
 			return r, ok
 		},
 	}

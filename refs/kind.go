@@ -48,7 +48,7 @@ const (
 	CertificateMapEntries      Kind = "certificateMapEntries"
 	CertificateMaps            Kind = "certificateMaps"
 	DNSAuthorizations          Kind = "dnsAuthorizations"
-	TrustConfigs               Kind = "trustConfigs"
+	trustConfigs               Kind = "trustConfigs"
 )
 
 // Cloud DNS kinds.
@@ -78,7 +78,7 @@ func (s Service) hasLocations() bool { return s != Compute && s != DNS }
 // Service returns the API that holds resources of this kind.
 func (k Kind) Service() Service {
 	switch k {
-	case Certificates, CertificateIssuanceConfigs, CertificateMapEntries, CertificateMaps, DNSAuthorizations, TrustConfigs:
+	case Certificates, CertificateIssuanceConfigs, CertificateMapEntries, CertificateMaps, DNSAuthorizations, trustConfigs:
 		return CertificateManager
 	case DNSKeys, ManagedZones, RecordSets:
 		return DNS

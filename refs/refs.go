@@ -55,18 +55,9 @@ func (r Ref) Container() Ref {
 }
 
 // HasProjectNumber reports whether r's project is spelled as a number.
-// A project ID always starts with a letter.
+// A project ID always starts with a letter. Give such a Ref the ID before comparing it.
 func (r Ref) HasProjectNumber() bool {
 	return r.Project != "" && strings.Trim(r.Project, "0123456789") == ""
-}
-
-// WithProjectID respells r's project as id if it is spelled as number,
-// so that both spellings compare equal.
-func (r Ref) WithProjectID(id, number string) Ref {
-	if number != "" && r.Project == number {
-		r.Project = id
-	}
-	return r
 }
 
 // String returns r's path, such as projects/acme/global/urlMaps/shop.

@@ -49,7 +49,10 @@ func TestEverySpellingGivesOneValue(t *testing.T) {
 		}
 		for _, s := range append(others, want.Link()) {
 			got, err := refs.Resolve(s, base)
-			if got = got.WithProjectID("acme", "123"); err != nil || got != want {
+			if got.HasProjectNumber() {
+				got.Project = "acme"
+			}
+			if err != nil || got != want {
 				t.Errorf("Resolve(%q) = %v, %v; want %v", s, got, err, want)
 			}
 		}

@@ -47,7 +47,9 @@ func TestManualsSpecsApply(t *testing.T) {
 						w.apply(www + compute + cloudRun + zone)
 					}
 					if strings.HasPrefix(text, "default") { // a URL map's file
-						must(specfile.ParseURLMap(page, []byte(text)))
+						file := filepath.Join(t.TempDir(), "map.yaml")
+						must(0, os.WriteFile(file, []byte(text), 0o600))
+						must(specfile.ReadURLMap(file))
 						continue
 					}
 					spec := w.spec(text)

@@ -26,12 +26,12 @@ func TestNilAndZeroArguments(t *testing.T) {
 	inProject(t, func(w *world) {
 		for _, f := range []any{
 			lbplan.New, lbplan.Destroy, lbplan.Status, lbplan.Import, lbplan.Reads, lbplan.Verify,
-			(*lbplan.State).Get, (*lbplan.State).List, (*lbplan.State).Decode, lbplan.ReadPlan, lbplan.ReadSnapshot, lbplan.ParsePlaceholder,
+			(*lbplan.State).Get, (*lbplan.State).List, (*lbplan.State).Decode, lbplan.ReadPlan, lbplan.ReadSnapshot,
 			w.cloud.Observe, w.cloud.Apply, gcpsim.IssueCertificate, render.Dot, render.Markdown, render.Mermaid,
-			specfile.Read, specfile.Parse, specfile.Marshal, specfile.ReadURLMap, specfile.ParseURLMap,
+			specfile.Read, specfile.Parse, specfile.Marshal, specfile.ReadURLMap,
 			routes.Compile, routes.Check, routes.Diff, routes.Normalize, routes.References, routes.Edit, routes.Split, routes.Redirect,
-			certset.Select, certset.PlanList, certset.Normalize, certset.ParseChain, certset.ParseKeyPair, certset.NewIndex,
-			dnszone.Plan, dnszone.Settings, dnszone.NewIndex, dnszone.Batch, dnszone.DS, dnszone.Signed,
+			certset.Select, certset.PlanList, certset.Normalize, certset.ParseChain, certset.ParseKeyPair,
+			dnszone.Plan, dnszone.Settings, dnszone.NewIndex, dnszone.Batch,
 			refs.Parse, refs.ParseCollection, refs.Resolve, refs.Compare,
 		} {
 			fn := reflect.ValueOf(f)
@@ -52,7 +52,7 @@ func TestNilAndZeroReceivers(t *testing.T) {
 		&specfile.File{}, &specfile.URLMapFile{}, &specfile.Reader{},
 		&routes.Builder{}, &routes.Router{}, &routes.Action{}, &routes.Match{}, &routes.Result{}, &routes.Request{}, &routes.Difference{},
 		&routes.Change{}, &routes.Undecided{}, &routes.Finding{}, &routes.Policy{}, &routes.InvalidError{},
-		&certset.Certificate{}, &certset.Index{}, &certset.ListPlan{},
+		&certset.Certificate{}, &certset.ListPlan{},
 		&dnszone.Zone{}, &dnszone.Index{}, &dnszone.RecordSet{}, &refs.Ref{},
 	} {
 		for method, fn := range reflect.ValueOf(v).Methods() {

@@ -7,8 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/placeholder"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -66,7 +67,7 @@ func firstTouches(plan *lbplan.Plan) (map[refs.Ref][]*lbplan.Write, map[refs.Ref
 				records[change.Zone] = recordView{}
 			}
 			for key, set := range viewOf(change.Delete, change.Add) {
-				if _, earlier := records[change.Zone][key]; !earlier && !dnszone.IsPlaceholder(key.name) {
+				if _, earlier := records[change.Zone][key]; !earlier && !placeholder.Is(key.name) {
 					records[change.Zone][key] = set
 				}
 			}
@@ -89,7 +90,7 @@ func (c *Client) checkResources(ctx context.Context, plan *lbplan.Plan, writes [
 	}
 	for i := 0; i < len(writes) && err == nil; i++ {
 		r := writes[i].Resource
-		if err = checkExpected(writes[i], writes[i].Expect, plan.Share.Of(r, found[i])); err == nil && plan.Share != nil && r == plan.Share.URLMap {
+		if err = checkExpected(writes[i], writes[i].Expect, (*schedule.Share)(plan.Share).Of(r, found[i])); err == nil && plan.Share != nil && r == plan.Share.URLMap {
 			err = checkAllClaims(plan, found[i])
 		}
 	}
@@ -100,7 +101,7 @@ func (c *Client) checkResources(ctx context.Context, plan *lbplan.Plan, writes [
 func checkAllClaims(plan *lbplan.Plan, live body.Object) (err error) {
 	for i := 0; i < len(plan.Steps) && err == nil; i++ {
 		if w := plan.Steps[i].Write; w != nil && w.Resource == plan.Share.URLMap {
-			err = checkClaims(plan.Share, w.Body, live)
+			err = checkClaims((*schedule.Share)(plan.Share), w.Body, live)
 		}
 	}
 	return err

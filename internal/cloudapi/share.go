@@ -12,6 +12,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
@@ -29,7 +30,7 @@ const (
 )
 
 // narrowTo makes the write one of a share alone, if that is of its resource.
-func (w *write) narrowTo(share *lbplan.Share) {
+func (w *write) narrowTo(share *schedule.Share) {
 	if share == nil || share.URLMap != w.Resource || w.Method != lbplan.Update {
 		return
 	}
@@ -71,8 +72,8 @@ func (w *write) takeTurn() error {
 }
 
 // checkClaims returns ErrStale if another owner has taken a host that a write's share spells.
-func checkClaims(share *lbplan.Share, planned, live body.Object) error {
-	part := view.Share{Owners: share.Owners, OnlyHosts: share.OnlyHosts}
+func checkClaims(share *schedule.Share, planned, live body.Object) error {
+	part := share.Part()
 	others := part.Others(live)
 	switch taken := lists.OnlyIn(part.Of(planned).ClaimedBy(others), part.Of(live).ClaimedBy(others)); {
 	case len(taken) == 0:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -39,7 +40,7 @@ func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
 		body: order.Body, digest: order.Expect, issued: order.Issued,
 	}
-	w.narrowTo(order.Share)
+	w.narrowTo((*schedule.Share)(order.Share))
 	isReadBack := w.Method != lbplan.Delete && (order.NeedsDigest || order.NeedsResource)
 	if err := w.do(); err != nil || !isReadBack {
 		return WriteOutcome{Err: err, Unsure: w.unsure, Digest: changedByOthers}
@@ -64,7 +65,7 @@ type write struct {
 	digest string
 	issued []refs.Ref
 	// With a share, Write, before and after hold only that part of the URL map, and whole holds all of it as last read.
-	share *lbplan.Share
+	share *schedule.Share
 	whole body.Object
 
 	before   body.Object
@@ -137,7 +138,7 @@ func (w *write) check() (done bool, err error) {
 	}
 	if w.Edit != nil {
 		settled := *w.Write // the plan's own stays as it is
-		settled.Body = w.Edit.Patch(w.Resource, live, w.issued)
+		settled.Body = (*schedule.ListEdit)(w.Edit).Patch(w.Resource, live, w.issued)
 		w.Write, w.body = &settled, settled.Body
 	}
 	return false, w.checkUnissued()

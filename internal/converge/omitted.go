@@ -121,7 +121,7 @@ func (d *Draft) ZoneResets(r refs.Ref, path string, stated dnszone.Zone, cleared
 	// Cloud DNS demands a description, and only a mark can stand in for the text.
 	text, _ := naming.CutMark(view.Resource(live).Description())
 	consider(stated.Description == "" && text != "" && d.World.IsOurs(r), view.DescriptionField, text)
-	consider(stated.DNSSEC == "" && dnszone.Signed(live), "dnssec", body.Get(live, "dnssecConfig.state"))
+	consider(stated.DNSSEC == "" && view.Zone(live).IsSigned(), "dnssec", body.Get(live, "dnssecConfig.state"))
 	labels := body.As[body.Object](live, "labels")
 	clearsLabels := stated.Labels != nil && len(stated.Labels) == 0 || slices.Contains(cleared, "labels")
 	for _, key := range body.Keys(labels) {

@@ -9,6 +9,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -104,7 +105,7 @@ func (all *items) describe(set dnszone.RecordSet) (name, content string) {
 }
 
 func (all *items) fill(text string) string {
-	source, field, isPlaceholder := lbplan.ParsePlaceholder(text)
+	source, field, isPlaceholder := placeholder.ParseField(text)
 	if !isPlaceholder {
 		return text
 	}

@@ -17,12 +17,12 @@ import (
 func CheckUnderWay(saved *lbplan.Plan, live *lbplan.State) error {
 	writes := writesOf(saved, live)
 	for _, r := range sorted(saved.Relies) {
-		if writes[r] == nil && kinds.Digest(r.Kind, saved.Share.Of(r, live.Get(r))) != saved.Relies[r] { // a label may be written all the same
+		if writes[r] == nil && kinds.Digest(r.Kind, shareOf(saved).Of(r, live.Get(r))) != saved.Relies[r] { // a label may be written all the same
 			return changed(r)
 		}
 	}
 	for _, r := range sorted(writes) {
-		if !versionsOf(saved, writes[r], live).include(saved.Share.Of(r, live.Get(r))) {
+		if !versionsOf(saved, writes[r], live).include(shareOf(saved).Of(r, live.Get(r))) {
 			return changed(r)
 		}
 	}
@@ -69,7 +69,7 @@ func checkResourcesLeft(saved, later *lbplan.Plan, live *lbplan.State) error {
 		for _, w := range left[r] {
 			end = after(w, end)
 		}
-		if !versionsOf(saved, reviewed[r], live).endIn(saved.Share.Of(r, end)) {
+		if !versionsOf(saved, reviewed[r], live).endIn(shareOf(saved).Of(r, end)) {
 			return differs(r)
 		}
 	}

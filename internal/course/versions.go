@@ -65,11 +65,13 @@ func versionsOf(plan *lbplan.Plan, writes []*lbplan.Write, live *lbplan.State) v
 		if w.Method == lbplan.Insert || w.Method == lbplan.Update {
 			current = version{}
 		}
-		current.content = plan.Share.Of(r, after(w, current.content))
+		current.content = shareOf(plan).Of(r, after(w, current.content))
 		v.list = append(v.list, current)
 	}
 	return v
 }
+
+func shareOf(plan *lbplan.Plan) *schedule.Share { return (*schedule.Share)(plan.Share) }
 
 // after returns a resource as a write leaves it.
 func after(w *lbplan.Write, before body.Object) body.Object {
@@ -79,7 +81,7 @@ func after(w *lbplan.Write, before body.Object) body.Object {
 	case w.Method == lbplan.Insert, w.Method == lbplan.Update:
 		return body.Clone(w.Body)
 	case w.Edit != nil:
-		return body.Apply(before, w.Edit.Patch(w.Resource, before, nil))
+		return body.Apply(before, (*schedule.ListEdit)(w.Edit).Patch(w.Resource, before, nil))
 	case w.Method == lbplan.Patch && w.Resource.Kind.Service() != refs.CertificateManager:
 		return body.Apply(before, w.Body)
 	}

@@ -33,7 +33,7 @@ type delegation struct {
 // String says what is wrong, and what to do.
 func (d delegation) String() string {
 	z, servers := d.zone, strings.Join(d.record.Data, ", ")
-	if dnszone.IsPlaceholder(servers) {
+	if placeholder.Is(servers) {
 		servers = "the name servers that apply prints once the zone exists"
 	}
 	state := fmt.Sprintf("The zone %s answers, and certificates are issued through it, only once its registrar or parent zone delegates %s. to %s", z.Name, z.Origin, servers)

@@ -14,6 +14,7 @@ import (
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -148,7 +149,7 @@ func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.I
 				found = append(found, finding{report.ChallengeMissing, challenge.Name + " is delegated to other name servers, so the CNAME of its authorization cannot go in the zone. " +
 					"Remove that NS set by listing it with `rrdatas: []`, or have those servers give the CNAME."})
 			}
-		case !dnszone.IsPlaceholder(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight):
+		case !placeholder.Is(challenge.Target) && !slices.ContainsFunc(zone.At(challenge.Name), isRight):
 			found = append(found, finding{report.ChallengeMissing, "the CNAME of its authorization, " + challenge.Name + ", is missing or wrong."})
 		}
 	}

@@ -67,9 +67,9 @@ type statusReport struct {
 	examiner
 	lb          *world.LoadBalancer
 	source      world.CertificateSource
-	own         certset.Index // the spec's certificates, attached or not
-	isPrivate   bool          // new certificates come from a private authority
-	servesPlain bool          // with no HTTPS
+	own         world.CertificateIndex // the spec's certificates, attached or not
+	isPrivate   bool                   // new certificates come from a private authority
+	servesPlain bool                   // with no HTTPS
 	// counts reports whether the entry that serves a name does so for this spec.
 	counts func(entry refs.Ref) bool
 }
@@ -82,7 +82,7 @@ func Status(d *converge.Draft) []Domain {
 		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
 		lb:       lb, source: d.CertificateSource(), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
 		isPrivate: spec.Certificates.IssuanceConfig != "",
-		own:       certset.NewIndex(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
+		own:       world.IndexByName(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
 	}
 	isGuest := spec.Domains != nil && d.IsGuestOn(r.source.Map)
 	r.counts = func(entry refs.Ref) bool { return !isGuest || d.MayRelyOn(entry) }

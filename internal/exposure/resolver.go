@@ -7,6 +7,7 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -133,7 +134,7 @@ func (r *resolver) hosts() (names []string) {
 func (z *zone) hosts(test func(dnszone.RecordSet) bool) (names []string) {
 	add := func(sets []dnszone.RecordSet) {
 		for _, set := range sets {
-			if name := hostname.Fold(set.Name); test(set) && world.IsHost(name) && !dnszone.IsPlaceholder(name) {
+			if name := hostname.Fold(set.Name); test(set) && world.IsHost(name) && !placeholder.Is(name) {
 				names = append(names, name)
 			}
 		}

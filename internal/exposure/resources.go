@@ -12,6 +12,7 @@ import (
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -25,7 +26,7 @@ func (c *comparison) compareResources() {
 			c.compareReleased(r)
 		case r.Kind == refs.ManagedZones && isDeleted:
 			c.compareDeletedZone(r)
-		case r.Kind == refs.ManagedZones && dnszone.Signed(c.Before.Raw(r)) && !dnszone.Signed(c.After.Raw(r)):
+		case r.Kind == refs.ManagedZones && view.Zone(c.Before.Raw(r)).IsSigned() && !view.Zone(c.After.Raw(r)).IsSigned():
 			c.flag(hazard.New(hazard.DNSSECOff, c.Before.ZoneName(r), "The zone %s would be unsigned. Remove its DS record at the parent first, "+
 				"and wait out that record's TTL, or validating resolvers will fail every name in it.", c.Before.ZoneName(r)), r)
 		case !isDeleted && r.Kind.Service() == refs.Compute:
@@ -102,7 +103,7 @@ func (c *comparison) compareOwnServers(z *world.ChangedZone, change dnszone.Chan
 func (c *comparison) compareDS(parent *world.ChangedZone, set dnszone.RecordSet) {
 	origin := hostname.Fold(set.Name)
 	children := c.After.PublicZones(world.Zones{})[origin]
-	if len(children) > 0 && !slices.ContainsFunc(children, func(r refs.Ref) bool { return dnszone.Signed(c.Before.Raw(r)) }) {
+	if len(children) > 0 && !slices.ContainsFunc(children, func(r refs.Ref) bool { return view.Zone(c.Before.Raw(r)).IsSigned() }) {
 		child := c.Before.ZoneName(children[0])
 		h := hazard.New(hazard.Outage, child, "The zone %s is not signed, so with a DS record in %s, validating resolvers would fail every name in it. "+
 			"Apply dnssec: on first.", child, parent.Name)
@@ -114,7 +115,7 @@ func (c *comparison) compareDeletedZone(r refs.Ref) {
 	z := c.Before.ReadZone(r)
 	c.needAllZones(Finding{Causes: []refs.Ref{r}}, "still lead into "+z.Origin)
 	advice := "Made again, it may get other name servers."
-	if dnszone.Signed(c.Before.Raw(r)) {
+	if view.Zone(c.Before.Raw(r)).IsSigned() {
 		advice += " It is signed: remove its DS record at the parent first."
 	}
 	for _, parent := range c.after.dns.zones {

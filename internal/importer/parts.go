@@ -133,7 +133,7 @@ func (im *importer) withoutGuests(source world.CertificateSource) world.Certific
 }
 
 func wouldJoinEntries(source world.CertificateSource, domains []string, pinned []*certset.Certificate) bool {
-	index := certset.NewIndex(pinned...)
+	index := world.IndexByName(pinned...)
 	return slices.ContainsFunc(domains, func(name string) bool { return len(lists.OnlyIn(index.Covering(name), source.Offers(name))) > 0 })
 }
 

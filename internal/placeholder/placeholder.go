@@ -14,6 +14,9 @@ const secretPrefix = "<secret sha256:"
 
 var anySecret = regexp.MustCompile(secretPrefix + "[0-9a-f]+>")
 
+// Is reports whether a record's name or value stands for one that is not known yet.
+func Is(s string) bool { return strings.HasPrefix(s, "<") }
+
 // Field stands for a field of a resource that an earlier step creates.
 func Field(r refs.Ref, field string) string { return "<" + r.String() + "#" + field + ">" }
 

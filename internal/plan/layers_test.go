@@ -48,8 +48,9 @@ var layers = []struct {
 	{packages: []string{"internal/world"}, isPlanner: true},
 	{packages: []string{"internal/intent"}, isPlanner: true},
 	{packages: []string{"internal/view"}, isPlanner: true},
-	{packages: []string{"internal/hazard", "internal/lbtype", "internal/naming", "internal/placeholder", "internal/report"}, isPlanner: true},
+	{packages: []string{"internal/hazard", "internal/lbtype", "internal/naming", "internal/report"}, isPlanner: true},
 	{packages: []string{"certset", "dnszone", "routes", "internal/issuance", "internal/kinds"}},
+	{packages: []string{"internal/placeholder"}, isPlanner: true},
 	{packages: []string{"refs", "internal/body", "internal/graph", "internal/hostname", "internal/human", "internal/lists", "internal/seeded"}},
 }
 

@@ -48,7 +48,7 @@ type Result struct {
 	Shortcuts []reads.Read
 	// Relies holds the digests of the parts of the load balancer that the plan builds on and does not change.
 	Relies map[refs.Ref]string
-	Share  *Share
+	Share  *schedule.Share
 }
 
 // decisions are what the phases have decided, for those that come after.

@@ -7,17 +7,10 @@ import (
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
-
-// Share is the part of the load balancer's URL map that a plan is about. It becomes an lbplan.Share, which documents the fields.
-type Share struct {
-	URLMap    refs.Ref
-	Owners    []string
-	OnlyHosts bool
-	Borrowed  []refs.Ref
-}
 
 // narrowToShare makes a plan expect nothing of what other owners have in and behind its URL map,
 // so that their edits do not make it stale. A map that the plan creates or deletes has no share.
@@ -29,7 +22,7 @@ func narrowToShare(d *converge.Draft, result *Result) {
 	before, after, share := w.Before.URLMap(r), w.URLMap(r), d.Spec.OwnHosts()
 	hasHosts := d.Spec.Hosts != nil || !d.MayChange(r) && (share.Of(before).HasEntries() || share.Of(after).HasEntries())
 	share.OnlyHosts = hasHosts && !w.IsOurs(r) && body.Equal(body.Object(share.Others(before)), body.Object(share.Others(after)))
-	result.Share = &Share{
+	result.Share = &schedule.Share{
 		URLMap: r, Owners: share.Owners, OnlyHosts: share.OnlyHosts,
 		Borrowed: lists.Filter(lists.OnlyIn(share.Of(before).ServingBackends(), share.Of(after).ServingBackends()), func(backend refs.Ref) bool {
 			return w.OwnerBefore(backend) != w.Owner

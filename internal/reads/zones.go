@@ -23,7 +23,7 @@ func (r reader) zones() []Read {
 	for _, stated := range r.spec.Zones {
 		zone := r.ZoneRef(stated)
 		reads = append(reads, Read{Collection: zone.Collection()}, Read{Collection: zone.Children(refs.RecordSets)})
-		if stated.DNSSEC != "" && dnszone.Signed(r.Raw(zone)) {
+		if stated.DNSSEC != "" && view.Zone(r.Raw(zone)).IsSigned() {
 			reads = append(reads, Read{Collection: zone.Children(refs.DNSKeys), Optional: true})
 		}
 	}

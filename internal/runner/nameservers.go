@@ -2,6 +2,7 @@ package runner
 
 import (
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -11,6 +12,6 @@ func (r *Run) nameServersFor(record lbplan.OwnerRecord) []string {
 	if record.Type != "NS" || len(record.Data) != 1 {
 		return nil
 	}
-	zone, field, _ := lbplan.ParsePlaceholder(record.Data[0])
+	zone, field, _ := placeholder.ParseField(record.Data[0])
 	return body.Elements[string](r.sources[zone], field)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
+	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -38,7 +39,7 @@ func sourcesOf(change *lbplan.RecordChange) (sources []refs.Ref) {
 
 func appendSources(sources []refs.Ref, name string, data []string) []refs.Ref {
 	for _, text := range append([]string{name}, data...) {
-		if source, _, ok := lbplan.ParsePlaceholder(text); ok && !slices.Contains(sources, source) {
+		if source, _, ok := placeholder.ParseField(text); ok && !slices.Contains(sources, source) {
 			sources = append(sources, source)
 		}
 	}
@@ -92,7 +93,7 @@ func (r *Run) fillChange(planned *lbplan.RecordChange) (change dnszone.Change, e
 func (r *Run) fill(name string, data []string) (string, []string, error) {
 	texts := append([]string{name}, data...)
 	for i, text := range texts {
-		source, field, ok := lbplan.ParsePlaceholder(text)
+		source, field, ok := placeholder.ParseField(text)
 		if !ok {
 			continue
 		}

@@ -35,6 +35,7 @@ var shapes = map[string][]shape{
 	"Backend":       messages(&computepb.Backend{}),
 	"CDNPolicy":     messages(&computepb.BackendServiceCdnPolicy{}, &computepb.BackendBucketCdnPolicy{}),
 	"Certificate":   messages(&computepb.SslCertificate{}, &certificatemanagerpb.Certificate{}),
+	"DNSKey":        {structShape(reflect.TypeFor[dns.DnsKey]())},
 	"Endpoint":      messages(&computepb.NetworkEndpoint{}, &computepb.NetworkEndpointWithHealthStatus{}, &computepb.GlobalNetworkEndpointGroupsAttachEndpointsRequest{}),
 	"Entry":         messages(&certificatemanagerpb.CertificateMapEntry{}),
 	"Group":         messages(&computepb.NetworkEndpointGroup{}, &computepb.InstanceGroup{}),
@@ -54,7 +55,7 @@ var shapes = map[string][]shape{
 }
 
 // notKeys are the strings in the package that only look like keys.
-var notKeys = []string{"forwarding", "peering", "private", "http", "safelb.invalid", "warm.safelb.invalid"}
+var notKeys = []string{"forwarding", "keySigning", "peering", "private", "http", "safelb.invalid", "warm.safelb.invalid"}
 
 // A key is in camel case, and may start with an initialism, as IPAddress does.
 var looksLikeKey = regexp.MustCompile(`^([a-z]|[A-Z]{2,}[a-z])\w*(\.\w+)*$`)

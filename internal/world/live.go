@@ -67,7 +67,10 @@ func (l *Live) WithProjectID(r refs.Ref, project string) refs.Ref {
 	if l.ProjectNumber == "" && r.Kind.Service() == refs.CertificateManager && r.HasProjectNumber() {
 		r.Project = project
 	}
-	return r.WithProjectID(project, l.ProjectNumber)
+	if l.ProjectNumber != "" && r.Project == l.ProjectNumber {
+		r.Project = project
+	}
+	return r
 }
 
 // borrowedKinds are those that an empty project may use from another: a Shared VPC, and backends.

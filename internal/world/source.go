@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -18,7 +19,7 @@ const Primary = ""
 type CertificateSource struct {
 	Map     refs.Ref
 	Entries map[string]refs.Ref // a map's, by host name
-	ByHost  certset.Index       // a map's by its entries' host names, a list's by the certificates' names
+	ByHost  CertificateIndex    // a map's by its entries' host names, a list's by the certificates' names
 	All     []*certset.Certificate
 }
 
@@ -37,13 +38,13 @@ func (w *World) ListOf(proxy refs.Ref) []*certset.Certificate {
 
 // ListSource returns the source that a list would be.
 func ListSource(list []*certset.Certificate) CertificateSource {
-	return CertificateSource{All: list, ByHost: certset.NewIndex(list...)}
+	return CertificateSource{All: list, ByHost: IndexByName(list...)}
 }
 
 // MapSource reads a certificate map as planned so far.
 func (w *World) MapSource(certMap refs.Ref) CertificateSource {
 	entries := lists.Filter(w.referrers[certMap], func(r refs.Ref) bool { return r.Kind == refs.CertificateMapEntries && w.Exists(r) })
-	s := CertificateSource{Map: certMap, Entries: make(map[string]refs.Ref, len(entries)), ByHost: make(certset.Index, len(entries))}
+	s := CertificateSource{Map: certMap, Entries: make(map[string]refs.Ref, len(entries)), ByHost: make(CertificateIndex, len(entries))}
 	for _, r := range entries {
 		entry := view.Entry(w.Raw(r))
 		certificates := lists.Map(entry.Certificates(), func(spelling string) *certset.Certificate {
@@ -140,4 +141,12 @@ func (lb *LoadBalancer) ServedNames(source CertificateSource, domains []string) 
 		return nil
 	}
 	return source.ServedNames()
+}
+
+// CertificateIndex finds the certificates that are valid for a host.
+type CertificateIndex = hostname.Index[*certset.Certificate]
+
+// IndexByName indexes certificates by each of their names.
+func IndexByName(certificates ...*certset.Certificate) CertificateIndex {
+	return hostname.NewIndex(certificates, func(c *certset.Certificate) []string { return c.Names })
 }

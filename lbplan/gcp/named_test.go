@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -185,10 +186,7 @@ func TestAnotherOwnersZoneMayGoWhileItIsRead(t *testing.T) {
 		r.sim.BeforeRequest(func(request gcpsim.Request) {
 			if strings.Contains(request.Path, "/rrsets") {
 				r.sim.BeforeRequest(nil)
-				remove, _ := http.NewRequestWithContext(r.Context(), http.MethodDelete, r.sim.Endpoint()+"/dns/v1/"+zone.String(), nil)
-				if response, err := r.sim.APIClient().Do(remove); err == nil {
-					response.Body.Close()
-				}
+				r.sim.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(r.Context(), http.MethodDelete, "/dns/v1/"+zone.String(), nil))
 			}
 		})
 		if saved, _ := json.Marshal(r.read(optional(zone.Collection()), optional(zone.Children(refs.RecordSets)))); bytes.Contains(saved, []byte("rrsets")) {

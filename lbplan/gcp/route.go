@@ -9,6 +9,7 @@ import (
 	"github.com/safelb/safelb/internal/course"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/runner"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -48,10 +49,11 @@ func (c *Client) routeOf(ctx context.Context, plan *lbplan.Plan, s *settings) (r
 // agesOfParts returns how long ago the recently written parts of a plan's load balancer were written.
 // Where Google's record cannot be read, that may have been just now.
 func (c *Client) agesOfParts(ctx context.Context, plan *lbplan.Plan) map[refs.Ref]time.Duration {
-	history, ages := new(c.api.History(ctx, plan.Reads)).For(plan), map[refs.Ref]time.Duration{}
+	history, ages := c.api.History(ctx, plan.Reads), map[refs.Ref]time.Duration{}
+	writes := schedule.WritesConcerning((*schedule.Share)(plan.Share).OwnersOr(plan.Name), history.Writes, history.Writers)
 	for r := range plan.Relies {
 		_, isRecorded := history.Since[refs.Ref{Project: r.Project, Region: r.Region, Zone: r.Zone, Kind: refs.Operations}]
-		if at, isListed := history.Writes[r]; isListed {
+		if at, isListed := writes[r]; isListed {
 			ages[r] = history.ReadAt.Sub(at).Truncate(time.Second)
 		} else if !isRecorded && r.Project == plan.Project && r.Kind == refs.URLMaps {
 			ages[r] = 0

@@ -2,9 +2,9 @@ package gcp_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,16 +59,10 @@ func (w *world) live(r refs.Ref) body.Object {
 // meddle makes a request as another writer would.
 func (w *world) meddle(method, path, content string) {
 	w.Helper()
-	request := must(http.NewRequestWithContext(w.Context(), method, w.sim.Endpoint()+path, strings.NewReader(content)))
-	response, err := w.sim.APIClient().Do(request)
-	if err != nil {
-		w.Fatal(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		var answer any
-		_ = json.NewDecoder(response.Body).Decode(&answer)
-		w.Errorf("the other writer's %s %s gave %v", method, path, answer)
+	response := httptest.NewRecorder()
+	w.sim.ServeHTTP(response, httptest.NewRequestWithContext(w.Context(), method, path, strings.NewReader(content)))
+	if response.Code >= http.StatusMultipleChoices {
+		w.Errorf("the other writer's %s %s gave %s", method, path, response.Body)
 	}
 }
 

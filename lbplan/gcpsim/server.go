@@ -100,16 +100,15 @@ func (s *Server) CertificateManagerRate() int {
 	return limit
 }
 
-// Endpoint returns the base URL for requests through [Server.APIClient]. It resolves nowhere.
-func (s *Server) Endpoint() string { return "http://gcpsim.invalid" }
+// inMemoryEndpoint is the base URL for requests through apiClient. It resolves nowhere.
+const inMemoryEndpoint = "http://gcpsim.invalid"
 
-// APIClient returns a client whose requests go to the simulated APIs, in memory.
-func (s *Server) APIClient() *http.Client { return &http.Client{Transport: apiTransport{s}} }
+func (s *Server) apiClient() *http.Client { return &http.Client{Transport: apiTransport{s}} }
 
 // ClientOptions points Google's REST clients for Compute, Certificate Manager, Cloud DNS
 // and Cloud Run at the server, with no credentials.
 func (s *Server) ClientOptions() []option.ClientOption {
-	return clientOptions(s.Endpoint(), s.APIClient())
+	return clientOptions(inMemoryEndpoint, s.apiClient())
 }
 
 func clientOptions(endpoint string, client *http.Client) []option.ClientOption {

@@ -29,7 +29,7 @@ func Markdown(s lbplan.Summary) string {
 	}
 	page.heading(len(s.Steps), "Steps")
 	for i, group := range s.Steps {
-		page.entry(fmt.Sprintf("%d. ", i+1), group.Entry, group.Remark())
+		page.entry(fmt.Sprintf("%d. ", i+1), group.Entry, human.StepRemark(group.After, group.Hazardous))
 	}
 	page.heading(len(s.Notes), "Notes")
 	for _, note := range s.Notes {
@@ -37,7 +37,7 @@ func Markdown(s lbplan.Summary) string {
 	}
 	page.heading(len(s.Publish), "Records that the domains' owners must publish")
 	page.block("", s.Publish)
-	if footer := s.Footer(); footer != "" {
+	if footer := human.PlanFooter(len(s.Steps), s.Digest, s.Abridged); footer != "" {
 		page.WriteString("\n" + prose(footer) + "\n")
 	}
 	return page.String()

@@ -41,7 +41,7 @@ func BenchmarkParseURLMap(b *testing.B) {
 		"  - priority: %d\n    matchRules:\n    - prefixMatch: /p%[1]d/\n    service: global/backendServices/web\n", 10_000)
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
-		if _, err := ParseURLMap("map.yaml", data); err != nil {
+		if _, err := parseURLMap("map.yaml", data); err != nil {
 			b.Fatal(err)
 		}
 	}

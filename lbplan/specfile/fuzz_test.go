@@ -61,7 +61,7 @@ func FuzzURLMap(f *testing.F) {
 	f.Add(sample(f, "urlmap.yaml"))
 	f.Add(`{"name": "a", "hostRules": [{"hosts": ["*"]}]}`)
 	f.Fuzz(func(t *testing.T, source string) {
-		file, err := ParseURLMap("map.yaml", []byte(source))
+		file, err := parseURLMap("map.yaml", []byte(source))
 		if err != nil {
 			checkProblems(t, err)
 		} else if line := file.Line("pathMatchers[0].name"); line < 1 || line > len(source) {

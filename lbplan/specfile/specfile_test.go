@@ -235,7 +235,7 @@ func TestURLMap(t *testing.T) {
 			t.Errorf("Line(%q) = %d, want %d", path, got, want)
 		}
 	}
-	_, err = ParseURLMap("map.json", []byte("{\n\"name\": \"a\",\n\n\"host_rule\": []}"))
+	_, err = parseURLMap("map.json", []byte("{\n\"name\": \"a\",\n\n\"host_rule\": []}"))
 	if want := "map.json:4: host_rule: unknown key; did you mean hostRules?"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}

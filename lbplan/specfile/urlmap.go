@@ -24,11 +24,11 @@ func ReadURLMap(path string) (*URLMapFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseURLMap(path, data)
+	return parseURLMap(path, data)
 }
 
-// ParseURLMap is [ReadURLMap] for a file that is in memory. The name appears in errors.
-func ParseURLMap(name string, data []byte) (*URLMapFile, error) {
+// parseURLMap is [ReadURLMap] for a file that is in memory. The name appears in errors.
+func parseURLMap(name string, data []byte) (*URLMapFile, error) {
 	d := newDecoder()
 	d.blankIsNull = true
 	urlMap := decodeFiles(d, urlMapShape(), document{name, data})

@@ -12,9 +12,9 @@ import (
 )
 
 // desired gathers what certset selects from, but for the attached certificates, which depend on the mode.
-func (p *planner) desired() certset.Desired {
+func (p *planner) desired() certset.Wish {
 	w := p.World
-	desired := certset.Desired{Domains: p.Spec.Domains, Pinned: lists.Distinct(slices.Concat(p.existing(), p.uploaded()))}
+	desired := certset.Wish{Domains: p.Spec.Domains, Pinned: lists.Distinct(slices.Concat(p.existing(), p.uploaded()))}
 	own := lists.Map(w.Ours(p.kind()), w.Certificate)
 	// A failure counts whoever's it is, if it holds the name that the next attempt would take.
 	failed := lists.Filter(lists.Map(w.OfKind(p.kind()), w.Certificate), func(c *certificate) bool { return c.HasFailed() && p.hasDerivedName(c) })
@@ -28,8 +28,8 @@ func (p *planner) desired() certset.Desired {
 }
 
 // impliedDomains returns the names that there are certificates for, for a spec that lists no domains.
-func (p *planner) impliedDomains(desired certset.Desired) []string {
-	withdrawn, pinned := lists.Set(desired.Withdrawn), certset.NewIndex(desired.Pinned...)
+func (p *planner) impliedDomains(desired certset.Wish) []string {
+	withdrawn, pinned := lists.Set(desired.Withdrawn), world.IndexByName(desired.Pinned...)
 	stays := func(c *certificate) bool { return c.Managed || c.Works() && !withdrawn[c] }
 	domains := lists.Filter(p.Before.Names(), func(name string) bool {
 		return slices.ContainsFunc(pinned.Covering(name), world.IsNotFailed) || slices.ContainsFunc(p.Before.Offers(name), stays)
@@ -52,7 +52,7 @@ func (p *planner) failingAmong(certificates []*certificate) (failing []string) {
 	certificates = lists.Filter(certificates, func(c *certificate) bool {
 		return c.State != certset.Issued && (attached[c] || !p.World.NeedsTraffic(c))
 	})
-	underWay := certset.NewIndex(lists.Filter(certificates, func(c *certificate) bool { return c.State == certset.Pending })...)
+	underWay := world.IndexByName(lists.Filter(certificates, func(c *certificate) bool { return c.State == certset.Pending })...)
 	for _, c := range certificates {
 		counts := func(name string) bool { return c.State == certset.Pending || underWay[name] == nil }
 		failing = append(failing, lists.Filter(p.World.FailingNames(c), counts)...)

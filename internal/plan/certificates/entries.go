@@ -34,7 +34,7 @@ type mapPlanner struct {
 
 // planMap plans the certificates and entries of a map, and moves the proxy to it if need be.
 // Entries that the spec may not change are spared.
-func (p *planner) planMap(desired certset.Desired, certMap refs.Ref) {
+func (p *planner) planMap(desired certset.Wish, certMap refs.Ref) {
 	m := mapPlanner{planner: p, live: p.Before, wanted: lists.Set(desired.Domains), beneath: map[string][]string{}, early: map[string]*schedule.Step{}}
 	if m.live.Map != certMap {
 		m.live = p.World.MapSource(certMap)
@@ -75,7 +75,7 @@ func (p *planner) planMap(desired certset.Desired, certMap refs.Ref) {
 }
 
 // narrow leaves the names whose entries the spec may write, and adds the certificates in those.
-func (m *mapPlanner) narrow(desired certset.Desired, hosts []string) certset.Desired {
+func (m *mapPlanner) narrow(desired certset.Wish, hosts []string) certset.Wish {
 	spared := map[string]bool{}
 	for _, host := range hosts {
 		entry, certificates := m.live.Entries[host], m.live.ByHost[host]
@@ -109,7 +109,7 @@ func (m *mapPlanner) narrow(desired certset.Desired, hosts []string) certset.Des
 func (m *mapPlanner) checkSpared(host string, pinned []*certificate) {
 	entry := m.live.Entries[host]
 	m.Locate(entry, m.Spec.DomainPath(host))
-	lacksPinned := len(lists.OnlyIn(certset.NewIndex(pinned...).Covering(host), m.live.ByHost[host])) > 0
+	lacksPinned := len(lists.OnlyIn(world.IndexByName(pinned...).Covering(host), m.live.ByHost[host])) > 0
 	switch owner, final := m.World.OwnerOf(entry), m.Final[host]; {
 	case m.Spec.Domains != nil && !m.MayRelyOn(entry):
 		m.refuseClaim(host, entry)

@@ -19,7 +19,7 @@ const (
 )
 
 // planList plans a proxy that holds its certificates in a list, of either kind.
-func (p *planner) planList(desired certset.Desired) {
+func (p *planner) planList(desired certset.Wish) {
 	live := p.World.ListOf(p.Proxy)
 	desired.Attached = lists.Filter(live, p.fits)
 	desired.Spare, desired.Serving = lists.OnlyIn(desired.Spare, desired.Attached), lists.OnlyIn(p.Before.All, desired.Attached)

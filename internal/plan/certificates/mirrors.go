@@ -36,12 +36,12 @@ func (p *planner) findMirrors(finalMap refs.Ref, final []*certificate) {
 }
 
 // moveMirror takes a mirror to the final certificates of plan, by a plan of its own if it starts from another list.
-func (p *planner) moveMirror(mirror refs.Ref, plan certset.ListPlan, main certset.Desired, slots int) {
+func (p *planner) moveMirror(mirror refs.Ref, plan certset.ListPlan, main certset.Wish, slots int) {
 	live, final := p.World.ListOf(mirror), plan.End()
 	if !slices.Equal(live, main.Attached) {
-		index := certset.NewIndex(final...)
+		index := world.IndexByName(final...)
 		var err error
-		plan, err = certset.PlanList(certset.Desired{
+		plan, err = certset.PlanList(certset.Wish{
 			Domains: lists.Filter(main.Domains, func(name string) bool { return slices.ContainsFunc(index.Covering(name), world.IsNotFailed) }),
 			// What queues on one proxy must queue on both, or each could wait for a slot that the other has yet to free.
 			Attached: lists.Filter(live, func(c *certificate) bool { return c.Works() || !slices.Contains(plan.Queued, c) }),

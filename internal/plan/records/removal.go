@@ -85,7 +85,7 @@ func (p *planner) findRemovedByCertificates() {
 		return
 	}
 	// A managed certificate stops renewing if one of its names leaves DNS.
-	renewing := certset.NewIndex(lists.Filter(p.After.All, func(c *certset.Certificate) bool { return c.Managed })...)
+	renewing := world.IndexByName(lists.Filter(p.After.All, func(c *certset.Certificate) bool { return c.Managed })...)
 	isRemoved := func(name string) bool {
 		return p.Domains != nil && !p.wanted[name] && p.After.ByHost[name] == nil && renewing[name] == nil
 	}

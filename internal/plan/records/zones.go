@@ -59,7 +59,7 @@ func planSettings(d *converge.Draft, path string, spec dnszone.Zone, cleared []s
 		d.Note("Once the zone %s is signed, a plan shows the DS record for its parent to publish.", name)
 	}
 	for _, key := range d.World.Live.Collections[r.Children(refs.DNSKeys)] {
-		if ds, ok := dnszone.DS(key); ok && !change.Unsigns {
+		if ds, ok := view.DNSKey(key).DS(); ok && !change.Unsigns {
 			d.Note("The parent of the signed zone %s must publish: %s DS %s", name, view.Zone(live).DNSName(), ds)
 		}
 	}
