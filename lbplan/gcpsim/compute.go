@@ -150,13 +150,13 @@ func (s *Server) aggregatedList(c *call, kind refs.Kind) ([]byte, *apiError) {
 	}
 	items := object{emptyScope: scopeWarning("NO_RESULTS_ON_PAGE", "There are no results for scope '"+emptyScope+"' on this page.", emptyScope)}
 	for scope, found := range byScope {
-		items[scope] = splice(object{string(kind): s.renderAll(found, false)})
+		items[scope] = piecesOf(object{string(kind): s.renderAll(found, false)})
 	}
 	id := "projects/" + c.project + "/aggregated/" + string(kind)
 	list := object{"kind": "compute#" + computeKinds[kind].aggregated, "id": id, "selfLink": computeLinkPrefix + id, "nextPageToken": next}
 	if err := s.dropUnreachable(c, list, items, lastScope); err != nil {
 		return nil, err
 	}
-	list["items"] = splice(items)
+	list["items"] = piecesOf(items)
 	return splice(list), nil
 }

@@ -1,9 +1,9 @@
 package gcpsim
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,42 +80,44 @@ func (s *Server) pageLength(c *call, p paging) (int, *apiError) {
 	return min(cmp.Or(n, p.standard), p.most, cmp.Or(s.pageSize, p.most)), nil
 }
 
-// renderAll joins cached items into a JSON array.
-func (s *Server) renderAll(items []*resource, numericEnums bool) json.RawMessage {
-	parts, size := make([][]byte, len(items)), 2
+// pieces is JSON that is not joined yet, so that a long list is copied only once.
+type pieces [][]byte
+
+var comma = []byte(",")
+
+// renderAll makes a JSON array of cached items.
+func (s *Server) renderAll(items []*resource, numericEnums bool) pieces {
+	out := append(make(pieces, 0, 2*len(items)+2), []byte("["))
 	for i, r := range items {
-		parts[i] = s.render(r, numericEnums)
-		size += len(parts[i]) + 1
-	}
-	out := append(make([]byte, 0, size), '[')
-	for i, part := range parts {
 		if i > 0 {
-			out = append(out, ',')
+			out = append(out, comma)
 		}
-		out = append(out, part...)
+		out = append(out, s.render(r, numericEnums))
 	}
-	return append(out, ']')
+	return append(out, []byte("]"))
 }
 
-// splice encodes an object without scanning the fields that are JSON already, and
+// piecesOf encodes an object without scanning the fields that are pieces already, and
 // leaves out those that are nil.
-func splice(o object) json.RawMessage {
-	out := []byte{'{'}
+func piecesOf(o object) pieces {
+	out := pieces{[]byte("{")}
 	for _, key := range o.keys() {
 		if o[key] == nil {
 			continue
 		}
-		raw, ok := o[key].(json.RawMessage)
+		value, ok := o[key].(pieces)
 		if !ok {
-			raw = encode(o[key])
+			value = pieces{encode(o[key])}
 		}
 		if len(out) > 1 {
-			out = append(out, ',')
+			out = append(out, comma)
 		}
-		out = append(append(append(slices.Grow(out, len(raw)+256), encode(key)...), ':'), raw...)
+		out = append(append(out, append(encode(key), ':')), value...)
 	}
-	return append(out, '}')
+	return append(out, []byte("}"))
 }
+
+func splice(o object) []byte { return bytes.Join(piecesOf(o), nil) }
 
 // listPage answers a list call, with the page under key beside the fields of envelope.
 func (s *Server) listPage(c *call, items []*resource, p paging, key string, envelope object) ([]byte, *apiError) {
