@@ -30,3 +30,14 @@ func TestNoCloudArmorOnCrossRegionInternal(t *testing.T) {
 	c.post(global+"backendServices", "{'name':'x','loadBalancingScheme':'INTERNAL_MANAGED'}")
 	c.wantRefusal(c.send(http.MethodPost, global+"backendServices/x/setSecurityPolicy", "{'securityPolicy':'global/securityPolicies/guard'}"), 400, "not supported")
 }
+
+func TestAnEmptySchemeInABucketsUpdateIsNone(t *testing.T) {
+	c := newSite(t)
+	const update = "{'bucketName':'next','loadBalancingScheme':''}"
+	c.post(global+"backendBuckets", "{'name':'x','bucketName':'first'}")
+	c.write(http.MethodPut, global+"backendBuckets/x", update)
+	c.want(c.get(global+"backendBuckets/x"), "bucketName", "next", "loadBalancingScheme", "")
+
+	c.post(global+"backendBuckets", "{'name':'y','bucketName':'first','loadBalancingScheme':'INTERNAL_MANAGED'}")
+	c.wantRefusal(c.send(http.MethodPut, global+"backendBuckets/y", update), 400, "cannot be changed")
+}

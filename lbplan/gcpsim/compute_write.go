@@ -99,6 +99,10 @@ func (w *write) input(c *call) object {
 	if w.verb != "patch" {
 		maps.DeleteFunc(in, func(key string, value any) bool { return value == "" && kind.links[key] != nil })
 	}
+	// The Terraform provider sends this with each update of a bucket that has no scheme.
+	if w.ref.Kind == refs.BackendBuckets && w.verb == "update" && in["loadBalancingScheme"] == "" {
+		in.drop("loadBalancingScheme")
+	}
 	if kind.labels {
 		in.drop("labels") // only setLabels writes them
 	}
