@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,11 @@ import (
 	"github.com/safelb/safelb/lbplan/gcpsim"
 	"github.com/safelb/safelb/lbplan/specfile"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests make much garbage, and keep little
+	m.Run()
+}
 
 type object = map[string]any
 
@@ -32,6 +38,7 @@ type tester interface {
 type world struct {
 	tester
 	sim   *gcpsim.Server
+	clock *drowsyClock
 	cloud *gcp.Client
 }
 
@@ -48,7 +55,8 @@ func newWorld(t tester, seed []byte, opts ...gcpsim.Option) *world {
 	if err != nil {
 		t.Fatalf("seed: %v", err)
 	}
-	return &world{tester: t, sim: sim, cloud: must(gcp.NewSimClient(context.Background(), sim))}
+	clock := &drowsyClock{Server: sim}
+	return &world{tester: t, sim: sim, clock: clock, cloud: must(gcp.NewSimClient(context.Background(), clock))}
 }
 
 // inProject runs a test in a project that holds only what specs refer to.
