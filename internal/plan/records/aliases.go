@@ -29,13 +29,20 @@ func beforePlan(z *world.ChangedZone) *dnszone.Index { return z.Index }
 func afterPlan(z *world.ChangedZone) *dnszone.Index  { return z.After() }
 
 // path returns the owners whose records decide how a name resolves, through all the spec's zones.
-func (p *planner) path(z *world.ChangedZone, name string, at moment) (owners []owner) {
+func (p *planner) path(z *world.ChangedZone, name string, at moment) []owner {
+	owners, _ := p.resolve(z, name, at)
+	return owners
+}
+
+// resolve returns a name's path, and the answer of the last zone on it.
+func (p *planner) resolve(z *world.ChangedZone, name string, at moment) (owners []owner, answer dnszone.Answer) {
 	fromNetwork := z.Private
 	for z != nil && !slices.Contains(owners, owner{z, name}) {
 		for _, hop := range at(z).Path(name) {
 			owners = append(owners, owner{z, hop})
 		}
-		if name = at(z).Resolve(name).Outside; name == "" {
+		answer = at(z).Resolve(name)
+		if name = answer.Outside; name == "" {
 			break
 		}
 		next := p.Zones.Public(name)
@@ -44,7 +51,7 @@ func (p *planner) path(z *world.ChangedZone, name string, at moment) (owners []o
 		}
 		z = p.changed[next]
 	}
-	return owners
+	return owners, answer
 }
 
 // addressChanges returns the steps that change where any of the owners leads.
@@ -119,7 +126,9 @@ func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.S
 	}
 	lasting := p.path(z, alias, afterPlan)
 	for _, target := range lists.OnlyIn(p.path(z, alias, beforePlan), lasting) {
-		if slices.ContainsFunc(target.zone.After().At(target.name), world.DecidesAddress) {
+		// A target that is taken over would bring the alias with it.
+		leavesAlias := !p.endsHere(z, alias) && p.endsHere(target.zone, target.name) && p.destination(target.zone.Index, target.name).Away()
+		if !leavesAlias && slices.ContainsFunc(target.zone.After().At(target.name), world.DecidesAddress) {
 			continue
 		}
 		for _, removal := range p.readdressed[target] {

@@ -14,9 +14,6 @@ import (
 func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 	now := p.destination(z.Index, name)
 	here, elsewhere := now.Here, now.Elsewhere()
-	if elsewhere && !here {
-		p.takeOvers[owner{p.changed[z], name}] = s
-	}
 	losesPlainHTTP := p.HTTP.IsZero() && p.World.HadRules(p.LB, p.LB.HTTP)
 	if now.OnlyHere() && !elsewhere && losesPlainHTTP && !p.Before.Serves(name) {
 		here, elsewhere = false, true // only plain HTTP serves it, and the new addresses have none
@@ -45,7 +42,11 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 
 // awaitTakeOver holds a change back until the load balancer serves host, as one of its domains.
 func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
-	s.Follow(p.backendsReady(host)...).Require(schedule.Answering{})
+	// The final routes wait for a name that is routed early. Its aliases come with it, to the routes that they have now.
+	if !p.RoutedEarly[s.Subject] || p.RoutedEarly[host] {
+		s.Follow(p.backendsReady(host)...)
+	}
+	s.Require(schedule.Answering{})
 	p.awaitRedirectTarget(s, host)
 	if !p.HTTPS.IsZero() {
 		s.Require(schedule.Serves{Name: domain})

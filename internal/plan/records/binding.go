@@ -6,6 +6,7 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -25,12 +26,23 @@ func createZone(d *converge.Draft, r refs.Ref, zone view.Zone, spec dnszone.Zone
 	d.Patch(r, zone.NetworksPatch(), "Its networks see it only once it holds its records.").ShowAction("bind zone to networks").ShowSubject(name)
 }
 
+func (p *planner) gainedNetworks(z *world.ChangedZone) []refs.Ref {
+	return lists.OnlyIn(view.Zone(p.World.Raw(z.Ref)).Networks(), view.Zone(p.World.Live.Resources[z.Ref]).Networks())
+}
+
+// binding returns the write that gives a zone a network once it exists, or nil.
+func (p *planner) binding(z *world.ChangedZone) *schedule.Step {
+	if last := p.LastWrite(z.Ref); last != p.Creation(z.Ref) && len(p.gainedNetworks(z)) > 0 {
+		return last
+	}
+	return nil
+}
+
 // bindOnceFilled lets the write that gives a zone a network follow its record changes.
 // A zone that hands that network over keeps it until then.
 func (p *planner) bindOnceFilled(z *world.ChangedZone) {
-	gained := lists.OnlyIn(view.Zone(p.World.Raw(z.Ref)).Networks(), view.Zone(p.World.Live.Resources[z.Ref]).Networks())
-	binding := p.LastWrite(z.Ref)
-	if len(gained) == 0 || binding == p.Creation(z.Ref) {
+	gained, binding := p.gainedNetworks(z), p.binding(z)
+	if binding == nil {
 		return
 	}
 	filling := slices.Clone(p.steps[z])

@@ -2,7 +2,6 @@ package records
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/safelb/safelb/certset"
@@ -13,85 +12,100 @@ import (
 	"github.com/safelb/safelb/internal/world"
 )
 
-// tieListed holds back the listed records that bring one of the load balancer's names here, until it is served here.
-func (p *planner) tieListed(z *world.ChangedZone, steps []*schedule.Step) {
-	listed := map[string][]*schedule.Step{}
-	for i, change := range z.Changes {
+// A name can come here without being pointed here: by a listed record, through an alias whose
+// target moves, or because a network starts to see a private zone. It need not be a domain, since
+// the load balancer serves any name that a certificate covers, and any at all if it has no HTTPS.
+
+// tieArrivals holds back each write that brings one of a zone's names here in such a way, until it is served here.
+func (p *planner) tieArrivals(z *world.ChangedZone) {
+	binding := p.binding(z)
+	if len(p.LB.Rules)+len(p.Rules) == 0 || len(p.readdressed) == 0 && binding == nil {
+		return
+	}
+	for _, name := range p.namesThatMayArrive(z, binding != nil) {
+		p.tieMovers(z, name)
+		if binding != nil && p.endsHere(z, name) && !p.isPubliclyHereOrNowhere(name) {
+			p.awaitServed(binding, name)
+		}
+	}
+}
+
+// namesThatMayArrive returns a zone's aliases and the names whose listed records change.
+// If there are such changes, or the zone gets a network, any of the domains in it may move too.
+func (p *planner) namesThatMayArrive(z *world.ChangedZone, isBound bool) (names []string) {
+	for _, change := range z.Changes {
 		if change.Role == dnszone.Listed {
-			listed[change.Domain] = append(listed[change.Domain], steps[i])
+			names = append(names, change.Domain)
 		}
 	}
-	if len(listed) == 0 || len(p.LB.Rules)+len(p.Rules) == 0 {
-		return
-	}
-	// movers returns the listed changes to where the names on a path lead.
-	movers := func(path []string) (found []*schedule.Step) {
-		for _, owner := range path {
-			found = append(found, lists.Filter(listed[owner], func(s *schedule.Step) bool {
-				return slices.ContainsFunc(slices.Concat(s.Records.Delete, s.Records.Add), world.DecidesAddress)
-			})...)
-		}
-		return found
-	}
-	for _, name := range p.Names {
-		if p.sendsClientsHere(z, name) {
-			for _, s := range movers(z.Index.Path(name)) {
-				p.tiePoint(z.Zone, name, s)
-			}
-		}
-	}
-	// A wildcard among the domains serves names that the spec gives only a record.
-	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		comesHere := hasAddress(z.After(), name) && !p.destination(z.After(), name).Elsewhere() && p.destination(z.Index, name).Away() || p.sendsClientsHere(z, name)
-		if wildcard := certset.Wildcard(name); p.wanted[wildcard] && !p.wanted[name] && comesHere {
-			for _, s := range movers([]string{name}) {
-				p.awaitTakeOver(s, wildcard, name)
-			}
-		}
-	}
-}
-
-// sendsClientsHere reports whether a name's new records bring some of its clients here from elsewhere.
-// Under a routing policy a new weight can do that, with the addresses as they were.
-func (p *planner) sendsClientsHere(z *world.ChangedZone, name string) bool {
-	was, now := z.Index.Resolve(name), z.After().Resolve(name)
-	from := p.addresses.Destination(was)
-	return p.addresses.Destination(now).Here && (from.Away() || from.Elsewhere() && (was.Routed || now.Routed))
-}
-
-// tieAliases looks after the names whose CNAMEs lead to a domain that is taken over, in any of the spec's zones.
-func (p *planner) tieAliases(z *world.ChangedZone) {
-	if len(p.takeOvers) == 0 || p.HTTPS.IsZero() {
-		return
+	if len(names) > 0 || isBound {
+		names = append(names, lists.Filter(p.Names, func(name string) bool { return isWithin(name, z.Zone) })...)
 	}
 	for _, set := range z.Sets {
-		alias := hostname.Fold(set.Name)
-		if set.Type != "CNAME" || !world.IsHost(alias) {
+		if world.IsAliasSet(set) && world.IsHost(set.Name) {
+			names = append(names, hostname.Fold(set.Name))
+		}
+	}
+	return lists.Filter(lists.Distinct(names), world.IsHost)
+}
+
+// tieMovers looks after the changes to the records by which a name resolves now.
+func (p *planner) tieMovers(z *world.ChangedZone, name string) {
+	path, was := p.resolve(z, name, beforePlan)
+	if len(p.addressChanges(path)) == 0 {
+		return
+	}
+	finalPath, now := p.resolve(z, name, afterPlan)
+	// Under a routing policy a new weight can bring clients here, with the addresses as they were.
+	if from := p.addresses.Destination(was); !from.Away() && (!from.Elsewhere() || !was.Routed && !now.Routed) {
+		return
+	}
+	for _, o := range path {
+		if !p.endsHere(o.zone, o.name) {
 			continue
 		}
-		path, finalPath := p.path(z, alias, beforePlan), p.path(z, alias, afterPlan)
-		if p.wanted[alias] {
-			p.tieDomainAlias(z, alias, path, finalPath)
-			continue
-		}
-		lasting := lists.Filter(path, func(o owner) bool { return slices.Contains(finalPath, o) })
-		if s := cmp.Or(lists.Map(lasting, func(o owner) *schedule.Step { return p.takeOvers[o] })...); s != nil && p.After.MayServe(alias) {
-			p.awaitTakeOver(s, cmp.Or(p.After.Key(alias), alias), alias)
+		for _, s := range p.readdressed[o] {
+			switch isListed := s.Action == actions[dnszone.Listed]; {
+			case !p.wanted[name]:
+				if p.endsHere(z, name) {
+					p.awaitServed(s, name)
+				}
+			case o.zone == z && !isListed: // package dnszone names the domains that such a change brings
+			case o.zone == z || slices.Contains(finalPath, o):
+				p.tiePoint(z.Zone, name, s)
+			default:
+				p.awaitTakeOver(s, name, name)
+			}
 		}
 	}
 }
 
-// tieDomainAlias holds back a take-over in another zone, which brings a domain here through its CNAME.
-// Within one zone, package dnszone sees to that.
-func (p *planner) tieDomainAlias(z *world.ChangedZone, domain string, path, finalPath []owner) {
-	for _, o := range path {
-		switch s := p.takeOvers[o]; {
-		case s == nil || o.zone == z:
-		case slices.Contains(finalPath, o):
-			p.tiePoint(z.Zone, domain, s)
-		default:
-			p.awaitTakeOver(s, domain, domain)
-		}
+// endsHere reports whether a name will lead to the load balancer, for some clients at least.
+func (p *planner) endsHere(z *world.ChangedZone, name string) bool {
+	path, answer := p.resolve(z, name, afterPlan)
+	to, last := p.addresses.Destination(answer), path[len(path)-1]
+	return to.Here || !to.Elsewhere() && hasAddress(last.zone.After(), last.name)
+}
+
+// isPubliclyHereOrNowhere reports whether the spec's zones show that nothing else serves a name.
+func (p *planner) isPubliclyHereOrNowhere(name string) bool {
+	public := p.Zones.Public(name)
+	if public == nil || len(public.Sets) == 0 { // nothing delegates to a zone that is yet to be made
+		return false
+	}
+	_, answer := p.resolve(p.changed[public], name, beforePlan)
+	return !p.addresses.Destination(answer).Elsewhere()
+}
+
+// awaitServed holds a write back until the load balancer serves a name, if it ever will.
+func (p *planner) awaitServed(s *schedule.Step, name string) {
+	switch wildcard := certset.Wildcard(name); {
+	case p.wanted[name] || p.HTTPS.IsZero():
+		p.awaitTakeOver(s, name, name)
+	case p.wanted[wildcard] && p.After.ByHost[name] == nil:
+		p.awaitTakeOver(s, wildcard, name)
+	case p.After.MayServe(name):
+		p.awaitTakeOver(s, cmp.Or(p.After.Key(name), name), name)
 	}
 }
 

@@ -66,7 +66,6 @@ type planner struct {
 	redirected []redirectedTakeOver
 
 	readdressed map[owner][]*schedule.Step      // the changes to where a name leads
-	takeOvers   map[owner]*schedule.Step        // the changes that bring a name here from elsewhere
 	movedOff    map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
 	validating  map[refs.Ref][]*schedule.Step   // by certificate
 	expiring    map[refs.Ref][]*schedule.Step   // by certificate or authorization
@@ -83,15 +82,15 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
 		old: readOldSets(draft.World.Live, in.Zones), sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
 		changed: map[*world.Zone]*world.ChangedZone{}, steps: map[*world.ChangedZone][]*schedule.Step{}, order: lateOrder{},
-		readdressed: map[owner][]*schedule.Step{}, takeOvers: map[owner]*schedule.Step{},
-		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
+		readdressed: map[owner][]*schedule.Step{},
+		movedOff:    map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
 	}
 	if len(p.Zones.All) > 0 {
 		p.describeSites()
 	}
 	changed := lists.Map(p.Zones.All, p.planZone)
 	for _, z := range changed {
-		p.tieAliases(z)
+		p.tieArrivals(z)
 		p.outliveOldAliases(z)
 	}
 	p.outliveRemovedRecords()
@@ -125,7 +124,6 @@ func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
 		p.noteAddressChanges(z, steps[i])
 		p.tie(z.Zone, change, steps[i])
 	}
-	p.tieListed(z, steps)
 	return z
 }
 

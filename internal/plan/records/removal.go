@@ -57,18 +57,27 @@ func (p *planner) findRemovedDomains() {
 	}
 }
 
-// keepAliasTargets lets a name that a listed CNAME leads to keep its address.
+// keepAliasTargets lets a name that a listed alias leads to keep our address, in this run and in later ones.
 func (p *planner) keepAliasTargets() {
 	for _, z := range p.Zones.All {
 		for _, record := range z.Spec.Records {
-			for _, target := range lists.Map(slices.Concat(record.Data, record.RoutingPolicy.Values()), hostname.Fold) {
-				if removed := p.removed[target]; removed != nil && strings.EqualFold(record.Type, "CNAME") {
-					removed.Addresses = false
-					for _, holder := range append(p.Zones.ForAddress(target), z) {
-						p.sites[holder].Keep = append(p.sites[holder].Keep, target)
-					}
-				}
+			if !world.IsAliasSet(dnszone.RecordSet{Type: strings.ToUpper(record.Type)}) {
+				continue
 			}
+			for _, target := range lists.Map(slices.Concat(record.Data, record.RoutingPolicy.Values()), hostname.Fold) {
+				p.keepAddress(target, append(p.Zones.ForAddress(target), z))
+			}
+		}
+	}
+}
+
+func (p *planner) keepAddress(name string, holders []*world.Zone) {
+	if removed := p.removed[name]; removed != nil {
+		removed.Addresses = false
+	}
+	for _, z := range holders {
+		if p.destination(z.Index, name).Here {
+			p.sites[z].Keep = append(p.sites[z].Keep, name)
 		}
 	}
 }

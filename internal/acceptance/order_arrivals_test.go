@@ -1,0 +1,71 @@
+package acceptance
+
+import (
+	"strings"
+	"testing"
+)
+
+const (
+	plainOnly = "https: none\nhttp: serve\n"
+	blogOnWWW = "{name: blog, type: CNAME, rrdatas: [www.example.com.]}"
+)
+
+// Without HTTPS the load balancer serves every name, so one that is no domain must wait for it too.
+func TestAListedAliasWaitsForPlainHTTP(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := plainOnly + www + onGroups + "zones: [{name: example, records: [" + blogOnWWW + "]}]\n"
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "answer ", "change records example/blog.")
+		w.wantSteps(plan, "healthy for new names", "change records example/blog.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestADomainWhoseAliasComesHereThroughAnotherZoneWaits(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + byMap + twoZones("", newsOnBlog))
+		spec := "domains: [www.example.com, news.example.net]\n" + twoZones("", strings.Replace(newsOnBlog, "blog", "www", 1))
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "serve news.example.net", "change records net/news.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestAnAliasLeavesItsTargetBeforeThatIsTakenOver(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + byMap + twoZones("", newsOnBlog))
+		spec := "domains: [www.example.com, blog.example.com]\n" + twoZones("", "{name: news, type: A, rrdatas: [198.51.100.7]}")
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "expire change records net/news.", "point DNS example/blog.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestAPrivateZoneTakesANameOverOnlyOnceItIsServed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + byMap)
+		const spec = `domains: [www.example.com, blog.example.com]
+zones:
+  - {name: example, records: [{name: blog, type: A, ttl: 900, rrdatas: [198.51.100.7]}]}
+  - {name: inside, dnsName: example.com, visibility: private, networks: [main]}
+`
+		w.wantSteps(w.plan(w.spec(spec)), "serve blog.example.com", "change managedZones/inside")
+		w.interruptAfter(spec, "point DNS inside/blog.")
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "serve blog.example.com", "change managedZones/inside")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestPruningSparesTheTargetOfAListedAlias(t *testing.T) {
+	for name, alias := range map[string]string{"CNAME": blogOnWWW, "ALIAS": "{name: example.com., type: ALIAS, rrdatas: [www.example.com.]}"} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply("domains: [www.example.com, a.example.com]\n" + zone + cloudRun + byMap)
+				spec := "adopt: true\ndomains: [a.example.com]\nzones: [{name: example, prune: true, records: [" + alias + "]}]\n"
+				w.apply(spec, hazardsOf(w.plan(w.spec(spec)))...)
+				w.wantText(w.dump(records), `"name":"www\.example\.com\.","rrdatas":\["198\.18\.`)
+			})
+		})
+	}
+}
