@@ -45,7 +45,7 @@ type history struct {
 	t         *rapid.T
 	converged *lbplan.Spec
 	consents  []consent                // those of the runs since the last calm
-	unserved  map[string]bool          // names that a spec since then gave up while their certificates were pending
+	unserved  unserved                 // as one of those runs began
 	outages   int                      // how many were accounted for at that calm
 	foreign   []string                 // paths of what something else made
 	abandoned []lbplan.CertificateMode // those to which a move was interrupted
@@ -56,7 +56,7 @@ type history struct {
 
 func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
-	h := &history{world: newWorld(t, s.seed(), gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, unserved: map[string]bool{}}
+	h := &history{world: newWorld(t, s.seed(), gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, unserved: newUnserved()}
 	if s.Mirrored = s.Mirrored && h.attempt(s, 0); s.Mirrored {
 		h.calm()
 		h.splitProxy()
@@ -121,11 +121,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	h.Logf("%v", lazy(plan.Steps))
 	h.begun = &s
 	before := h.picture()
-	for _, name := range before.awaitingCertificates() {
-		if !slices.ContainsFunc(spec.Domains, func(domain string) bool { return certset.Covers(domain, name) }) {
-			h.unserved[name] = true // it may be served for a while before the run comes to it
-		}
-	}
+	h.unserved.note(before, spec.Domains)
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
@@ -194,12 +190,12 @@ func (h *history) calm() {
 	h.wantEmpty(h.converged)
 	time.Sleep(2 * time.Hour)
 	h.wantNoOutage()
-	h.outages, h.consents, h.unserved = len(h.sim.Outages()), nil, map[string]bool{}
+	h.outages, h.consents, h.unserved = len(h.sim.Outages()), nil, newUnserved()
 }
 
 func (h *history) wantNoOutage() {
 	for _, outage := range h.sim.Outages()[h.outages:] {
-		if !h.unserved[outage.Host] && !slices.ContainsFunc(h.consents, func(c consent) bool { return c.coversOutage(outage) }) {
+		if !h.unserved.hadNothingToLose(outage) && !slices.ContainsFunc(h.consents, func(c consent) bool { return c.coversOutage(outage) }) {
 			h.Fatalf("outage at %v: %+v", time.Duration(outage.From*float64(time.Second)), outage)
 		}
 	}

@@ -159,7 +159,10 @@ func (w *world) runJobs(spec *lbplan.Spec, tt timetable, limit time.Duration) (c
 		}
 	}
 	for _, loss := range w.sim.Losses()[losses:] {
-		c.harm = append(c.harm, loss.Host+" loses "+string(loss.Protection))
+		// Whether a new name is served before the spec takes a protection from all names is a matter of timing.
+		if before.mayServe(loss.Host) || !allowed.coversLoss(loss) {
+			c.harm = append(c.harm, loss.Host+" loses "+string(loss.Protection))
+		}
 	}
 	w.writes()
 	c.created, c.remaining = creationsIn(w.sim.Log()[requests:]), lists.Map(w.paths(isMarked), func(p string) string { return derivedSuffix.ReplaceAllString(p, "") })

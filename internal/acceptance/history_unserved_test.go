@@ -1,0 +1,90 @@
+package acceptance
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+)
+
+// The promise is about names that are served before a change. One that is not may start to be served
+// by what an interrupted run left, before the next run comes to drop it or to change its authority.
+// The simulator sees a loss in that. Any other gap in such a name's service still counts.
+
+// unserved are such names.
+type unserved struct {
+	givenUp   map[string]bool // a spec gave them up before they had an issued certificate, or a rule
+	unvisited map[string]bool // they had a certificate, and led to no rule
+}
+
+func newUnserved() unserved { return unserved{map[string]bool{}, map[string]bool{}} }
+
+// note notes the names that have a certificate, and are not served as a run begins.
+func (u unserved) note(before picture, domains []string) {
+	notYetServed := before.awaitingCertificates()
+	if !before.reachesHTTPS(anyOutsideName) {
+		notYetServed = append(notYetServed, before.issuedNames()...)
+	}
+	for _, name := range notYetServed {
+		if !slices.ContainsFunc(domains, func(domain string) bool { return certset.Covers(domain, name) }) {
+			u.givenUp[name] = true
+		}
+	}
+	for _, name := range before.issuedNames() {
+		u.unvisited[name] = u.unvisited[name] || !before.reachesHTTPS(name)
+	}
+}
+
+// anyOutsideName may lead to any rule.
+const anyOutsideName = "any.invalid"
+
+func (u unserved) hadNothingToLose(outage gcpsim.Outage) bool {
+	changesAuthority := strings.HasSuffix(outage.Reason, "is not trusted by the clients that trusted the certificate before it")
+	return u.givenUp[outage.Host] || u.unvisited[outage.Host] && changesAuthority
+}
+
+// issuedNames returns the names of the certificates that are issued or uploaded.
+func (p picture) issuedNames() (names []string) {
+	for _, o := range p.resources {
+		if o["expireTime"] != nil {
+			names = slices.Concat(names, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
+		}
+	}
+	return lists.Distinct(names)
+}
+
+// reachesHTTPS reports whether a name may lead to a rule that has an HTTPS proxy.
+func (p picture) reachesHTTPS(name string) bool {
+	addresses, known := p.resolve(name, trail{}, 8)
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.resources)), func(o object) bool {
+		return kindOf(textAt(o, "target")) == "targetHttpsProxies" && (!known || slices.Contains(addresses, textAt(o, "IPAddress")))
+	})
+}
+
+// mayServe is false only for a name that certainly has no HTTPS here.
+func (p picture) mayServe(name string) bool {
+	return p.reachesHTTPS(name) && slices.ContainsFunc(p.issuedNames(), func(issued string) bool { return certset.Covers(issued, name) })
+}
+
+func TestOnlyANameThatWasNotServedHasNothingToLose(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = "domains: [www.example.com, a.example.com]\n" + zone + cloudRun + byMap
+		excused := func() (names []string) {
+			u := newUnserved()
+			u.note(w.picture(), []string{"www.example.com"})
+			return lists.Filter([]string{"www.example.com", "a.example.com"}, func(name string) bool { return u.hadNothingToLose(gcpsim.Outage{Host: name}) })
+		}
+		w.interruptAt(w.plan(w.spec(site)), "create locations/global/certificates/", 2)
+		if got := excused(); !slices.Equal(got, []string{"a.example.com"}) {
+			t.Errorf("before anything is served, %q may have an outage", got)
+		}
+		w.apply(site)
+		if got := excused(); len(got) > 0 {
+			t.Errorf("once all is served, %q may have an outage", got)
+		}
+	})
+}
