@@ -10,6 +10,7 @@ import (
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -46,8 +47,9 @@ type sweeper struct {
 	visited map[refs.Ref]bool
 	swept   map[*schedule.Step]bool // its own deletions, each of which came after its drain
 
-	mapUsers map[refs.Ref][]refs.Ref
-	drains   map[refs.Ref][]*schedule.Step
+	mapUsers  map[refs.Ref][]refs.Ref
+	drains    map[refs.Ref][]*schedule.Step
+	unsettled []refs.Ref // the entries that have just been written, and the proxy; read when first needed
 }
 
 // DeleteDiscarded deletes what is the spec's own, discarded, and referred to by nothing that stays.
@@ -154,9 +156,28 @@ func (s *sweeper) drain(r refs.Ref) []*schedule.Step {
 	case len(releases) > 0:
 		return append(slices.Clip(releases), s.Steps.Remainder(label, s.leftOfEarlierUse(r, delay)))
 	case s.World.MayHaveLeftAnEntry(r):
-		return []*schedule.Step{s.AwaitNoted(r, "unused", label, delay)}
+		return []*schedule.Step{s.AwaitNoted(r, "unused", label, delay), s.drainedSinceNote(r, label)}
 	}
 	return []*schedule.Step{s.Steps.Pause(label, delay).Since(s.World.LetGo(s.LB, r))} // by an interrupted run, perhaps
+}
+
+// drainedSinceNote returns a wait for the writes that may have let a certificate go after an earlier run noted it as unused, or nil.
+// Someone may have used it again meanwhile, and left the note on it.
+func (s *sweeper) drainedSinceNote(r refs.Ref, label schedule.Label) *schedule.Step {
+	live := s.World.Live
+	if view.Resource(live.Resources[r]).WaitingFor() == "" {
+		return nil
+	}
+	if s.unsettled == nil {
+		isUnsettled := func(entry refs.Ref) bool { return live.Unsettled(schedule.ConfigDelay, entry) > 0 }
+		s.unsettled = append(lists.Filter(s.World.OfKind(refs.CertificateMapEntries), isUnsettled), s.LB.HTTPS)
+	}
+	holders := lists.Filter(s.unsettled, func(holder refs.Ref) bool {
+		host := view.Entry(live.Resources[holder]).Host()
+		return host == world.Primary || s.World.Certificate(r).Covers(host)
+	})
+	label.ID = s.Steps.ID("drain again", r)
+	return s.Steps.Remainder(label, live.Unsettled(schedule.ConfigDelay, holders...))
 }
 
 // leftOfEarlierUse returns what remains of a drain, for a resource whose release by the plan calls for none.

@@ -96,8 +96,8 @@ func (im *importer) importCertificates() {
 		}
 		// An existing certificate goes into the entry of each domain that it covers, which must change nothing.
 		if wouldJoinEntries(source, im.spec.Domains, pinned) {
-			hasOtherNames := func(c *certset.Certificate) bool { return len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }
-			if slices.ContainsFunc(pinned, hasOtherNames) {
+			wouldBeReplaced := func(c *certset.Certificate) bool { return c.HasFailed() || len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }
+			if slices.ContainsFunc(pinned, wouldBeReplaced) {
 				*stated, im.spec.Domains = intent.Certificates{}, nil
 			}
 			return

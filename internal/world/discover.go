@@ -152,12 +152,25 @@ func (d discovery) inferProxy(found []refs.Ref) []refs.Ref {
 	if certMap := d.spec.Certificates.Map; len(users)+len(found) == 0 && certMap != "" && !d.spec.DescribesLoadBalancer() {
 		users = d.UsersOf(d.Live.Resolve(refs.Ref{Project: d.Project}, refs.CertificateMaps, certMap), refs.TargetHTTPSProxies)
 	}
+	users = lists.Filter(users, func(proxy refs.Ref) bool { return !d.isOnSidePort(proxy, users) })
 	users = lists.Distinct(append(lists.Filter(users, d.HasRules), users...))
 	if len(users) == 0 {
 		return nil
 	}
 	d.lb.Peers = lists.Filter(ofKind(refs.TargetHTTPSProxies, users[1:]), d.HasRules)
 	return users[:1]
+}
+
+// isOnSidePort reports whether a proxy serves only further ports of addresses whose port 443 one of the others has.
+// A spec that names no proxy does not mean that one.
+func (d discovery) isOnSidePort(proxy refs.Ref, others []refs.Ref) bool {
+	rules := lists.Map(d.RulesOf(proxy), d.Rule)
+	isBesideMain := func(rule view.Rule) bool {
+		return rule.IsHTTPS() && rule.Port() != 443 && slices.ContainsFunc(lists.Map(d.RulesOf(others...), d.Rule), func(main view.Rule) bool {
+			return main.Port() == 443 && main.IP() == rule.IP() && main.Target() != proxy
+		})
+	}
+	return len(rules) > 0 && len(lists.Filter(rules, isBesideMain)) == len(rules)
 }
 
 // neighboursOf returns the proxies on ports 80 and 443 of the addresses that these have.

@@ -24,7 +24,7 @@ func (p *planner) findMirrors(finalMap refs.Ref, final []*certificate) {
 		certMap, list := p.World.Proxy(proxy).CertificateMap(), p.World.ListOf(proxy)
 		hasSameMap := certMap == p.Before.Map || certMap == finalMap
 		switch {
-		case proxy.Kind != refs.TargetHTTPSProxies || !p.World.HasRules(proxy) || !hasSameMap:
+		case proxy.Kind != refs.TargetHTTPSProxies || !p.keepsRules(proxy) || !hasSameMap:
 			return false
 		case slices.Equal(list, live):
 			return true
@@ -32,6 +32,14 @@ func (p *planner) findMirrors(finalMap refs.Ref, final []*certificate) {
 		hasOthers := slices.ContainsFunc(lists.OnlyIn(list, slices.Concat(live, final)), isForeign)
 		lacksWhatStays := slices.ContainsFunc(lists.OnlyIn(final, list), func(c *certificate) bool { return isForeign(c) && slices.Contains(live, c) })
 		return p.MayChange(proxy) && !hasOthers && (p.Spec.Domains != nil || !lacksWhatStays)
+	})
+}
+
+// keepsRules reports whether a rule leads to a proxy in the end. One that is on its way out keeps
+// the certificates that it has, so that its deletion waits for no new one.
+func (p *planner) keepsRules(proxy refs.Ref) bool {
+	return slices.ContainsFunc(p.World.RulesOf(proxy), func(rule refs.Ref) bool {
+		return p.NewProxy != nil || !p.World.IsOurs(rule) || slices.Contains(p.Rules, rule)
 	})
 }
 

@@ -176,7 +176,11 @@ func (p *planner) chooseListeners() (servesHTTPS bool) {
 	// A change to a certificate map is the same for all its proxies. Any other is for one.
 	changesList := spec.ManagesCertificates() && p.World.Proxy(lb.HTTPS).CertificateMap().IsZero()
 	if len(lb.Peers) > 0 && (spec.StatesFront() || changesList) {
-		p.Problem("httpsProxy", "the spec leads to the proxies %s and %s: name the one that it is about", lb.HTTPS.Name, lb.Peers[0].Name)
+		at, wayOut := "httpsProxy", "name the one that it is about"
+		if spec.HTTPS == intent.None { // which leaves no place for httpsProxy
+			at, wayOut = "httpProxy", "name the HTTP proxy of the load balancer that it is about, or first add one with httpsProxy named"
+		}
+		p.Problem(at, "the spec leads to the proxies %s and %s: %s", lb.HTTPS.Name, lb.Peers[0].Name, wayOut)
 	}
 	return servesHTTPS
 }

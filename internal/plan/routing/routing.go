@@ -122,7 +122,7 @@ func (p *planner) plan() {
 	ready = append(ready, p.awaitProtection(want, cold, changes || from != to || p.hasOwnWarmUp(from))...)
 	plain := p.decidePlain(statedPlain)
 	standbys := p.unprobedStandbys(want)
-	p.writeWarmUp(from, slices.Concat(p.Warming, standbys))
+	p.writeWarmUp(from, lists.Distinct(slices.Concat(p.Warming, standbys)))
 	for _, backend := range standbys {
 		ready = append(ready, p.Steps.StepsFor(schedule.Warm{Backend: backend})...)
 	}

@@ -1,0 +1,106 @@
+package acceptance
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/refs"
+)
+
+const (
+	oneFrontend  = "frontends: [{address: {name: shop-ip}}]\n"
+	withSidePort = `frontends:
+  - {address: {name: shop-ip}}
+  - {address: {name: shop-ip}, https: {name: partners-https, portRange: "8443"}, sslPolicy: {profile: RESTRICTED}}
+`
+)
+
+// failRenewalOf fails the one Certificate Manager certificate whose name starts with a text.
+func (w *world) failRenewalOf(prefix string) {
+	w.Helper()
+	found := w.paths(func(o object) bool { return strings.Contains(textAt(o, "name"), "/certificates/"+prefix) })
+	if len(found) != 1 {
+		w.Fatalf("the certificates %s* are %q", prefix, found)
+	}
+	must(0, w.sim.SetCertificateTrouble(must(refs.Parse("projects/acme/"+found[0])), gcpsim.RenewalFailed))
+	time.Sleep(15 * time.Minute)
+}
+
+func TestAProxyThatGoesWaitsForNoCertificate(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + regional + withSidePort)
+		w.failRenewalOf("shop-www")
+		w.sim.SetStuckDomains("www.example.com")
+		if w.run(w.plan(w.spec(www+zone+regional+oneFrontend)), lbplan.Outage).Complete() {
+			w.Fatalf("the stuck certificate was issued")
+		}
+		w.wantGone("partners")
+	})
+}
+
+func TestAProxyOnASidePortIsNotTheOneMeant(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + withSidePort)
+		w.disown()
+		const adopting = "adopt: true\n" + www + zone + cloudRun
+		w.wantText(w.plan(w.spec(adopting+"httpsProxy: {quicOverride: DISABLE}\n")).String(), "change .*: shop-https-proxy")
+		spec := adopting + plainOnly + oneFrontend
+		w.apply(spec, hazardsOf(w.plan(w.spec(spec)))...)
+	})
+}
+
+func TestEndingHTTPSOnOneOfTwoProxiesNamesAWayOut(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + twoFrontends)
+		w.splitProxy()
+		w.disown()
+		const spec = "adopt: true\n" + plainOnly + cloudRun
+		w.refuses(spec, "httpProxy: .*name the HTTP proxy")
+		w.wantText(w.plan(w.spec(spec+"httpProxy: {name: shop-http-proxy}\n")).String(), "change .*: shop-http-proxy")
+	})
+}
+
+// The note on an unused certificate is hours old, and its name's entry has just been changed.
+func TestANotedCertificateOutlivesALaterChangeToItsEntry(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + byMap)
+		w.interruptAfter(www+zone+private, "drain")
+		w.interruptAfter(www+zone+private, "note")
+		time.Sleep(time.Hour)
+		next := w.spec(www + zone + "certificates: {issuanceConfig: next}\n")
+		plan := w.plan(next)
+		for i, s := range plan.Steps {
+			if strings.HasPrefix(string(s.ID), "delete") {
+				plan.Steps[i].After = append(s.After, "held")
+			}
+		}
+		held := lbplan.Step{ID: "held", Action: "dawdle", Wait: &lbplan.Wait{Until: lbplan.Elapsed, Duration: 24 * time.Hour}}
+		plan.Steps = append([]lbplan.Step{held}, plan.Steps...)
+		must(0, plan.Seal())
+		w.interruptAt(plan, "change "+entries+"/shop-www", 1)
+		w.wantSteps(w.plan(next), "drain again", "delete "+certificates)
+		w.applySpec(next, hazardsOf(w.plan(next))...)
+	})
+}
+
+// The certificate cannot be pinned, since it would join the wildcard's entry.
+func TestImportChangesNothingWhereARenewalHasFailed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [example.com, '*.example.com']\n" + zone + cloudRun + byMap)
+		w.disown()
+		w.failRenewalOf("shop-example-com")
+		w.apply("adopt: true\ndomains: ['*.example.com']\n" + zone + cloudRun + byMap)
+		w.disown()
+		w.wantImportable("projects/acme/global/forwardingRules/shop-https")
+	})
+}
+
+func TestABackendAtWeightZeroThatPlainHTTPUsesIsWarmedOnce(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun)
+		w.apply(split(100, 0)+"httpUrlMap: {defaultService: green}\n", lbplan.WeakensSecurity)
+	})
+}
