@@ -127,7 +127,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	defer interrupt()
 	left := 1 + len(plan.Steps)*interruptAt/100
 	dawdle(plan, rapid.Uint64().Draw(h.t, "order"))
-	result, err := h.cloud.Apply(ctx, plan, allowAll, gcp.Timeout(48*time.Hour), gcp.OnEvent(func(e gcp.Event) {
+	result, err := h.applyPatiently(ctx, plan, gcp.Timeout(48*time.Hour), gcp.OnEvent(func(e gcp.Event) {
 		if e.Kind == gcp.StepDone && e.Action != "dawdle" {
 			h.Logf("%s done: %s", e.At.Format(time.TimeOnly), e.Step)
 			if left--; left == 0 && interruptAt > 0 {
