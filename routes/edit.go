@@ -56,7 +56,7 @@ func (b *Builder) fail(format string, args ...any) *Builder {
 // Default sets what happens to requests for hosts that the map does not list.
 func (b *Builder) Default(to Action) *Builder {
 	m := b.urlMap()
-	m.DefaultService, m.DefaultRouteAction, m.DefaultUrlRedirect = to.replacing(m.DefaultRouteAction)
+	m.DefaultService, m.DefaultRouteAction, m.DefaultUrlRedirect = b.replacing(to, m.DefaultRouteAction)
 	return b
 }
 
@@ -67,7 +67,7 @@ func (b *Builder) Host(host string, to Action) *Builder {
 	if pm == nil {
 		pm = b.addMatcher(host, &computepb.PathMatcher{})
 	}
-	pm.DefaultService, pm.DefaultRouteAction, pm.DefaultUrlRedirect = to.replacing(pm.DefaultRouteAction)
+	pm.DefaultService, pm.DefaultRouteAction, pm.DefaultUrlRedirect = b.replacing(to, pm.DefaultRouteAction)
 	return b
 }
 
@@ -137,7 +137,7 @@ func (b *Builder) Route(host string, when Match, to Action) *Builder {
 		pm.RouteRules = slices.Insert(pm.RouteRules, i, rule)
 		assignPriority(pm.RouteRules, i)
 	}
-	rule.Service, rule.RouteAction, rule.UrlRedirect = to.replacing(rule.RouteAction)
+	rule.Service, rule.RouteAction, rule.UrlRedirect = b.replacing(to, rule.RouteAction)
 	return b
 }
 

@@ -45,10 +45,13 @@ func (m Match) message() *computepb.HttpRouteRuleMatch {
 }
 
 // Action says what happens to a request. One that forwards keeps the policies of the action
-// that it replaces, such as a timeout, a rewrite, retries and CORS.
+// that it replaces, such as a timeout, retries and CORS. If that action rewrites a path prefix,
+// the new one must say what becomes of it, since either guess could send a backend the wrong
+// paths: call [Action.KeepRewrite], [Action.RewritePrefix] or [Action.DropPolicies].
 type Action struct {
-	rule  *computepb.HttpRouteRule
-	alone bool // it keeps no policies
+	rule          *computepb.HttpRouteRule
+	keepsRewrite  bool
+	dropsPolicies bool
 }
 
 // To forwards to a backend service or bucket.
@@ -93,16 +96,22 @@ func (a Action) RewritePrefix(prefix string) Action {
 	return a
 }
 
-// DropPolicies returns a copy of the action that keeps nothing of the one that it replaces.
-func (a Action) DropPolicies() Action {
-	a.alone = true
+// KeepRewrite returns a copy of the action that also keeps the prefix rewrite, if any, of the one that it replaces.
+func (a Action) KeepRewrite() Action {
+	a.keepsRewrite = true
 	return a
 }
 
-// replacing returns the action's fields, with the policies of the one that it replaces.
-func (a Action) replacing(old *computepb.HttpRouteAction) (*string, *computepb.HttpRouteAction, *computepb.HttpRedirectAction) {
+// DropPolicies returns a copy of the action that keeps nothing of the one that it replaces.
+func (a Action) DropPolicies() Action {
+	a.dropsPolicies = true
+	return a
+}
+
+// replacing returns an action's fields, with the policies of the one that it replaces.
+func (b *Builder) replacing(a Action, old *computepb.HttpRouteAction) (*string, *computepb.HttpRouteAction, *computepb.HttpRedirectAction) {
 	service, action, redirect := a.fields()
-	if a.alone || redirect != nil || old == nil {
+	if a.dropsPolicies || redirect != nil || old == nil {
 		return service, action, redirect
 	}
 	kept := proto.CloneOf(old)
@@ -112,6 +121,8 @@ func (a Action) replacing(old *computepb.HttpRouteAction) (*string, *computepb.H
 			rewrite.HostRewrite = was.HostRewrite
 		}
 		kept.UrlRewrite = rewrite
+	} else if prefix := old.GetUrlRewrite().GetPathPrefixRewrite(); prefix != "" && !a.keepsRewrite {
+		b.fail("the action that is replaced rewrites the path prefix to %q; add KeepRewrite, RewritePrefix or DropPolicies to the new one", prefix)
 	}
 	// A backend that stays in a split keeps its own headers.
 	ids := identify(&computepb.UrlMap{DefaultRouteAction: old}, &computepb.UrlMap{DefaultRouteAction: kept})

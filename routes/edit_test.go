@@ -142,12 +142,12 @@ func TestNewBackendKeepsPolicies(t *testing.T) {
 		to   routes.Action
 		want *computepb.UrlMap
 	}{
-		"backend": {routes.To("next"), with("next", policies)},
+		"backend": {routes.To("next").KeepRewrite(), with("next", policies)},
 		"rewrite": {routes.To("next").RewritePrefix("/v2/"), with("next", strings.Replace(policies, "v1", "v2", 1))},
 		"dropped": {routes.To("next").DropPolicies(), with("next", "null")},
 	} {
 		got := build(t, routes.Edit(with("old", policies)).
-			Route("*", routes.Prefix("/a/"), routes.Split(routes.Target{Backend: "a", Weight: 1})).Route("*", routes.Prefix("/a/"), test.to))
+			Route("*", routes.Prefix("/a/"), routes.Split(routes.Target{Backend: "a", Weight: 1}).KeepRewrite()).Route("*", routes.Prefix("/a/"), test.to))
 		if !proto.Equal(got, test.want) {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
@@ -155,8 +155,26 @@ func TestNewBackendKeepsPolicies(t *testing.T) {
 	wantResults(t, build(t, routes.Edit(with("old", policies)).Route("*", routes.Prefix("/a/"), routes.Redirect(302, "b", ""))), map[string]string{"/a/": "redirect 302"})
 
 	m := build(t, routes.Edit(nil).Default(routes.To("a").RewritePrefix("/d")).Host("h", routes.To("a").RewritePrefix("/h")).
-		Default(routes.To("b")).Host("h", routes.To("b")))
+		Default(routes.To("b").KeepRewrite()).Host("h", routes.To("b").KeepRewrite()))
 	wantResults(t, m, map[string]string{"z/": "b as http://z/d/", "h/": "b as http://h/h/"})
+}
+
+// In the first release, a plain To took a prefix rewrite away. It must not keep one unasked.
+func TestAPrefixRewriteIsNeverKeptOrDroppedUnasked(t *testing.T) {
+	rewriting, api := routes.To("old").RewritePrefix("/"), routes.Prefix("/api/")
+	m := build(t, routes.Edit(nil).Default(rewriting).Host("h", rewriting).Route("h", api, rewriting))
+	for _, to := range []routes.Action{routes.To("next"), routes.Split(routes.Target{Backend: "next", Weight: 1})} {
+		for _, b := range []*routes.Builder{routes.Edit(m).Default(to), routes.Edit(m).Host("h", to), routes.Edit(m).Route("h", api, to)} {
+			if _, err := b.Build(); !errors.Is(err, routes.ErrEdit) || !strings.Contains(err.Error(), "KeepRewrite") {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+
+	const others = `{defaultService: %s, defaultRouteAction: {timeout: {seconds: 3}, urlRewrite: {hostRewrite: in}, corsPolicy: {allowOrigins: [x]}}}`
+	if got := build(t, routes.Edit(parse(t, fmt.Sprintf(others, "old"))).Default(routes.To("next"))); !proto.Equal(got, parse(t, fmt.Sprintf(others, "next"))) {
+		t.Errorf("other policies need no word, but got %v", got)
+	}
 }
 
 func TestNoMap(t *testing.T) {
