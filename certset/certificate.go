@@ -38,7 +38,9 @@ type Certificate struct {
 func (c *Certificate) isRequest() bool { return c.Ref.IsZero() }
 
 // Works reports whether the certificate can serve now.
-func (c *Certificate) Works() bool { return c.State == Issued || c.State == RenewalFailed }
+func (c *Certificate) Works() bool {
+	return c != nil && (c.State == Issued || c.State == RenewalFailed)
+}
 
 // Covers reports whether any of the certificate's names is valid for host.
 func (c *Certificate) Covers(host string) bool {
@@ -48,11 +50,13 @@ func (c *Certificate) Covers(host string) bool {
 
 // Overlaps reports whether there is a host that both certificates are valid for.
 func (c *Certificate) Overlaps(other *Certificate) bool {
-	return other != nil && (slices.ContainsFunc(c.Names, other.Covers) || slices.ContainsFunc(other.Names, c.Covers))
+	return slices.ContainsFunc(c.names(), other.Covers) || slices.ContainsFunc(other.names(), c.Covers)
 }
 
 // HasFailed reports whether the certificate will not be issued, or not renewed.
-func (c *Certificate) HasFailed() bool { return c.State == Failed || c.State == RenewalFailed }
+func (c *Certificate) HasFailed() bool {
+	return c != nil && (c.State == Failed || c.State == RenewalFailed)
+}
 
 func isManaged(c *Certificate) bool { return c.Managed }
 

@@ -10,7 +10,7 @@ import (
 // that is issued. Nothing marks an interim certificate: it is known by having only some of
 // the other's names. The package comment has an example.
 func (c *Certificate) IsInterimFor(shared *Certificate) bool {
-	bothManaged := shared != nil && c.Managed && shared.Managed
+	bothManaged := c != nil && shared != nil && c.Managed && shared.Managed
 	if bothOurs := bothManaged && (c.Own || c.isRequest()) && shared.Own; !bothOurs {
 		return false
 	}

@@ -159,8 +159,8 @@ func (p *listPlanner) spread(requests []*Certificate, room int) ([]*Certificate,
 // HasTooManyNames reports whether its names are more than Google puts on one managed certificate.
 func (c *Certificate) HasTooManyNames() bool {
 	size := 0
-	for _, name := range c.Names {
+	for _, name := range c.names() {
 		size += len(name)
 	}
-	return len(c.Names) > maxNames || size > maxNamesBytes
+	return len(c.names()) > maxNames || size > maxNamesBytes
 }

@@ -1,6 +1,7 @@
 package dnszone
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -9,7 +10,7 @@ import (
 )
 
 // Index is a read-only view of a zone's record sets, safe for concurrent use.
-// It takes names in any case, with or without the final dot. The zero Index answers for no name.
+// It takes names in any case, with or without the final dot. A nil or zero Index answers for no name.
 type Index struct {
 	origin string
 	nodes  map[string]*node
@@ -44,7 +45,9 @@ func NewIndex(dnsName string, sets []RecordSet) *Index {
 }
 
 // At returns the sets whose owner is exactly name.
-func (x *Index) At(name string) []RecordSet { return slices.Clone(x.at(hostname.Fold(name))) }
+func (x *Index) At(name string) []RecordSet {
+	return slices.Clone(cmp.Or(x, &Index{}).at(hostname.Fold(name)))
+}
 
 // Delegated reports whether NS records at or above name hand it to another zone.
 func (x *Index) Delegated(name string) bool {
@@ -53,7 +56,7 @@ func (x *Index) Delegated(name string) bool {
 }
 
 func (x *Index) covers(name string) bool {
-	return x.nodes != nil && len(name) <= maxName && within(name, x.origin)
+	return x != nil && x.nodes != nil && len(name) <= maxName && within(name, x.origin)
 }
 
 // outside reports whether another zone answers for name.

@@ -154,7 +154,7 @@ func (x *Index) answering(name string) *node {
 
 // NegativeTTL returns how many seconds resolvers may remember that a name has no record.
 func (x *Index) NegativeTTL() int64 {
-	if x.negativeTTL == nil {
+	if x == nil || x.negativeTTL == nil {
 		return defaultTTL
 	}
 	return x.negativeTTL()

@@ -24,9 +24,9 @@ func (p *Plan) Clearance(allowed func(Hazard) bool) Clearance {
 	var all, ofRest, later []Hazard
 	held, undone := map[StepID][]Hazard{}, map[StepID]bool{}
 	restWrites := false
-	for i := range p.Steps {
+	for i := range p.steps() {
 		step := &p.Steps[i]
-		open := slices.DeleteFunc(slices.Clone(step.Hazards), allowed)
+		open := lists.Filter(step.Hazards, func(h Hazard) bool { return allowed == nil || !allowed(h) })
 		all = append(all, open...)
 		if holding := lists.Filter(open, step.isHeldBy); len(holding) > 0 {
 			held[step.ID] = holding

@@ -19,10 +19,10 @@ func (p *Plan) Duration() time.Duration { return p.Remaining(nil) }
 // It takes the time left of each step that has started or is over.
 func (p *Plan) Remaining(left map[StepID]time.Duration) (longest time.Duration) {
 	// Writes compete for the quota if the same length of waiting comes before them.
-	waited := make(map[StepID]time.Duration, len(p.Steps))
+	waited := make(map[StepID]time.Duration, len(p.steps()))
 	requests := map[time.Duration]int{}
-	ends := make(map[StepID]time.Duration, len(p.Steps))
-	for i := range p.Steps {
+	ends := make(map[StepID]time.Duration, len(p.steps()))
+	for i := range p.steps() {
 		step := &p.Steps[i]
 		takes, started := left[step.ID]
 		if !started && step.Wait != nil {

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,7 +39,7 @@ type SpecError struct {
 }
 
 // Unwrap returns the causes that are known, such as [certset.ErrNoSlot].
-func (e *SpecError) Unwrap() []error { return e.causes }
+func (e *SpecError) Unwrap() []error { return cmp.Or(e, &SpecError{}).causes }
 
 // Has reports whether any of the problems has the code.
 func (e *SpecError) Has(code Code) bool {
@@ -53,6 +54,7 @@ const (
 
 // Error gives one line for each of the first hundred problems, and counts the rest.
 func (e *SpecError) Error() string {
+	e = cmp.Or(e, &SpecError{})
 	var lines []string
 	for _, problem := range e.Problems[:min(len(e.Problems), maxProblems)] {
 		lines = append(lines, human.Clip(human.Escape(problem.String()), maxProblemLength))

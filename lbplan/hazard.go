@@ -48,7 +48,7 @@ func (h Hazard) Name() string {
 func (p *Plan) Hazards() []Hazard {
 	var hazards []Hazard
 	seen := map[Hazard]bool{}
-	for i := range p.Steps {
+	for i := range p.steps() {
 		for _, hazard := range p.Steps[i].Hazards {
 			if !seen[hazard] {
 				seen[hazard] = true

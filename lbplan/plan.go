@@ -38,7 +38,15 @@ type Plan struct {
 }
 
 // Empty reports whether there is nothing to do and nothing to wait for.
-func (p *Plan) Empty() bool { return len(p.Steps) == 0 }
+func (p *Plan) Empty() bool { return len(p.steps()) == 0 }
+
+// steps lets a nil plan answer as an empty one.
+func (p *Plan) steps() []Step {
+	if p == nil {
+		return nil
+	}
+	return p.Steps
+}
 
 // OnlyWaits reports whether there is nothing to write, but something to wait for.
 func (p *Plan) OnlyWaits() bool {

@@ -9,6 +9,7 @@ import (
 
 // Error says what could go wrong, why, and after which step.
 func (v *Violation) Error() string {
+	v = cmp.Or(v, &Violation{})
 	if v.lastWrite == "" {
 		return v.Detail
 	}

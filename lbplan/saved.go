@@ -17,6 +17,8 @@ import (
 
 const planVersion = 1
 
+var errNoPlan = errors.New("there is no plan")
+
 // ReadPlan reads a plan that was saved as JSON, and checks that it is whole.
 // If the plan uploads a secret, [Plan.Bind] must supply it before the plan is applied.
 func ReadPlan(r io.Reader) (*Plan, error) {
@@ -38,6 +40,9 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 
 // Check reports whether the plan still matches its digest and is a well-formed graph.
 func (p *Plan) Check() error {
+	if p == nil {
+		return errNoPlan
+	}
 	digest, err := p.digest()
 	if err != nil || digest != p.Digest {
 		return ErrAltered
@@ -84,6 +89,9 @@ func (p *Plan) digest() (string, error) {
 
 // Bind gives a saved plan the secrets of the spec that it was made from.
 func (p *Plan) Bind(spec *Spec) error {
+	if p == nil {
+		return errNoPlan
+	}
 	if spec == nil {
 		return errors.New("there is no spec to take the secrets from")
 	}
@@ -104,6 +112,9 @@ func (p *Plan) Bind(spec *Spec) error {
 // Request returns a copy of a write's body with its secrets filled in.
 // The result is for the API alone, and must not be logged.
 func (p *Plan) Request(w *Write) (request map[string]any, err error) {
+	if p == nil {
+		return nil, errNoPlan
+	}
 	if w == nil {
 		return nil, errors.New("the step has no write")
 	}
@@ -127,6 +138,9 @@ func (p *Plan) Request(w *Write) (request map[string]any, err error) {
 // needs it before it can be applied, and is still verified then. One that no longer
 // matches the digest that it had becomes [Plan.Edited].
 func (p *Plan) Seal() (err error) {
+	if p == nil {
+		return errNoPlan
+	}
 	if p.Digest != "" && p.Check() != nil {
 		p.Edited = true
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
-	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/refs"
 )
@@ -47,9 +46,4 @@ func originsOf(steps []Step, live *State) map[refs.Ref]Origin {
 		origins[r] = Origin{Fields: fields, Others: kind.DigestWithout(observed, body.Keys(fields))}
 	}
 	return origins
-}
-
-// Items returns copies of what was listed of a collection, such as a zone's record sets.
-func (s *State) Items(collection refs.Ref) []map[string]any {
-	return lists.Map(s.collections[collection], body.Clone)
 }

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/safelb/safelb/internal/body"
@@ -11,6 +12,7 @@ import (
 // For returns the state without what observing a spec would not read of other projects.
 // Use it on a snapshot of several projects, in which names and private addresses may repeat.
 func (s *State) For(spec *Spec) *State {
+	s, spec = cmp.Or(s, &State{}), cmp.Or(spec, &Spec{})
 	kindIn := func(r refs.Ref) refs.Ref { return refs.Ref{Project: r.Project, Kind: r.Kind} }
 	wanted := map[refs.Ref]bool{}
 	isForeign := func(r refs.Ref) bool { return r.Project != spec.Project && !r.HasProjectNumber() && !wanted[kindIn(r)] }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // plainSpec is a Spec without its JSON methods.
@@ -40,25 +39,12 @@ func (s Secret) MarshalJSON() ([]byte, error) {
 
 // UnmarshalText refuses the text that stands in for a secret, so that it is never taken for one.
 func (s *Secret) UnmarshalText(text []byte) error {
+	if s == nil {
+		return errors.New("there is no secret to read into")
+	}
 	if string(text) == s.String() {
 		return errors.New("the secret was left out when this was written, so it must be set again")
 	}
 	*s = Secret(text)
 	return nil
-}
-
-// A statedSecret is a write-only value, with its place in the spec.
-type statedSecret struct{ path, value string }
-
-func (s *Spec) secrets() (all []statedSecret) {
-	for i, uploaded := range s.Certificates.SelfManaged {
-		all = append(all, statedSecret{fmt.Sprintf("certificates.selfManaged[%d]", i), string(uploaded.PrivateKey)})
-	}
-	for i, service := range s.BackendServices {
-		at := fmt.Sprintf("backendServices[%d].", i)
-		all = append(all,
-			statedSecret{at + "iap.oauth2ClientSecret", service.GetIap().GetOauth2ClientSecret()},
-			statedSecret{at + "securitySettings.awsV4Authentication.accessKey", service.GetSecuritySettings().GetAwsV4Authentication().GetAccessKey()})
-	}
-	return slices.DeleteFunc(all, func(secret statedSecret) bool { return secret.value == "" })
 }

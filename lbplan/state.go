@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
@@ -55,6 +57,9 @@ type Quota struct {
 // keeps them without copying. If the collection's Region or Parent is [Any], each
 // item is placed by its own link. Write-only secrets are dropped.
 func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
+	if s == nil {
+		return errors.New("there is no state to add to")
+	}
 	if s.collections == nil {
 		s.collections, s.resources = map[refs.Ref][]body.Object{}, map[refs.Ref]body.Object{}
 	}
@@ -148,4 +153,13 @@ func (s *State) List(kind refs.Kind) []refs.Ref {
 	}
 	slices.SortFunc(found, refs.Compare)
 	return found
+}
+
+// Items returns copies of what was listed of a collection whose items have no reference
+// of their own: a zone's record sets or keys, or a group's endpoints.
+func (s *State) Items(collection refs.Ref) []map[string]any {
+	if s == nil {
+		return nil
+	}
+	return lists.Map(s.collections[collection], body.Clone)
 }

@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -50,11 +51,12 @@ type Violation struct {
 // The error is a [*Violation], or wraps [ErrUndecided], or [ErrAltered] if the steps do not form a graph.
 func Verify(plan *Plan, live *State) error {
 	if plan == nil {
-		return errors.New("there is no plan to verify")
+		return errNoPlan
 	}
 	if plan.Empty() {
 		return nil
 	}
+	live = cmp.Or(live, &State{})
 	if err := checkStillDown(plan, live); err != nil {
 		return err
 	}

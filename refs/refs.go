@@ -126,6 +126,9 @@ func (r Ref) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // UnmarshalText reads a resource, a collection, a project alone or, from no text, the zero Ref.
 func (r *Ref) UnmarshalText(text []byte) (err error) {
+	if r == nil {
+		return invalid(string(text), "there is no Ref to read it into")
+	}
 	if len(text) == 0 {
 		*r = Ref{}
 		return nil

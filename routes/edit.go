@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -15,7 +16,7 @@ import (
 var ErrEdit = errors.New("cannot edit URL map")
 
 // Builder changes a copy of a URL map, step by step. If a step fails, [Builder.Build]
-// returns its error. The zero Builder starts from an empty map.
+// returns its error. A nil or zero Builder starts from an empty map.
 type Builder struct {
 	m   *computepb.UrlMap
 	err error
@@ -36,6 +37,7 @@ func (b *Builder) urlMap() *computepb.UrlMap {
 // Build returns the map, with each matcher's route rules in order of priority.
 // It does not [Check] the map.
 func (b *Builder) Build() (*computepb.UrlMap, error) {
+	b = cmp.Or(b, &Builder{})
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -55,6 +57,7 @@ func (b *Builder) fail(format string, args ...any) *Builder {
 
 // Default sets what happens to requests for hosts that the map does not list.
 func (b *Builder) Default(to Action) *Builder {
+	b = cmp.Or(b, &Builder{})
 	m := b.urlMap()
 	m.DefaultService, m.DefaultRouteAction, m.DefaultUrlRedirect = b.replacing(to, m.DefaultRouteAction)
 	return b
@@ -63,6 +66,7 @@ func (b *Builder) Default(to Action) *Builder {
 // Host sets what happens to the requests for host that no route takes, and adds the host
 // if the map does not list it.
 func (b *Builder) Host(host string, to Action) *Builder {
+	b = cmp.Or(b, &Builder{})
 	pm := b.ownMatcher(host)
 	if pm == nil {
 		pm = b.addMatcher(host, &computepb.PathMatcher{})
@@ -73,6 +77,7 @@ func (b *Builder) Host(host string, to Action) *Builder {
 
 // Alias adds a host that shares the rules of one that the map lists.
 func (b *Builder) Alias(host, of string) *Builder {
+	b = cmp.Or(b, &Builder{})
 	rule := b.hostRule(of)
 	switch {
 	case rule == nil:
@@ -87,6 +92,7 @@ func (b *Builder) Alias(host, of string) *Builder {
 // RemoveHost takes a listed host out of the map, with the tests that go through it, and with its
 // path matcher if no other host uses that. Its requests then go to a wildcard or to the default.
 func (b *Builder) RemoveHost(host string) *Builder {
+	b = cmp.Or(b, &Builder{})
 	rule := b.hostRule(host)
 	if rule == nil {
 		return b.fail("it does not list host %q", host)
@@ -120,6 +126,7 @@ func (b *Builder) takenBy(pattern string) func(host string) bool {
 // Other hosts that share the host's path matcher are not affected: the host gets its own
 // copy. Path rules in that matcher become route rules that do the same.
 func (b *Builder) Route(host string, when Match, to Action) *Builder {
+	b = cmp.Or(b, &Builder{})
 	pm := b.ownMatcher(host)
 	if pm == nil {
 		return b.fail("it does not list host %q", host)

@@ -11,6 +11,7 @@ import (
 // forwards to stable, alone or with canary. It can be repeated to move the share.
 // Another backend of weight 0, as an earlier release leaves, is taken out of those rules.
 func (b *Builder) Canary(stable, canary string, percent uint32) *Builder {
+	b = cmp.Or(b, &Builder{})
 	m := b.urlMap()
 	all := []destination{{&m.DefaultService, &m.DefaultRouteAction}}
 	for _, pm := range m.PathMatchers {
@@ -22,6 +23,7 @@ func (b *Builder) Canary(stable, canary string, percent uint32) *Builder {
 // CanaryHost is like [Builder.Canary], for the requests to one listed host.
 // If the host shares a path matcher, it gets its own copy.
 func (b *Builder) CanaryHost(host, stable, canary string, percent uint32) *Builder {
+	b = cmp.Or(b, &Builder{})
 	pm := b.ownMatcher(host)
 	if pm == nil {
 		return b.fail("it does not list host %q", host)

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -93,6 +94,7 @@ type InvalidError struct {
 
 // Error lists the findings.
 func (e *InvalidError) Error() string {
+	e = cmp.Or(e, &InvalidError{})
 	problems := make([]string, len(e.Findings))
 	for i, f := range e.Findings {
 		problems[i] = f.located()

@@ -17,6 +17,9 @@ const MaxFileSize = 512 << 20
 // ReadFile reads the text of a JSON object as shells and editors save it, with or without a byte order
 // mark. It gives up as soon as the text is seen to be something else, and never holds more than the limit.
 func ReadFile(r io.Reader, limit int) ([]byte, error) {
+	if r == nil {
+		return nil, errors.New("there is nothing to read")
+	}
 	tooLarge := fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {

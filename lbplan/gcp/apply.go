@@ -26,12 +26,17 @@ import (
 // that was asked for, or says what is still awaited.
 // When ctx is done no new step starts, and Apply returns its error at once.
 func (c *Client) Apply(ctx context.Context, plan *lbplan.Plan, opts ...ApplyOption) (*Result, error) {
+	if c.isZero() {
+		return &Result{}, errNoClient
+	}
 	if plan == nil {
 		return &Result{}, errors.New("there is no plan to apply")
 	}
 	var s settings
 	for _, opt := range opts {
-		opt(&s)
+		if opt != nil {
+			opt(&s)
+		}
 	}
 	clearance := plan.Clearance(s.allows)
 	if err := cmp.Or(s.check(), accept(plan, clearance)); err != nil {

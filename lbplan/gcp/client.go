@@ -3,6 +3,7 @@ package gcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -67,6 +68,10 @@ type Client struct {
 	latest  atomic.Pointer[observation]
 }
 
+var errNoClient = errors.New("there is no client: make one with NewClient")
+
+func (c *Client) isZero() bool { return c == nil || c.api == nil }
+
 // NewClient returns a client with the default [Config].
 // It uses Application Default Credentials unless the options say otherwise.
 func NewClient(ctx context.Context, opts ...option.ClientOption) (*Client, error) {
@@ -107,6 +112,9 @@ func (cfg Config) newClient(ctx context.Context, instant bool, opts []option.Cli
 // NewSimClient is like [NewSimClient]. The simulator replaces Clock and Resolver,
 // and its quota is the default for CertificateManagerRate.
 func (cfg Config) NewSimClient(ctx context.Context, sim Simulator) (*Client, error) {
+	if sim == nil {
+		return nil, errors.New("there is no simulator to connect to")
+	}
 	cfg.Clock, cfg.Resolver = sim, sim
 	cfg.CertificateManagerRate = cmp.Or(cfg.CertificateManagerRate, sim.CertificateManagerRate(), -1)
 	c, err := cfg.newClient(ctx, sim.Instant(), sim.ClientOptions())
@@ -118,6 +126,9 @@ func (cfg Config) NewSimClient(ctx context.Context, sim Simulator) (*Client, err
 
 // Close releases idle connections. A client runs nothing in the background.
 func (c *Client) Close() error {
+	if c.isZero() {
+		return nil
+	}
 	c.latest.Store(nil)
 	c.api.Close()
 	return nil

@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -55,6 +56,7 @@ type HazardError struct {
 
 // Error gives one line for each hazard.
 func (e *HazardError) Error() string {
+	e = cmp.Or(e, &HazardError{})
 	lines := make([]string, len(e.Hazards))
 	for i, h := range e.Hazards {
 		lines[i] = fmt.Sprintf("%s=%s: %s", h.Kind, h.Name(), h.Message)
@@ -73,10 +75,11 @@ type APIError struct {
 
 // Unwrap leads to the same answer, also less any secret, as Google's clients give it:
 // an *apierror.APIError around a *googleapi.Error.
-func (e *APIError) Unwrap() error { return e.native }
+func (e *APIError) Unwrap() error { return cmp.Or(e, &APIError{}).native }
 
 // Error gives Google's text with the status and the reason.
 func (e *APIError) Error() string {
+	e = cmp.Or(e, &APIError{})
 	return fmt.Sprintf("%s (%s)", e.Message, strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Status, e.Reason)))
 }
 
@@ -94,11 +97,12 @@ type CredentialsError struct {
 
 // Error gives the cause and what to run.
 func (e *CredentialsError) Error() string {
+	e = cmp.Or(e, &CredentialsError{})
 	return fmt.Sprintf("no usable Google Cloud credentials: %v; %s", e.Err, e.advice())
 }
 
 // Unwrap returns the cause.
-func (e *CredentialsError) Unwrap() error { return e.Err }
+func (e *CredentialsError) Unwrap() error { return cmp.Or(e, &CredentialsError{}).Err }
 
 func (e *CredentialsError) advice() string {
 	if refused, ok := errors.AsType[*cloudapi.Refusal](e.Err); ok && refused.Cause == cloudapi.ScopeMissing {
@@ -124,11 +128,12 @@ type PermissionError struct {
 
 // Error names the permission and says how to grant it.
 func (e *PermissionError) Error() string {
+	e = cmp.Or(e, &PermissionError{})
 	return fmt.Sprintf("permission %s is missing: %v; %s", e.Permission, e.Err, e.advice())
 }
 
 // Unwrap returns Google's answer.
-func (e *PermissionError) Unwrap() error { return e.Err }
+func (e *PermissionError) Unwrap() error { return cmp.Or(e, &PermissionError{}).Err }
 
 func (e *PermissionError) advice() string {
 	return fmt.Sprintf("grant a role that has it: `gcloud projects add-iam-policy-binding %s --member=PRINCIPAL --role=%s`",
@@ -164,11 +169,12 @@ type DisabledError struct {
 
 // Error names the API and says how to enable it.
 func (e *DisabledError) Error() string {
+	e = cmp.Or(e, &DisabledError{})
 	return fmt.Sprintf("%s is not enabled in project %s; %s", e.Service, e.Project, e.advice())
 }
 
 // Unwrap returns Google's answer.
-func (e *DisabledError) Unwrap() error { return e.Err }
+func (e *DisabledError) Unwrap() error { return cmp.Or(e, &DisabledError{}).Err }
 
 func (e *DisabledError) advice() string {
 	enable := fmt.Sprintf("run `gcloud services enable %s --project=%s`", e.Service, e.Project)
@@ -186,11 +192,12 @@ type BillingError struct {
 
 // Error names the project and says how to enable billing.
 func (e *BillingError) Error() string {
+	e = cmp.Or(e, &BillingError{})
 	return fmt.Sprintf("billing is not enabled for project %s: %v; %s", e.Project, e.Err, e.advice())
 }
 
 // Unwrap returns Google's answer.
-func (e *BillingError) Unwrap() error { return e.Err }
+func (e *BillingError) Unwrap() error { return cmp.Or(e, &BillingError{}).Err }
 
 func (e *BillingError) advice() string {
 	return fmt.Sprintf("link an open billing account: `gcloud billing projects link %s --billing-account=ACCOUNT`", e.Project)
@@ -205,11 +212,12 @@ type QuotaProjectError struct {
 
 // Error says how to get a quota project that Google takes.
 func (e *QuotaProjectError) Error() string {
+	e = cmp.Or(e, &QuotaProjectError{})
 	return fmt.Sprintf("the credentials have no usable quota project: %v; %s", e.Err, e.advice())
 }
 
 // Unwrap returns Google's answer.
-func (e *QuotaProjectError) Unwrap() error { return e.Err }
+func (e *QuotaProjectError) Unwrap() error { return cmp.Or(e, &QuotaProjectError{}).Err }
 
 func (e *QuotaProjectError) advice() string {
 	const choose = "choose one that you may use: `gcloud auth application-default set-quota-project PROJECT`"
@@ -228,11 +236,12 @@ type QuotaError struct {
 
 // Error names the quota and says where to raise it.
 func (e *QuotaError) Error() string {
+	e = cmp.Or(e, &QuotaError{})
 	return fmt.Sprintf("quota %s has run out: %v; %s", e.Quota, e.Err, e.advice())
 }
 
 // Unwrap returns Google's answer.
-func (e *QuotaError) Unwrap() error { return e.Err }
+func (e *QuotaError) Unwrap() error { return cmp.Or(e, &QuotaError{}).Err }
 
 func (e *QuotaError) advice() string {
 	return "delete what is unused or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=" + e.Project + ", then apply again"
@@ -245,6 +254,7 @@ type IssuanceError struct {
 
 // Error gives the problem and what to do.
 func (e *IssuanceError) Error() string {
+	e = cmp.Or(e, &IssuanceError{})
 	return "the certificate will never be issued: " + e.Problem + "; " + e.advice()
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/safelb/safelb/lbplan"
 )
 
-// ApplyOption changes how [Client.Apply] runs a plan.
+// ApplyOption changes how [Client.Apply] runs a plan. A nil one changes nothing.
 type ApplyOption func(*settings)
 
 type settings struct {
@@ -49,12 +49,18 @@ func AllowAll(kind lbplan.HazardKind) ApplyOption {
 // AllowFunc consents to the hazards for which allowed returns true. It is also asked, one call at
 // a time, about an [lbplan.Unproven] hazard for each name that DNS does not show to have moved.
 func AllowFunc(allowed func(lbplan.Hazard) bool) ApplyOption {
+	if allowed == nil {
+		return nil
+	}
 	return func(s *settings) { s.allowed = append(s.allowed, allowed) }
 }
 
 // OnEvent reports progress. The calls come one at a time, on the goroutine that
 // called Apply, and no step starts during one.
 func OnEvent(listener func(Event)) ApplyOption {
+	if listener == nil {
+		return nil
+	}
 	return func(s *settings) { s.listeners = append(s.listeners, listener) }
 }
 
@@ -63,6 +69,9 @@ func OnEvent(listener func(Event)) ApplyOption {
 // does not start, and the rest goes on, which is safe at any point of a plan.
 // The calls come as those of [OnEvent] do, and must not change the step.
 func BeforeStep(approve func(lbplan.Step) error) ApplyOption {
+	if approve == nil {
+		return nil
+	}
 	return func(s *settings) { s.approvers = append(s.approvers, approve) }
 }
 

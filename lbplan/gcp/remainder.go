@@ -20,6 +20,9 @@ import (
 // other hazard. It is the saved plan itself if all of that is still to do, and empty if none is.
 // The error is [ErrStale] if anything else has changed what the saved plan writes or builds on.
 func (c *Client) Remainder(ctx context.Context, saved *lbplan.Plan, spec *lbplan.Spec) (*lbplan.Plan, error) {
+	if c.isZero() {
+		return nil, errNoClient
+	}
 	if saved == nil || spec == nil {
 		return nil, errors.New("the remainder needs a saved plan and its spec")
 	}

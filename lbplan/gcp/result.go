@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
@@ -50,11 +51,12 @@ type Failure struct {
 
 // Error gives the step, the cause and what to do.
 func (f *Failure) Error() string {
+	f = cmp.Or(f, &Failure{})
 	return f.Action + " " + f.Subject + ": " + f.Cause + "; " + f.Advice
 }
 
 // Unwrap returns the cause.
-func (f *Failure) Unwrap() error { return f.Err }
+func (f *Failure) Unwrap() error { return cmp.Or(f, &Failure{}).Err }
 
 // Waiting is a step that has started and not ended: a wait, or a write whose outcome
 // the run did not stay for. A step that is held back is one too.

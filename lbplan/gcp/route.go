@@ -16,6 +16,9 @@ import (
 
 // EmergencySkips returns the waits of a plan that [Emergency] moves traffic ahead of.
 func EmergencySkips(plan *lbplan.Plan) []lbplan.Step {
+	if plan == nil {
+		return nil
+	}
 	bypassed := course.Hurry(plan.Steps).Bypassed
 	return lists.Filter(plan.Steps, func(s lbplan.Step) bool { return bypassed[s.ID] })
 }

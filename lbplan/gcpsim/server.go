@@ -44,9 +44,14 @@ type Server struct {
 
 // New returns a server that is empty, unless [WithSnapshot] fills it.
 func New(opts ...Option) (*Server, error) {
-	c := config{speed: 1, quotas: map[string]int{}, clock: realClock{}}
+	c := config{speed: 1, quotas: map[string]int{}}
 	for _, opt := range opts {
-		opt(&c)
+		if opt != nil {
+			opt(&c)
+		}
+	}
+	if c.clock == nil {
+		c.clock = realClock{}
 	}
 	if err := c.validate(); err != nil {
 		return nil, err

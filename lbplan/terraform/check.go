@@ -81,6 +81,9 @@ func Check(plan io.Reader) (*Report, error) {
 
 // Allow moves to Allowed each finding that is allowed as a hazard, by its subject or by its resource.
 func (r *Report) Allow(allowed func(lbplan.Hazard) bool) {
+	if r == nil || allowed == nil {
+		return
+	}
 	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
 		isAllowed := allowed(f.hazardOn(f.Subject)) || f.Resource != "" && allowed(f.hazardOn(f.Resource))
 		if isAllowed {

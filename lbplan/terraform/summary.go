@@ -45,6 +45,7 @@ func leftOut(n int) string { return fmt.Sprintf("%d more, which --verbose shows"
 
 // Summary words the report. Findings with one cause make one entry.
 func (r *Report) Summary(detail lbplan.Detail) Summary {
+	r = cmp.Or(r, &Report{})
 	limit, mostEntries := briefCount, briefEntries
 	if detail == lbplan.Full {
 		limit, mostEntries = math.MaxInt, math.MaxInt

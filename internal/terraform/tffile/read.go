@@ -103,6 +103,9 @@ func ReadState(r io.Reader) (*File, error) {
 }
 
 func decode(r io.Reader, limit int64) (*document, error) {
+	if r == nil {
+		return nil, errors.New("there is nothing to read")
+	}
 	// PowerShell's > writes UTF-16, or UTF-8 with a byte order mark.
 	var buffer bytes.Buffer
 	n, err := buffer.ReadFrom(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
