@@ -180,6 +180,7 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 			c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s would get an address where nothing answers on port %d. Give that frontend an HTTPS rule too.", m.name, secure.port))
 		}
 	}
+	c.followPlainHTTP(m.name, serving, arrivals)
 	if c.isDropped(m.name) {
 		return
 	}

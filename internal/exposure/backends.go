@@ -64,7 +64,7 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 		// One that is idle keeps its guards too, since routing to it again would not show that they had gone.
 		movesToRoutes := p.loss == hstsLoss && slices.ContainsFunc(c.After.UsersOf(r, refs.URLMaps), func(m refs.Ref) bool { return c.after.URLMap(m).MentionsHSTS() })
 		if c.written[r] && !c.after.keeps(r, p) && (isServing || p.guardsAccess()) && !movesToRoutes {
-			c.flag(lost(r.Name, p.loss, "%s would lose its %s%s.", r.Short(), p, forAnother(c.after.policyFor(r, p.loss))), r)
+			c.flagBackend(r, lost(r.Name, p.loss, "%s would lose its %s%s.", r.Short(), p, forAnother(c.after.policyFor(r, p.loss))), r)
 		}
 	}
 	if !isServing {
@@ -72,10 +72,12 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 	}
 	was, now := c.before.Service(r), c.after.Service(r)
 	if c.after.whyDown(r) != "" && c.before.whyDown(r) == "" {
-		c.flag(hazard.New(hazard.Outage, r.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", r.Short()),
+		c.flagBackend(r, hazard.New(hazard.Outage, r.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", r.Short()),
 			append([]refs.Ref{r}, now.Groups()...)...)
 	}
-	c.doubtTargets(r, func(h hazard.Hazard) { c.flag(h, r) })
+	flag := func(h hazard.Hazard) { c.flagBackend(r, h, r) }
+	c.doubtTargets(r, flag)
+	c.doubtProbe(r, flag)
 	isProbed := c.before.TypeOfGroups(was).IsProbed() && c.after.TypeOfGroups(now).IsProbed()
 	probeChanges := c.written[r] && was.ProbedDifferently(now) || slices.ContainsFunc(now.HealthChecks(), c.probeChanges)
 	if isProbed && probeChanges && !slices.Contains(c.Proofs.Tried, r) {
@@ -99,6 +101,27 @@ func (c *comparison) doubtTargets(backend refs.Ref, flag func(hazard.Hazard)) {
 		if c.after.Group(group).ServerlessTargetCount() > 0 && c.after.CloudRunServiceOf(group).IsZero() && !hadRequests(group) {
 			flag(hazard.New(hazard.Unproven, backend.Name, "%s would send requests to the function, App Engine service or URL mask of %s, which nothing can check. "+
 				"Check its spelling, and that it is deployed in %s.", backend.Short(), group.Short(), group.Region))
+		}
+	}
+}
+
+// doubtProbe is for a backend that takes over requests. A healthy group is taken to answer them, even if its check has a
+// port of its own. But one that passes in plain text, on the port that gets TLS, or the reverse, most likely does not.
+func (c *comparison) doubtProbe(backend refs.Ref, flag func(hazard.Hazard)) {
+	now := c.after.Service(backend)
+	speaksAlike := func(service refs.Ref) bool {
+		was := c.before.Service(service)
+		return was.UsesTLS() == now.UsesTLS() && was.PortName() == now.PortName()
+	}
+	if !c.After.IsProbed(now) || c.Before.Exists(backend) && slices.Contains(c.Proofs.Tried, backend) && !speaksAlike(backend) {
+		return // a trial speaks as the requests will
+	}
+	check := cmp.Or(now.HealthChecks()...)
+	for _, group := range c.After.UndrainedGroups(now) {
+		answersAlready := func(user refs.Ref) bool { return c.servingBefore()[user] && speaksAlike(user) }
+		if view.HealthCheck(c.After.Config(check)).Contradicts(now, c.after.Group(group)) && !slices.ContainsFunc(c.Before.UsersOf(group, refs.BackendServices), answersAlready) {
+			flag(hazard.New(hazard.Unproven, backend.Name, "%s would speak %s to %s, and %s probes the same port in another protocol, so it can pass while every request fails. "+
+				"Give the service a check in its own protocol, or check that the port answers both.", backend.Short(), now.Protocol(), group.Short(), check.Short()))
 		}
 	}
 }

@@ -96,7 +96,7 @@ func (c *comparison) compareRetired(e *entrance, final []*entrance) {
 	reachable := lists.Filter(final, func(f *entrance) bool { return f.ip.Is6() == e.ip.Is6() && (f.ip == e.ip || !addressStays) })
 	successors := lists.Filter(reachable, e.isLike)
 	flag := func(kind hazard.Kind, format string, args ...any) {
-		c.flag(hazard.New(kind, e.rule.Name, format, args...), e.rule)
+		c.flagEntrance(e, hazard.New(kind, e.rule.Name, format, args...), e.rule)
 	}
 	hasHTTPS := func(entrances []*entrance) bool {
 		return slices.ContainsFunc(entrances, func(f *entrance) bool { return f.https })
@@ -107,6 +107,7 @@ func (c *comparison) compareRetired(e *entrance, final []*entrance) {
 			c.handOver(e, successor)
 		}
 		c.requireMoved(e)
+	case c.goesWithSuccessor(e, final):
 	case len(final) == 0 || e.https && !hasHTTPS(final):
 		c.dropAll(e, final)
 	case len(reachable) == 0 && e.ip.Is4():
@@ -123,6 +124,21 @@ func (c *comparison) compareRetired(e *entrance, final []*entrance) {
 	}
 }
 
+// goesWithSuccessor is for a rule that the zones' names have left, in a move that never ended, for another of the same
+// proxy. If the port closes altogether, that is one loss, and the other rule's.
+func (c *comparison) goesWithSuccessor(e *entrance, final []*entrance) bool {
+	isAlike := func(other *entrance) bool { return other.isLike(e) && other.ip.Is6() == e.ip.Is6() }
+	hasNames := func(at *entrance) bool {
+		return slices.ContainsFunc(c.before.dns.hosts(), func(name string) bool {
+			_, leadsHere, _ := c.whereabouts(at, name)
+			return leadsHere
+		})
+	}
+	return !slices.ContainsFunc(final, isAlike) && slices.ContainsFunc(c.before.entrances, func(other *entrance) bool {
+		return other != e && other.proxy == e.proxy && isAlike(other) && !c.stays(other) && hasNames(other) && !hasNames(e)
+	})
+}
+
 // dropAll is for a rule whose protocol the load balancer stops serving, or that is the last of all.
 func (c *comparison) dropAll(e *entrance, final []*entrance) {
 	names := c.namesAt(e)
@@ -133,15 +149,18 @@ func (c *comparison) dropAll(e *entrance, final []*entrance) {
 	if len(names) == 0 && !anyStays {
 		c.flag(hazard.New(hazard.Outage, e.rule.Name, "%s would be deleted, and nothing would answer in its place.", e.rule.Short()), e.rule)
 	}
+	for _, f := range final {
+		c.fallBack(e, f)
+	}
 	if e.https && anyStays {
-		c.flag(lost(e.rule.Name, httpsLoss, "The load balancer would no longer serve HTTPS."), e.rule)
+		c.flagEntrance(e, lost(e.rule.Name, httpsLoss, "The load balancer would no longer serve HTTPS."), e.rule)
 	}
 }
 
 // comparePlainHTTPGone is for an HTTP rule that goes, while HTTPS stays.
 func (c *comparison) comparePlainHTTPGone(e *entrance, secure []*entrance) {
 	if c.before.URLMap(e.urlMap).RedirectsToHTTPS() {
-		c.flag(lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS: it would get no answer."), e.rule)
+		c.flagEntrance(e, lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS: it would get no answer."), e.rule)
 		return
 	}
 	for _, name := range c.namesAt(e) {

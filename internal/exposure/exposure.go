@@ -92,14 +92,20 @@ type comparison struct {
 	handOvers map[handOver][]string // the names that DNS moves along each
 	isWhole   map[handOver]bool     // it is for all names, not only those
 	order     []handOver
+	fallbacks []handOver             // from HTTPS that ends to plain HTTP
 	moved     map[string]bool        // the names whose answer changes
 	found     map[hazard.Hazard]bool // without their messages
 
+	uncertain []Finding // those of routes that may have no clients
+
 	needsAllZones bool
+	// presumesClients says that each route counts as used, since the worlds may lack some of the records.
+	presumesClients bool
 
 	// These are worked out when first needed.
 	doubts     map[[2]*certset.Certificate]doubt // by the new certificate and the old
 	ownChanges map[ownerInZone]bool
+	reroutings map[handOver]rerouting
 	wasServing map[refs.Ref]bool
 }
 
@@ -115,7 +121,7 @@ func Compare(change Change) Result {
 func newComparison(change Change) *comparison {
 	c := &comparison{
 		Change: change, written: lists.Set(change.Written),
-		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{},
+		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{}, reroutings: map[handOver]rerouting{},
 		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
 	}
 	c.before, c.after = describeBefore(change), describeAfter(change)
@@ -136,6 +142,7 @@ func (c *comparison) compareBehindEntrances() {
 	c.compareLastingRedirects()
 	c.compareRenewals()
 	c.compareBackends()
+	c.addUncertain()
 	c.compareResources()
 }
 

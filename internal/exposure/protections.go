@@ -125,11 +125,11 @@ func (c *comparison) compareFront(h handOver) {
 	switch how := loosening(c.Before.Raw(old), c.After.Raw(next)); {
 	case old.IsZero():
 	case next.IsZero():
-		c.flag(lost(to.proxy.Name, sslPolicyLoss, "%s would lose its SSL policy.", to.proxy.Short()), to.proxy, to.rule)
+		c.flagEntrance(from, lost(to.proxy.Name, sslPolicyLoss, "%s would lose its SSL policy.", to.proxy.Short()), to.proxy, to.rule)
 	case how != "" && old == next:
-		c.flag(lost(next.Name, sslPolicyLoss, "%s would allow %s.", next.Short(), how), next)
+		c.flagEntrance(from, lost(next.Name, sslPolicyLoss, "%s would allow %s.", next.Short(), how), next)
 	case how != "":
-		c.flag(lost(to.proxy.Name, sslPolicyLoss, "The new SSL policy of %s would allow %s.", to.proxy.Short(), how), to.proxy, to.rule)
+		c.flagEntrance(from, lost(to.proxy.Name, sslPolicyLoss, "The new SSL policy of %s would allow %s.", to.proxy.Short(), how), to.proxy, to.rule)
 	}
 }
 

@@ -49,8 +49,9 @@ func (c *comparison) compareLastingRedirects() {
 		r := c.reroutingOf(h)
 		for _, change := range c.after.redirectsOf(h.to.routing) {
 			if slices.ContainsFunc(change.Hosts, r.hadRequests) {
-				c.followRedirects(r, class{hosts: change.Hosts, example: change.Example, after: change.After}, func(h hazard.Hazard) {
-					c.add(Finding{Hazard: h, Names: targets, ByDNS: slices.ContainsFunc(targets, c.hasMoved)})
+				redirected := class{hosts: change.Hosts, example: change.Example, after: change.After, isExact: true}
+				c.followRedirects(r, redirected, func(h hazard.Hazard) {
+					c.flagClass(r, redirected, Finding{Hazard: h, Names: targets, ByDNS: slices.ContainsFunc(targets, c.hasMoved)})
 				})
 			}
 		}

@@ -38,7 +38,7 @@ type class struct {
 // compareRequests finds the classes of request that lose by being routed differently.
 func (c *comparison) compareRequests() {
 	differences := map[[2]routing][]class{}
-	for _, h := range c.order {
+	for _, h := range slices.Concat(c.order, c.fallbacks) {
 		routings := [2]routing{h.from.routing, h.to.routing}
 		if h.from.routing == h.to.routing && !c.written[h.to.urlMap] {
 			continue
@@ -61,6 +61,9 @@ func (r rerouting) hadRequests(pattern string) bool {
 }
 
 func (c *comparison) reroutingOf(h handOver) rerouting {
+	if r, known := c.reroutings[h]; known {
+		return r
+	}
 	old := c.before.URLMap(h.from.urlMap).Hosts()
 	r := rerouting{handOver: h, names: map[string][]string{}, spare: map[string][]string{}, isListed: lists.Set(old), isWhole: c.isWhole[h]}
 	patterns := lists.Set(append(old, c.after.URLMap(h.to.urlMap).Hosts()...))
@@ -86,6 +89,7 @@ func (c *comparison) reroutingOf(h handOver) rerouting {
 			r.spare[pattern] = append(r.spare[pattern], name)
 		}
 	}
+	c.reroutings[h] = r
 	return r
 }
 
@@ -163,15 +167,15 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	if r.from.urlMap != r.to.urlMap {
 		causes = []refs.Ref{r.to.proxy, r.to.rule, r.to.urlMap}
 	}
-	flag := func(h hazard.Hazard) { c.flag(h, causes...) }
+	flag := func(h hazard.Hazard) { c.flagClass(r, class, Finding{Hazard: h, Causes: causes}) }
 	before, after := backendsOf(class.before), backendsOf(class.after)
 	for _, backend := range slices.Concat(before, after) {
 		c.want(backend)
 	}
-	c.compareOwners(r, class, flag)
+	c.compareOwners(r, class, func(h hazard.Hazard) { c.flag(h, causes...) })
 	if class.after.RedirectCode != 0 {
 		c.followRedirects(r, class, flag)
-		c.doubtSpareNames(r, class, flag)
+		c.doubtSpareNames(r, class, func(h hazard.Hazard) { c.flag(h, causes...) })
 		return
 	}
 	if class.before.RedirectCode != 0 {
@@ -187,6 +191,7 @@ func (c *comparison) compareClass(r rerouting, class class) {
 			flag(hazard.New(hazard.Outage, backend.Name, "%s would take traffic, and %s", backend.Short(), why))
 		}
 		c.doubtTargets(backend, flag)
+		c.doubtProbe(backend, flag)
 	}
 }
 

@@ -190,13 +190,18 @@ func (s *side) serving() map[refs.Ref]bool {
 	for _, urlMap := range lists.Distinct(lists.Map(s.entrances, func(e *entrance) refs.Ref { return e.urlMap })) {
 		maps.Copy(serving, lists.Set(s.URLMap(urlMap).ServingBackends()))
 	}
-	isOpaque := func(user refs.Ref) bool { return user.Kind != refs.URLMaps || user.Project != s.Project }
 	for _, backend := range slices.Concat(s.OfKind(refs.BackendServices), s.OfKind(refs.BackendBuckets)) {
-		if backend.Project == s.Project && s.Exists(backend) && slices.ContainsFunc(s.UsersOf(backend), isOpaque) {
+		if s.hasOpaqueUser(backend) {
 			serving[backend] = true
 		}
 	}
 	return serving
+}
+
+// hasOpaqueUser reports whether something other than the project's URL maps uses one of its backends.
+func (s *side) hasOpaqueUser(backend refs.Ref) bool {
+	isOpaque := func(user refs.Ref) bool { return user.Kind != refs.URLMaps || user.Project != s.Project }
+	return backend.Project == s.Project && s.Exists(backend) && slices.ContainsFunc(s.UsersOf(backend), isOpaque)
 }
 
 // The ports that clients use unless they are told otherwise.

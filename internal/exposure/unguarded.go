@@ -74,6 +74,7 @@ func CompareUnguarded(change Unguarded) []Harm {
 		doubted: change.Doubted, doubtedNames: change.DoubtedNames,
 		warm: map[refs.Ref]bool{}, gaps: map[hazard.Hazard]Harm{}, faults: map[refs.Ref]*fault{},
 	}
+	u.presumesClients = true
 	u.Rules = lists.Map(u.after.entrances, func(e *entrance) refs.Ref { return e.rule })
 	for _, urlMap := range lists.Distinct(lists.Map(u.before.entrances, func(e *entrance) refs.Ref { return e.urlMap })) {
 		for _, backend := range u.before.URLMap(urlMap).RoutedBackends() {

@@ -84,6 +84,12 @@ func (g Group) PortNames() []string {
 	return lists.Distinct(lists.Map(elements[Resource](g, "namedPorts"), Resource.Name))
 }
 
+// PortsNamed returns the ports that an instance group has under a name.
+func (g Group) PortsNamed(name string) []float64 {
+	named := lists.Filter(elements[Resource](g, "namedPorts"), func(port Resource) bool { return port.Name() == name })
+	return lists.Map(named, func(port Resource) float64 { return body.As[float64](port, "port") })
+}
+
 // Endpoint is an endpoint of an internet group.
 type Endpoint body.Object
 

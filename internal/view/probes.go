@@ -2,9 +2,11 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/refs"
 )
 
 const servingPort = "USE_SERVING_PORT"
@@ -48,4 +50,18 @@ func (c HealthCheck) WithProbeFor(service Service) HealthCheck {
 func (c HealthCheck) asksForPath() bool {
 	t := body.String(c, "type")
 	return t == "HTTP" || t == "HTTPS" || t == "HTTP2"
+}
+
+// Contradicts reports whether the check probes the very port to which a service sends a
+// group's requests, and only one of the two speaks TLS. Hardly any server answers both.
+func (c HealthCheck) Contradicts(service Service, group Group) bool {
+	kind := body.String(c, "type")
+	speaksTLS := kind != "HTTP" && kind != "GRPC"
+	if c.ProbeField() == "" || kind == "TCP" || speaksTLS == service.UsesTLS() {
+		return false
+	}
+	if name := body.String(c.probe(), "portName"); c.probe()["portSpecification"] == servingPort || name != "" {
+		return name == "" || name == service.PortName()
+	}
+	return slices.Contains(group.PortsNamed(service.PortName()), kinds.Of(refs.HealthChecks).Number(c, c.ProbeField()+".port"))
 }
