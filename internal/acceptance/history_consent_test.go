@@ -50,7 +50,7 @@ func (c consent) warnsOfOutage(h lbplan.Hazard, host string) bool {
 		_, parent, _ := strings.Cut(host, ".")
 		return c.passesThrough(host, h.Subject) || h.Subject == "*."+parent
 	case lbplan.OverwritesRecord: // all that safelb can say of a name that is served elsewhere
-		return c.before.isElsewhere(host) && c.passesThrough(host, h.Subject)
+		return (c.before.isElsewhere(host) || c.before.isAliasOfOutside(host)) && c.passesThrough(host, h.Subject)
 	case lbplan.WeakensSecurity: // either may be lost by closing its port
 		return (h.Loss == "https" || h.Loss == "redirect") && c.passesThrough(host, h.Subject)
 	default:
@@ -143,6 +143,13 @@ func (p picture) isElsewhere(name string) bool {
 		}
 	}
 	return len(addresses) > 0
+}
+
+// isAliasOfOutside reports whether a name of the zones ends in DNS of which nothing is known.
+func (p picture) isAliasOfOutside(name string) bool {
+	t := trail{}
+	_, known := p.resolve(name, t, 8)
+	return !known && len(t) > 1
 }
 
 func TestHazardExcusesOnlyWhatPassesThroughItsSubject(t *testing.T) {

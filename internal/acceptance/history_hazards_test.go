@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -58,8 +57,8 @@ func playEstate(t *rapid.T) {
 }
 
 // applyCarelessly applies a spec with every hazard allowed, unless it is refused, and holds
-// the hazards against the harm. harmed are the names that earlier specs took down.
-func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
+// the hazards against the harm. harmed are the names that earlier specs took down. It returns the hazards.
+func (w *world) applyCarelessly(text string, order uint64, harmed []string) []lbplan.Hazard {
 	w.Helper()
 	// A new simulator knows only what is served now, so no earlier outage can hide one.
 	w.edit(func(snapshot string) string { return snapshot })
@@ -67,78 +66,60 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) {
 	spec, plan, err := w.planFile("project: acme\n" + text)
 	if _, refused := errors.AsType[*lbplan.SpecError](err); refused {
 		w.Logf("refused: %v", err)
-		return
+		return nil
 	} else if err != nil {
 		w.Fatalf("not a refusal that an operator can act on: %v", err)
 	}
 	w.Logf("%v", lazy(plan.Steps))
-	allowed := consent{hazards: plan.Hazards(), before: w.picture()}
-	hadHTTPS, down := w.visitAll(allowed.before, harmed)
 	dawdle(plan, order)
-	result, err := w.cloud.Apply(context.Background(), plan, allowAll, gcp.Timeout(24*time.Hour))
-	if err != nil {
+	snapshot := w.sim.Snapshot()
+	seen := w.witness(plan, harmed)
+	w.wantHazardForEachHarm(seen)
+	if !seen.result.Complete() { // it waits for something that is dead, and may not have come to its hazards
+		w.Logf("waiting: %+v", seen.result.Waiting)
+		return plan.Hazards()
+	}
+	falseAlarms := lists.Filter(plan.Hazards(), seen.refutes)
+	for _, origin := range seen.before.ruleAddresses() {
+		if len(falseAlarms) > 0 {
+			falseAlarms = lists.Filter(falseAlarms, newWorld(w.tester, snapshot).behindProxy(origin).witness(plan, harmed).refutes)
+		}
+	}
+	if len(falseAlarms) > 0 {
+		w.Fatalf("false alarm: %v; the outages are %v, and the losses %v", falseAlarms, seen.outages, seen.losses)
+	}
+	w.wantEmpty(spec)
+	return plan.Hazards()
+}
+
+// A testimony is all that the simulator and some clients saw of one run.
+type testimony struct {
+	consent
+	result      *gcp.Result
+	visited     visits // before it
+	outages     []gcpsim.Outage
+	losses      []gcpsim.Loss
+	lostHTTPS   []string // the simulator does not say which port failed, and counts a name that falls with a wildcard as that
+	routeLosses []routeLoss
+}
+
+// witness applies a plan with every hazard allowed.
+func (w *world) witness(plan *lbplan.Plan, harmed []string) testimony {
+	w.Helper()
+	t := testimony{consent: consent{hazards: plan.Hazards(), before: w.picture()}}
+	subjects := lists.Map(t.hazards, func(h lbplan.Hazard) string { return h.Subject })
+	named := lists.Filter(subjects, func(subject string) bool { return strings.Contains(subject, ".") })
+	t.visited = w.visitAll(t.before, slices.Concat(estateDomains, named, harmed, []string{"admin.example.com"}), harmed)
+	var err error
+	if t.result, err = w.applyPatiently(context.Background(), plan, gcp.Timeout(24*time.Hour)); err != nil {
 		w.Fatalf("apply: %v", err)
 	}
 	time.Sleep(2 * time.Hour)
 	w.writes()
-	allowed.after = w.picture()
-	w.wantHazardForEachHarm(allowed, hadHTTPS, down)
-	for _, name := range hadHTTPS {
-		// The simulator's outages do not say which port failed.
-		if outage := (gcpsim.Outage{Host: name}); !isServed(w.visit(allowed.after, name)) && !allowed.beyondPlainHTTP().coversOutage(outage) && !allowed.meetsFalseHealth(name) {
-			w.Fatalf("no hazard for the HTTPS of %s; there are %v", name, allowed.hazards)
-		}
-	}
-	if !result.Complete() { // it waits for something that is dead, and may not have come to its hazards
-		w.Logf("waiting: %+v", result.Waiting)
-		return
-	}
-	w.wantHarmForEachHazard(allowed, down)
-	w.wantEmpty(spec)
-}
-
-// visit requests both of a name's paths on port 443. It returns each status on the way, with 0 for no answer.
-func (w *world) visit(p picture, name string) []int {
-	site := "https://" + strings.Replace(name, "*", "any", 1)
-	if statuses := w.follow(p, site+"/"); !isServed(statuses) {
-		return statuses
-	}
-	return w.follow(p, site+"/api")
-}
-
-// follow goes through redirects until they leave the project.
-func (w *world) follow(p picture, target string) (statuses []int) {
-	for len(statuses) < 6 {
-		response, err := w.sim.HTTPClient().Transport.RoundTrip(must(http.NewRequest(http.MethodGet, target, nil)))
-		if err != nil || response.Body.Close() != nil {
-			break
-		}
-		statuses = append(statuses, response.StatusCode)
-		next, err := response.Location()
-		if err != nil || p.isElsewhere(next.Host) || p.trailOf(next.Host)[outsideName] {
-			return statuses
-		}
-		target = next.String()
-	}
-	return append(statuses, 0)
-}
-
-func isServed(statuses []int) bool {
-	return !slices.ContainsFunc(statuses, func(status int) bool { return status == 0 || status >= http.StatusInternalServerError })
-}
-
-// visitAll returns the names that are served, and those that are down: they answer in vain, or were harmed and do not answer.
-func (w *world) visitAll(p picture, harmed []string) (served, down []string) {
-	for _, name := range lists.Distinct(slices.Concat(estateDomains, harmed, []string{"admin.example.com"})) {
-		// A new simulator takes an address that was released to be someone else's, and may give it out again.
-		dangles := name == outsideName && p.isElsewhere(name)
-		if statuses := w.visit(p, name); isServed(statuses) && !dangles {
-			served = append(served, name)
-		} else if dangles || statuses[0] != 0 || slices.Contains(harmed, name) {
-			down = append(down, name)
-		}
-	}
-	return served, down
+	t.after, t.outages, t.losses = w.picture(), w.sim.Outages(), w.sim.Losses()
+	revisited := w.visitAll(t.after, slices.Concat(t.visited.secure, t.visited.plain), nil)
+	t.lostHTTPS, t.routeLosses = lists.OnlyIn(t.visited.secure, revisited.secure), t.compareRoutes(t.visited, revisited)
+	return t
 }
 
 func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
@@ -154,45 +135,51 @@ func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {
 	return file.Spec, plan, err
 }
 
-func (w *world) wantHazardForEachHarm(allowed consent, served, down []string) {
+func (w *world) wantHazardForEachHarm(t testimony) {
 	w.Helper()
-	for _, outage := range w.sim.Outages() {
+	for _, outage := range t.outages {
 		// A name that led to no rule, and was not served elsewhere, had nothing to lose.
-		addresses, _ := allowed.before.resolve(outage.Host, trail{}, 8)
-		wasDark := len(addresses) == 0 && !allowed.before.trailOf(outage.Host)[outsideName] && outage.Host != "*"
-		isNew := (wasDark || outage.Host == outsideName && len(addresses) == 0) && !slices.Contains(served, outage.Host)
-		if !allowed.coversOutage(outage) && !isNew && !slices.Contains(down, outage.Host) && !allowed.meetsFalseHealth(outage.Host) {
-			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, allowed.hazards)
+		addresses, _ := t.before.resolve(outage.Host, trail{}, 8)
+		wasDark := len(addresses) == 0 && !t.before.trailOf(outage.Host)[outsideName] && outage.Host != "*"
+		isNew := (wasDark || outage.Host == outsideName && len(addresses) == 0) && !slices.Contains(t.visited.secure, outage.Host)
+		if !t.coversOutage(outage) && !isNew && !slices.Contains(t.visited.down, outage.Host) && !t.meetsFalseHealth(outage.Host) {
+			w.Fatalf("no hazard for the outage of %s: %s; there are %v", outage.Host, outage.Reason, t.hazards)
 		}
 	}
-	for _, loss := range w.sim.Losses() {
-		hostKeepsHSTS := loss.Protection == "hsts" && allowed.after.had(loss) // a browser remembers it for all paths
-		if !allowed.coversLoss(loss) && !hostKeepsHSTS && allowed.before.had(loss) {
-			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, allowed.hazards)
+	for _, name := range t.lostHTTPS {
+		if !t.beyondPlainHTTP().coversOutage(gcpsim.Outage{Host: name}) && !t.meetsFalseHealth(name) {
+			w.Fatalf("no hazard for the HTTPS of %s; there are %v", name, t.hazards)
+		}
+	}
+	hostKeepsHSTS := func(loss gcpsim.Loss) bool { return loss.Protection == gcpsim.HSTS && t.after.had(loss) } // a browser remembers it for all paths
+	for _, loss := range t.losses {
+		if !t.coversLoss(loss) && !hostKeepsHSTS(loss) && t.before.had(loss) {
+			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, t.hazards)
+		}
+	}
+	for _, loss := range t.routeLosses {
+		if t.result.Complete() && !slices.ContainsFunc(t.hazards, loss.isForetoldBy) && !hostKeepsHSTS(loss.Loss) {
+			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, t.hazards)
 		}
 	}
 }
 
-// wantHarmForEachHazard excuses the hazards of names that are down already, where no further harm can show.
-func (w *world) wantHarmForEachHazard(allowed consent, down []string) {
-	w.Helper()
-	outages, losses := w.sim.Outages(), w.sim.Losses()
-	for _, h := range allowed.hazards {
-		isMasked := slices.ContainsFunc(down, func(name string) bool { return allowed.passesThrough(name, h.Subject) })
-		if h.Kind != lbplan.Unproven && !isMasked && !allowed.cameTrue(h, outages, losses) {
-			w.Fatalf("false alarm: %v; the outages are %v, and the losses %v", h, outages, losses)
-		}
-	}
+// refutes reports whether a hazard came to nothing. It excuses those of names that are down already, where no further harm can show.
+func (t testimony) refutes(h lbplan.Hazard) bool {
+	isMasked := slices.ContainsFunc(t.visited.down, func(name string) bool { return t.passesThrough(name, h.Subject) })
+	outages := slices.Concat(t.outages, lists.Map(t.lostHTTPS, func(name string) gcpsim.Outage { return gcpsim.Outage{Host: name} }))
+	return h.Kind != lbplan.Unproven && !isMasked && !t.cameTrue(h, outages, t.losses) &&
+		!slices.ContainsFunc(t.routeLosses, func(loss routeLoss) bool { return loss.isForetoldBy(h) })
 }
 
-// meetsFalseHealth reports whether a name comes to a group that passes its health check, and does not answer the
-// service's own port or protocol. The promise assumes that this does not happen.
+// meetsFalseHealth reports whether a name comes to a group that passes its health check, and does not answer on the
+// service's own port. The promise assumes that this does not happen.
 func (c consent) meetsFalseHealth(name string) bool {
 	was := c.before.trailOf(name)
 	return slices.ContainsFunc(c.after.servicesOf(name), func(service object) bool {
 		usesFussyGroup := strings.Contains(fmt.Sprint(service["backends"]), "/g2")
 		isNew := !was[textAt(service, "name")] || !strings.Contains(fmt.Sprint(c.before.resources["global/backendServices/"+textAt(service, "name")]["backends"]), "/g2")
-		return usesFussyGroup && isNew && (service["protocol"] != "HTTP" || service["portName"] != "http")
+		return usesFussyGroup && isNew && service["portName"] != "http"
 	})
 }
 
@@ -205,8 +192,12 @@ func (p picture) servicesOf(name string) (services []object) {
 	return services
 }
 
+// protectionSigns gives the text by which a printed service shows each protection.
+var protectionSigns = map[gcpsim.Protection]string{
+	gcpsim.CloudArmor: "securityPolicy:", gcpsim.IAP: "iap:map[enabled:true", gcpsim.HSTS: "Strict-Transport", gcpsim.OriginTLS: "protocol:HTTPS",
+}
+
 // had is false for a protection that a name gains and loses again within one plan.
 func (p picture) had(loss gcpsim.Loss) bool {
-	sign := map[gcpsim.Protection]string{"cloud-armor": "securityPolicy:", "iap": "iap:map[enabled:true", "hsts": "Strict-Transport", "origin-tls": "protocol:HTTPS"}
-	return sign[loss.Protection] == "" || strings.Contains(fmt.Sprint(p.servicesOf(loss.Host)), sign[loss.Protection])
+	return strings.Contains(fmt.Sprint(p.servicesOf(loss.Host)), protectionSigns[loss.Protection])
 }

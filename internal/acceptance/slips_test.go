@@ -118,12 +118,18 @@ func trySlips(t *testing.T, seed []byte, site string, slips []slip) {
 				t.Errorf("%s: %v", s.name, err)
 				continue
 			}
-			got := lists.Map(plan.Hazards(), func(h lbplan.Hazard) string { return fmt.Sprintf("%s=%s", h.Kind, h.Name()) })
-			if slices.Sort(got); strings.Join(slices.Compact(got), " ") != s.hazards {
+			if asFlags(plan.Hazards()) != s.hazards {
 				t.Errorf("%s: want %q, got %v", s.name, s.hazards, plan.Hazards())
 			}
 		}
 	})
+}
+
+// asFlags gives hazards as --allow names them, sorted.
+func asFlags(hazards []lbplan.Hazard) string {
+	flags := lists.Map(hazards, func(h lbplan.Hazard) string { return fmt.Sprintf("%s=%s", h.Kind, h.Name()) })
+	slices.Sort(flags)
+	return strings.Join(slices.Compact(flags), " ")
 }
 
 const (
