@@ -63,7 +63,7 @@ const (
 
 // Summary puts the plan into words, in time linear in its size.
 func (p *Plan) Summary(detail Detail) Summary {
-	s := summarizer{full: detail == Full}
+	s := summarizer{full: detail == Full, project: p.Project}
 	hex := strings.TrimPrefix(p.Digest, "sha256:")
 	summary := Summary{
 		Headline: p.headline(),
@@ -120,6 +120,7 @@ func (p *Plan) awaited() string {
 // summarizer decides what to leave out, and remembers whether it did.
 type summarizer struct {
 	full     bool
+	project  string
 	abridged bool
 }
 

@@ -57,8 +57,12 @@ func (s *summarizer) changeLines(step *Step) (lines []string) {
 }
 
 func (s *summarizer) fieldLines(change FieldChange) []string {
+	change = withoutOwnProject(change, s.project)
 	if lines := listChangeLines(change); lines != nil {
 		return lines
+	}
+	if line := elementLine(change); line != "" && len(line) <= briefValue {
+		return []string{line}
 	}
 	from, to := change.From, change.To
 	if s.abridges(max(len(from), len(to)), briefValue) {

@@ -1,8 +1,10 @@
 package lbplan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/safelb/safelb/internal/converge"
@@ -56,7 +58,22 @@ func (s *summarizer) steps(steps []Step) (shown []StepGroup) {
 		}
 	}
 	dropImpliedEdges(shown)
+	dropRepeatedReasons(shown)
 	return shown
+}
+
+// dropRepeatedReasons gives a reason once, for as long as the steps of one action share it.
+func dropRepeatedReasons(groups []StepGroup) {
+	latest := map[string]string{} // by action
+	for i := range groups {
+		g := &groups[i]
+		action, _, _ := strings.Cut(g.Title, " (") // less a wait's duration
+		if reason := g.Reason; reason == latest[action] {
+			g.Reason = ""
+		} else {
+			latest[action] = reason
+		}
+	}
 }
 
 // dropImpliedEdges leaves "after 1" out of "after 1, 2" if 2 follows 1.
@@ -84,11 +101,12 @@ func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGrou
 	group := StepGroup{Entry: Entry{Title: first.Action, Reason: first.shownReason()}, Effect: first.shownEffect(), After: after}
 	subjects := make([]string, len(like))
 	var longest time.Duration
+	var example string // a reason, if the steps differ in theirs
 	for i, step := range like {
 		subjects[i] = step.Subject
 		group.Hazardous = group.Hazardous || len(step.Hazards) > 0
-		if step.Reason != first.Reason && group.Reason != "" {
-			group.Reason = "For example: " + first.Reason
+		if reason := step.shownReason(); reason != first.shownReason() {
+			example = cmp.Or(example, first.shownReason(), reason)
 		}
 		if step.shownEffect() != group.Effect {
 			group.Effect = Updates
@@ -96,6 +114,9 @@ func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGrou
 		if step.Wait != nil {
 			longest = max(longest, step.Wait.Duration)
 		}
+	}
+	if example != "" {
+		group.Reason = "For example: " + example
 	}
 	group.Subject = human.List(lists.Distinct(subjects), briefSubjects)
 	if len(like) > 1 {
@@ -117,7 +138,7 @@ func (s *summarizer) stepGroup(like []*Step, after []int, grouped bool) StepGrou
 
 // shownReason leaves out a reason that says no more than the step's sign does.
 func (s *Step) shownReason() string {
-	if s.Reason == converge.IsMissing || s.Reason == converge.AsSpecSays {
+	if s.Reason == converge.IsMissing || s.Reason == converge.AsSpecSays || s.Reason == converge.IsUnwanted {
 		return ""
 	}
 	return s.Reason

@@ -150,6 +150,39 @@ func TestSummaryShowsListsByElementUnlessReordered(t *testing.T) {
 	}
 }
 
+func TestSummaryGivesEachPathOnceAndShort(t *testing.T) {
+	const group, foreign = "projects/acme/zones/z/instanceGroups/g", "projects/acme-host/global/networks/n"
+	for want, change := range map[string]lbplan.FieldChange{
+		`+ backends[zones/z/instanceGroups/g]`:                {Path: "backends[" + group + "]", To: `{"group":"` + group + `"}`},
+		`- backends[zones/z/instanceGroups/g]: {"maxRate":5}`: {Path: "backends[" + group + "]", From: `{"group":"` + group + `","maxRate":5}`},
+		`+ network: "` + foreign + `"`:                        {Path: "network", To: `"` + foreign + `"`},
+		`+ description: "see projects/acme/global/x"`:         {Path: "description", To: `"see projects/acme/global/x"`},
+		`~ path: "projects/acme/global/x" -> "global/x"`:      {Path: "path", From: `"projects/acme/global/x"`, To: `"global/x"`},
+	} {
+		step := shownWrite("a", "update", "shop", lbplan.Patch)
+		step.Write.Changes = []lbplan.FieldChange{change}
+		if got := (&lbplan.Plan{Project: "acme", Steps: []lbplan.Step{step}}).Summary(lbplan.Brief).Steps[0].Lines; !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestSummaryRepeatsAReasonOnlyAfterAnother(t *testing.T) {
+	var plan lbplan.Plan
+	for i, reason := range []string{"A.", "A.", "B.", "A."} {
+		step := shownWait(fmt.Sprint(i), "wait", lbplan.Elapsed, time.Duration(i+1)*time.Minute)
+		step.Reason = reason
+		plan.Steps = append(plan.Steps, step)
+	}
+	var got []string
+	for _, group := range plan.Summary(lbplan.Brief).Steps {
+		got = append(got, group.Reason)
+	}
+	if want := []string{"A.", "", "B.", "A."}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSummaryShowsRoutesAndCountsThoseLeftOut(t *testing.T) {
 	step := shownWrite("a", "update", "shop", lbplan.Update)
 	step.Write.Routes = &routes.Difference{Changes: slices.Repeat([]routes.Change{{Class: "a class"}}, 10)}

@@ -99,6 +99,7 @@ func (c *checker) testRequest(at field, test *computepb.UrlMapTest) (r Request, 
 }
 
 // unmet returns the first expectation of the test that the result does not meet, or "".
+// A weighted rule passes for any of its backends whose weight is above zero.
 func unmet(test *computepb.UrlMapTest, result Result, ids identities) string {
 	service, code, url := test.GetService(), int(test.GetExpectedRedirectResponseCode()), test.GetExpectedOutputUrl()
 	switch {

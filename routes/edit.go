@@ -75,7 +75,8 @@ func (b *Builder) Host(host string, to Action) *Builder {
 	return b
 }
 
-// Alias adds a host that shares the rules of one that the map lists.
+// Alias adds a host that shares the rules of one that the map lists. Call it last: a later
+// step for either host gives that host its own copy of the rules.
 func (b *Builder) Alias(host, of string) *Builder {
 	b = cmp.Or(b, &Builder{})
 	rule := b.hostRule(of)

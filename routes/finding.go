@@ -24,11 +24,11 @@ type Code string
 // Codes for what the API refuses. Some come as warnings where its documents disagree.
 const (
 	CodeUnknownType       Code = "unknown-type"
-	CodeTooLarge          Code = "too-large"
-	CodeLimit             Code = "limit"
-	CodeUnsupported       Code = "unsupported"
-	CodeDestination       Code = "destination"
-	CodeConflict          Code = "conflict"
+	CodeTooLarge          Code = "too-large"   // past a limit of this package
+	CodeLimit             Code = "limit"       // past a limit of the API
+	CodeUnsupported       Code = "unsupported" // a feature that this type of load balancer lacks
+	CodeDestination       Code = "destination" // not exactly one of a service, a redirect and weighted services
+	CodeConflict          Code = "conflict"    // fields that exclude each other, or a match without a test
 	CodeInvalidValue      Code = "invalid-value"
 	CodeInvalidBackend    Code = "invalid-backend"
 	CodeInvalidHost       Code = "invalid-host"
@@ -42,7 +42,7 @@ const (
 	CodeDuplicateHost     Code = "duplicate-host"
 	CodeDuplicatePath     Code = "duplicate-path"
 	CodeDuplicatePriority Code = "duplicate-priority"
-	CodeTestFailed        Code = "test-failed"
+	CodeTestFailed        Code = "test-failed" // a warning for [RegionalInternal], where the API stores such a map
 )
 
 // Codes that always come as warnings.
@@ -50,18 +50,18 @@ const (
 	// CodePriorityOrder marks route rules that are not listed by priority.
 	// The API refuses them so, and [Normalize] sorts them.
 	CodePriorityOrder     Code = "priority-order"
-	CodeUnusedMatcher     Code = "unused-matcher"
-	CodeUnreachable       Code = "unreachable"
-	CodeUndecided         Code = "undecided"
-	CodeNoMatchRules      Code = "no-match-rules"
-	CodeLoneSlash         Code = "lone-slash"
-	CodeMissingBarePath   Code = "missing-bare-path"
-	CodeOpenPrefix        Code = "open-prefix"
-	CodeLiteralStar       Code = "literal-star"
-	CodeIgnoredPort       Code = "ignored-port"
-	CodeDoubleSlash       Code = "double-slash"
-	CodeRedirectLoop      Code = "redirect-loop"
-	CodeRegexMayBeRefused Code = "regex-may-be-refused"
+	CodeUnusedMatcher     Code = "unused-matcher"       // no host rule uses the path matcher
+	CodeUnreachable       Code = "unreachable"          // a rule, match rule or path can never match
+	CodeUndecided         Code = "undecided"            // reachability or a test was too costly to settle
+	CodeNoMatchRules      Code = "no-match-rules"       // a route rule has no matchRules
+	CodeLoneSlash         Code = "lone-slash"           // the path / matches only the root
+	CodeMissingBarePath   Code = "missing-bare-path"    // /a/* goes to a backend service, and /a goes elsewhere
+	CodeOpenPrefix        Code = "open-prefix"          // the prefix /api also takes /apiary
+	CodeLiteralStar       Code = "literal-star"         // * in prefixMatch or fullPathMatch is not a wildcard
+	CodeIgnoredPort       Code = "ignored-port"         // a host has a port, which [Classic] ignores
+	CodeDoubleSlash       Code = "double-slash"         // rewriting the prefix /a to / turns /a/x into //x
+	CodeRedirectLoop      Code = "redirect-loop"        // a redirect leads back to its own rule
+	CodeRegexMayBeRefused Code = "regex-may-be-refused" // it repeats a group, and Google takes only part of RE2
 )
 
 // Finding is one problem in a URL map.

@@ -77,7 +77,7 @@ func (f *applyFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(f.allow, "allow", "accept hazards of one kind, or only that of one subject; may be repeated")
 	completeFlag(cmd, "allow", words(lbplan.HazardKinds()))
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&f.noWait, "no-wait", false, "sit out timed waits only; exit with status 3 if anything else is awaited")
+	cmd.Flags().BoolVar(&f.noWait, "no-wait", false, "exit with status 3 if a certificate or a backend is not ready; waits of a fixed length still run")
 	choiceFlag(cmd, &f.until, "until", "exit with status 0 at this stage, and leave clean-up to a later run", string(gcp.Switched), string(gcp.Spread))
 	cmd.Flags().BoolVar(&f.emergency, "emergency", false, "move traffic without waiting for backends to be warm or healthy; requests may fail")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "stop after this long, such as 90m, and exit with status 3")

@@ -76,8 +76,8 @@ func (a *app) rootCommand() *cobra.Command {
 dropping a request. There is no state file: stop it anywhere and the site still serves,
 run it again and it finishes.
 
-Exit status: 0 done, 1 error or refusal, 2 changes found (--detailed-exitcode),
-3 safe but still waiting.`,
+Exit status: 0 done, 1 error or refusal, 2 changes or findings (--detailed-exitcode,
+terraform check), 3 safe but still waiting.`,
 		Example: `  safelb demo
   safelb import --project acme shop-https > shop.yaml
   safelb plan -f shop.yaml
@@ -99,5 +99,6 @@ Exit status: 0 done, 1 error or refusal, 2 changes found (--detailed-exitcode),
 		a.importCommand(), a.snapshotCommand(), a.schemaCommand(),
 		a.routesCommand(), a.terraformCommand(), a.simCommand(), a.demoCommand(),
 	)
+	explainUsage(root)
 	return root
 }

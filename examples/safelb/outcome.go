@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,17 +51,15 @@ func printOutcome(s *stream, result *gcp.Result, notes []lbplan.Note, verbose bo
 	}
 	done, left := len(result.Done), len(result.Failed)+len(result.Waiting)+len(result.NotStarted)
 	if result.Reached != "" && len(result.Failed) == 0 {
-		s.linef("The change has %s: %d of %d steps done. A later run does the rest.", result.Reached, done, done+left)
+		s.linef("The change has %s: %d of %d steps done.", result.Reached, done, done+left)
 	} else {
-		s.linef("Stopped: %d of %d steps done, %d failed, %d waiting, %d not started.",
-			done, done+left, len(result.Failed), len(result.Waiting), len(result.NotStarted))
+		s.linef("Stopped: %d of %d steps done%s.", done, done+left,
+			ifAny(len(result.Failed), "failed")+ifAny(len(result.Waiting), "waiting")+ifAny(len(result.NotStarted), "not started"))
 	}
 	for _, line := range waitingLines(result.Waiting, verbose || len(result.Waiting) <= maxListed) {
 		s.linef("  %s", line)
 	}
-	if tasks := ownersTasks(result.Waiting); len(tasks) > 0 {
-		s.linef("A person must act: %s.", human.List(tasks, maxListed))
-	}
+	printTasks(s, result.Waiting)
 	if slices.ContainsFunc(result.Waiting, func(w gcp.Waiting) bool { return w.Held }) {
 		s.linef("It is safe to stop here. What is held back stays until you run it again with the flags above.")
 	} else if done+len(result.Waiting) > 0 {
@@ -71,13 +70,31 @@ func printOutcome(s *stream, result *gcp.Result, notes []lbplan.Note, verbose bo
 	}
 }
 
-func ownersTasks(waiting []gcp.Waiting) (tasks []string) {
+// ifAny continues a list of counts, unless n is zero.
+func ifAny(n int, what string) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d %s", n, what)
+}
+
+// printTasks gives each task a line with no full stop, since most end in a record to be copied.
+func printTasks(s *stream, waiting []gcp.Waiting) {
+	var tasks []string
 	for _, w := range waiting {
 		if w.Needs != "" {
 			tasks = append(tasks, w.Needs)
 		}
 	}
-	return lists.Distinct(tasks)
+	if tasks = lists.Distinct(tasks); len(tasks) > 0 {
+		s.linef("A person must:")
+	}
+	for _, task := range tasks[:min(len(tasks), maxListed)] {
+		s.linef("  %s", task)
+	}
+	if rest := len(tasks) - maxListed; rest > 0 {
+		s.linef("  and %d more", rest)
+	}
 }
 
 func waitingLines(waiting []gcp.Waiting, each bool) (lines []string) {

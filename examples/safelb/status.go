@@ -47,7 +47,7 @@ func (a *app) statusCommand() *cobra.Command {
 func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
 	rows := []string{"DOMAIN\tSTATE\tEXPIRES\tCERTIFICATE\tDNS\n"}
 	for _, d := range domains {
-		expires, dns := "-", "its owner's"
+		expires, dns := "-", "not managed"
 		if !d.Expires.IsZero() {
 			expires = d.Expires.UTC().Format(time.DateOnly)
 		}

@@ -15,3 +15,12 @@ func TestStatusOfAnExpiredCertificateDoesNotBlameDNS(t *testing.T) {
 	sh.run(0, "status", spec, "--current", later, "--format", "json").says(`"state": "failed"`, `"expired"`, `"run-apply"`)
 	sh.run(0, "plan", spec, "--current", later).says("create certificate")
 }
+
+func TestStatusBeforeTheFirstApply(t *testing.T) {
+	sh := newShell(t)
+	spec := sh.file("shop.yaml", "project: acme\nname: shop\ndomains: [www.example.com]\nzones: [{name: example, dnsName: Example.com.}]\n")
+	sh.run(0, "status", "-f", spec, "--current", sh.file("empty.json", "{}")).says(`missing .* zone example\n`)
+
+	elsewhere := sh.run(0, "status", "-f", spec, "--current", "../../docs/guides/seeds/move.json")
+	elsewhere.says(`problem: it points elsewhere, to 198\.51\.100\.7\.\n  next: +Run apply`)
+}

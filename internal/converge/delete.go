@@ -112,7 +112,7 @@ func (s *sweeper) sweep(r refs.Ref) (gone bool) {
 		return false
 	}
 	after := s.drained(inUse)
-	deletion := s.Delete(r, "The spec no longer wants it, and nothing refers to it.").Follow(after...)
+	deletion := s.Delete(r, IsUnwanted).Follow(after...)
 	if s.swept[deletion] = true; inUse == r {
 		deletion.Follow(s.Releases(r)...)
 	}
@@ -141,7 +141,10 @@ func (s *sweeper) drained(r refs.Ref) []*schedule.Step {
 
 func (s *sweeper) drain(r refs.Ref) []*schedule.Step {
 	delay, releases := s.drainDelay(r), s.Releases(r)
-	label := schedule.Label{ID: s.Steps.ID("drain", r), Action: "let traffic drain", Subject: r.Name, Reason: "Some front ends use it for a while after it is let go."}
+	label := schedule.Label{
+		ID: s.Steps.ID("drain", r), Action: "let traffic drain from " + kinds.Of(r.Kind).Noun, Subject: r.Name,
+		Reason: "Some of Google's front ends may still be using it.",
+	}
 	// The deletion of a rule ends its traffic at once, and a swept one came after its own drain.
 	leavesTraffic := func(release *schedule.Step) bool {
 		endsTraffic := s.swept[release] || release.Write.Resource.Kind == refs.ForwardingRules

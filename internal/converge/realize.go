@@ -17,6 +17,7 @@ import (
 const (
 	AsSpecSays = "The spec differs from what is live."
 	IsMissing  = "The spec needs it, and it does not exist."
+	IsUnwanted = "The spec no longer wants it."
 )
 
 // Realize carries out a decision, after some steps. It returns the last write, or nil if there is none.

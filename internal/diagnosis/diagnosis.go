@@ -138,8 +138,12 @@ func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.I
 	if issuers := e.IssuersOf(c, name); !zone.AllowsCA(name, issuers...) {
 		found = append(found, finding{report.CAAForbids, fmt.Sprintf("its CAA records exclude Google's certificate authorities. Add `0 issue %q`.", issuers[0])})
 	}
-	if astray := e.whyAstray(zone, name); astray != "" && e.NeedsTraffic(c) {
-		found = append(found, finding{report.PointsElsewhere, astray + " Or, " + issuance.BehindProxy + "."})
+	switch fault, remedy := e.whyAstray(zone, name); {
+	case fault == "":
+	case c.Ref.IsZero(): // with no certificate yet, pointing it here by hand would take it down
+		found = append(found, finding{report.PointsElsewhere, fault})
+	case e.NeedsTraffic(c):
+		found = append(found, finding{report.PointsElsewhere, fault + " " + remedy + " Or, " + issuance.BehindProxy + "."})
 	}
 	for _, challenge := range e.challengesFor(name, c) {
 		isRight := func(set dnszone.RecordSet) bool { return world.IsCNAMETo(set, hostname.Fold(challenge.Target)) }
@@ -156,17 +160,17 @@ func (e examiner) obstacles(name string, c *certset.Certificate, zone *dnszone.I
 	return found
 }
 
-// whyAstray says how a name leads somewhere other than the load balancer, or returns "".
-func (e examiner) whyAstray(zone *dnszone.Index, name string) string {
+// whyAstray says how a name leads somewhere other than the load balancer, and how to mend that. Both are "" if it does not.
+func (e examiner) whyAstray(zone *dnszone.Index, name string) (fault, remedy string) {
 	switch to := e.addresses.Destination(zone.Resolve(name)); {
 	case to.Outside != "":
-		return "it points elsewhere, to " + to.Outside + ", which must lead to the load balancer and nothing else."
+		return "it points elsewhere, to " + to.Outside + ".", "That must lead to the load balancer and nothing else."
 	case len(to.Others) == 0:
-		return ""
+		return "", ""
 	case to.Here && to.Others[0].Is6():
-		return "it has a stray AAAA record, " + to.Others[0].String() + ". Remove it."
+		return "it has a stray AAAA record, " + to.Others[0].String() + ".", "Remove it."
 	default:
-		return "it points elsewhere, to " + to.Others[0].String() + ". Its A and AAAA records must hold only the load balancer's addresses."
+		return "it points elsewhere, to " + to.Others[0].String() + ".", "Its A and AAAA records must hold only the load balancer's addresses."
 	}
 }
 

@@ -91,8 +91,8 @@ func (e examiner) warnIfStuck(notes *report.Report, name string, c *certset.Cert
 	for _, obstacle := range obstacles {
 		notes.As(obstacle.code).About(name).Warn("The certificate of %s will be stuck: %s", name, obstacle.text)
 	}
-	if astray := e.whyAstray(zone.After(), name); astray != "" && len(obstacles) == 0 && e.addresses.Any() {
-		notes.As(report.PointsElsewhere).About(name).Warn("%s may not reach the load balancer: %s", name, astray)
+	if fault, remedy := e.whyAstray(zone.After(), name); fault != "" && len(obstacles) == 0 && e.addresses.Any() {
+		notes.As(report.PointsElsewhere).About(name).Warn("%s may not reach the load balancer: %s %s", name, fault, remedy)
 	}
 }
 

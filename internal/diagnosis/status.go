@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/issuance"
 	"github.com/safelb/safelb/internal/lists"
@@ -70,6 +71,8 @@ type statusReport struct {
 	own         world.CertificateIndex // the spec's certificates, attached or not
 	isPrivate   bool                   // new certificates come from a private authority
 	servesPlain bool                   // with no HTTPS
+	// newZones are the spec's zones that do not exist yet, by their names in DNS.
+	newZones map[string]refs.Ref
 	// counts reports whether the entry that serves a name does so for this spec.
 	counts func(entry refs.Ref) bool
 }
@@ -83,6 +86,12 @@ func Status(d *converge.Draft) []Domain {
 		lb:       lb, source: d.CertificateSource(), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
 		isPrivate: spec.Certificates.IssuanceConfig != "",
 		own:       world.IndexByName(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
+	}
+	r.newZones = map[string]refs.Ref{}
+	for _, zone := range spec.Zones {
+		if ref := w.ZoneRef(zone); !w.Exists(ref) {
+			r.newZones[hostname.Fold(zone.DNSName)] = ref
+		}
 	}
 	isGuest := spec.Domains != nil && d.IsGuestOn(r.source.Map)
 	r.counts = func(entry refs.Ref) bool { return !isGuest || d.MayRelyOn(entry) }
@@ -132,6 +141,8 @@ func (r statusReport) domain(name string) Domain {
 	d.Publish = append(r.challengeRecords(name, c), pointing...)
 	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
 		d.Zone = zone.Name
+	} else if zone := r.newZoneOf(name); zone != "" {
+		d.Zone = zone
 	}
 	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing && !r.isPrivate) {
 		d.addProblems(r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)
@@ -148,6 +159,16 @@ func (r statusReport) domain(name string) Domain {
 		d.NextCode = cmp.Or(code, report.PublishRecords)
 	}
 	return d
+}
+
+// newZoneOf returns the closest of the zones that will hold a name once they are made, or "".
+func (r statusReport) newZoneOf(name string) string {
+	for suffix := range hostname.Suffixes(certset.Base(name)) {
+		if zone, ok := r.newZones[suffix]; ok {
+			return r.ZoneName(zone)
+		}
+	}
+	return ""
 }
 
 func (r statusReport) hasExpired(d Domain) bool {
@@ -192,6 +213,7 @@ func (r statusReport) blockers(c *certset.Certificate, name string) []string {
 // next returns the next thing to do, given the certificate that the domain waits for or has.
 func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, string) {
 	expiresSoon := !d.Expires.IsZero() && d.Expires.Sub(r.Live.ObservedAt) < renewWithin
+	zones := r.zones.ForAddress(d.Name)
 	pointsHere := func(z *world.Zone) bool { return r.addresses.Destination(z.Index.Resolve(d.Name)).OnlyHere() }
 	switch {
 	case d.State == Missing:
@@ -224,7 +246,7 @@ func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, strin
 		return report.AwaitIssuance, "Wait: issuance takes up to an hour. Then run apply, if it is not running."
 	case d.State != Live:
 		return report.RunApply, "Run apply, to finish the change. The plan shows what that waits for."
-	case d.Zone != "" && !slices.ContainsFunc(r.zones.ForAddress(d.Name), pointsHere):
+	case len(zones) > 0 && !slices.ContainsFunc(zones, pointsHere):
 		return report.FixDNS, "Its records do not lead here alone. Apply points it here, unless the spec lists them or they have a routing policy."
 	}
 	return "", ""

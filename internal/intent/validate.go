@@ -24,7 +24,9 @@ var (
 
 // validate finds the problems that show in the spec alone.
 func (in reader) validate() {
-	if !projectPattern.MatchString(in.Project) {
+	if in.Project == "" {
+		in.Problem("project", "a project ID is required")
+	} else if !projectPattern.MatchString(in.Project) {
 		in.Problem("project", "%q is not a project ID: give the ID in lower case, not the name or the number", in.Project)
 	}
 	if len(in.Name) <= naming.MaxOwner {

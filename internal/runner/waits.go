@@ -33,7 +33,7 @@ func (r *Run) startWait(n *node) {
 		r.finish(n, "")
 		return
 	}
-	r.hold(n, "waiting "+human.Duration(n.Wait.Duration)+", until "+end.Format(time.RFC3339), end)
+	r.hold(n, human.Duration(n.Wait.Duration)+", until "+end.Format(time.RFC3339), end)
 	if r.options.SkipTimers {
 		r.leave(n)
 		return

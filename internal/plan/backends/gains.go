@@ -82,7 +82,7 @@ func (p *planner) groupsReady(groups []refs.Ref) (waits []*schedule.Step) {
 		}
 		label := schedule.Label{
 			ID: p.Steps.ID("ready", group), Action: "wait until ready", Subject: group.Name,
-			Reason: "What it leads to must take requests before it gets any more.",
+			Reason: "No health check covers this kind of group, so the service behind it is checked instead.",
 		}
 		waits = append(waits, p.Steps.Wait(label, schedule.Wait{Until: schedule.UntilReady, Resource: group}, p.Usable(group)))
 	}

@@ -30,7 +30,7 @@ func Destroy(draft *converge.Draft, staying refs.Ref) Result {
 func (p *planner) deleteOwnEntries(live world.CertificateSource) {
 	for _, host := range slices.Sorted(maps.Keys(live.Entries)) {
 		if entry := live.Entries[host]; p.World.IsOurs(entry) {
-			p.letGo[host] = p.Delete(entry, "The spec is destroyed.").ShowSubject(cmp.Or(host, entry.Name))
+			p.letGo[host] = p.Delete(entry, converge.IsUnwanted).ShowSubject(cmp.Or(host, entry.Name))
 		}
 	}
 }

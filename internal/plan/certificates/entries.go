@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
@@ -41,7 +42,7 @@ func (p *planner) planMap(desired certset.Wish, certMap refs.Ref) {
 	}
 	m.inUse = len(p.World.UsersOf(certMap, refs.TargetHTTPSProxies)) > 0
 	if !p.World.Exists(certMap) {
-		p.Insert(certMap, body.Object{}, "It holds an entry for each name.")
+		p.Insert(certMap, body.Object{}, converge.IsMissing)
 	}
 	for _, name := range desired.Domains {
 		m.beneath[certset.Wildcard(name)] = append(m.beneath[certset.Wildcard(name)], name)
@@ -152,7 +153,7 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 		}
 		spread = m.spread(final)
 	}
-	s := m.writeEntry(name, want, "The name needs an entry with its certificate.").Follow(spread)
+	s := m.writeEntry(name, want, converge.AsSpecSays).Follow(spread)
 	if isNewEntry := have == nil; isNewEntry {
 		if spread == nil {
 			m.early[name] = s
@@ -248,7 +249,7 @@ func (m *mapPlanner) removeEntry(host string) {
 		m.keep(m.live.ByHost[host]...)
 		return
 	}
-	s := m.Delete(m.live.Entries[host], "The spec no longer has this name.").ShowSubject(host).Follow(m.vacated(host)).Follow(spreading...)
+	s := m.Delete(m.live.Entries[host], converge.IsUnwanted).ShowSubject(host).Follow(m.vacated(host)).Follow(spreading...)
 	for _, name := range successors {
 		s.Follow(m.afterRules(m.serves(name)))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
@@ -96,7 +97,7 @@ func (p *planner) whyRequested(c *certificate) string {
 	case len(p.Before.ByHost[c.Names[0]]) > 0:
 		return "It replaces a certificate that cannot stay, such as one that also has a name which is no longer wanted."
 	}
-	return "The name has no certificate of its own yet."
+	return converge.IsMissing
 }
 
 // methodOf spells how a certificate is issued, which is a part of its derived name.

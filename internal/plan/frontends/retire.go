@@ -84,7 +84,7 @@ func (p *retirer) retireRules() {
 			continue
 		}
 		rule, address := w.Rule(r), w.PlannedAddressOf(r)
-		deletion := p.Delete(r, "The spec no longer has this frontend.").Require(schedule.Answering{})
+		deletion := p.Delete(r, converge.IsUnwanted).Require(schedule.Answering{})
 		if p.endsPlainHTTP(rule) {
 			p.awaitHTTPS(deletion)
 		}

@@ -31,7 +31,7 @@ func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
 		change := dnszone.Change{Domain: hostname.Fold(set.Name), Delete: []dnszone.RecordSet{set}, Reason: "Only an empty zone can be deleted."}
 		emptied = append(emptied, addChange(d, r, "delete records", change).Follow(unused...))
 	}
-	d.Delete(r, "The spec no longer has it.").ShowSubject(z.Name).Follow(emptied...)
+	d.Delete(r, converge.IsUnwanted).ShowSubject(z.Name).Follow(emptied...)
 }
 
 func isWithin(name string, z *world.Zone) bool {

@@ -262,9 +262,9 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 		s.Write.Changes = []schedule.FieldChange{{Path: "backends", To: body.Text(names)}}
 		return s
 	case changes && p.isGuest(r):
-		return p.UsableAfter(r, p.update(r, want, "The spec's hosts differ from the live ones. The rest of the map stays as the write finds it."))
+		return p.UsableAfter(r, p.update(r, want, "Only this spec's hosts change."))
 	case changes:
-		return p.UsableAfter(r, p.update(r, want, "The routes differ from the spec's, or lead to a backend that is replaced."))
+		return p.UsableAfter(r, p.update(r, want, converge.AsSpecSays))
 	case p.hasOwnWarmUp(r):
 		return p.update(r, want, "The warm-up is over.").ShowAction("remove the warm-up route")
 	}
