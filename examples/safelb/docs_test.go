@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const manual = "../../docs/cli.md"
-
 var shellWord = regexp.MustCompile(`'[^']*'|\S+`)
 
 // commandsIn returns the arguments of each line that runs safelb, and the file it writes to.
@@ -29,7 +27,7 @@ func commandsIn(text string) (commands [][]string, outputs []string) {
 
 func TestManualsRoutesCommandsRun(t *testing.T) {
 	sh := newShell(t)
-	_, block, _ := strings.Cut(sh.read(manual), "```sh\n")
+	_, block, _ := strings.Cut(sh.read("../../docs/routes.md"), "```sh\n")
 	block, _, _ = strings.Cut(block, "```")
 	commands, _ := commandsIn(block)
 	sh.file("map.yaml", sh.read(goodMap))
