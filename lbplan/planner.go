@@ -38,15 +38,26 @@ func (s *Spec) Validate() error {
 	return toSpecError(problems.Err())
 }
 
-// run plans, and returns only a plan that has been verified and sealed.
-func run(planner func(*intent.Spec, *world.Live) (*plan.Result, error), spec *Spec, live *State) (*Plan, error) {
-	live = cmp.Or(live, &State{})
-	in, observed := spec.internal(), live.internal()
-	observed.History = live.History.concerning(in.Names()).internal()
-	result, err := planner(in, observed)
+func run(planner plan.Planner, spec *Spec, live *State) (*Plan, error) {
+	result, err := planner(inputs(spec, live))
 	if err != nil {
 		return nil, toSpecError(err)
 	}
+	return verified(result, spec, live)
+}
+
+// inputs returns what the planner works from.
+func inputs(spec *Spec, live *State) (*intent.Spec, *world.Live) {
+	in, observed := spec.internal(), live.internal()
+	if live != nil {
+		observed.History = live.History.concerning(in.Names()).internal()
+	}
+	return in, observed
+}
+
+// verified returns the planner's result as a sealed plan, unless it fails [Verify].
+func verified(result *plan.Result, spec *Spec, live *State) (*Plan, error) {
+	live = cmp.Or(live, &State{})
 	p := toPlan(result)
 	p.Project, p.Name, p.ObservedAt = spec.Project, spec.Name, live.ObservedAt
 	p.Origins = originsOf(p.Steps, live)

@@ -29,11 +29,28 @@ type Read struct {
 // Reads returns the lists that planning the spec needs, given those already in live.
 // What they return can call for more, so ask again until nothing new comes up.
 func Reads(spec *Spec, live *State) []Read {
-	return toReads(plan.Reads(spec.internal(), live.internal()))
+	needed, _ := Try(spec, live)
+	return needed
+}
+
+// Try returns what [Reads] does, and a function that returns what [New] does. The two share
+// their work, so it is for a caller that plans as soon as nothing more needs to be read.
+// Call the function once, before the spec or the state changes.
+func Try(spec *Spec, live *State) (needed []Read, finish func() (*Plan, error)) {
+	in, observed := inputs(spec, live)
+	found, result := plan.Try(plan.New, in, observed)
+	return toReads(found), func() (*Plan, error) {
+		if result == nil {
+			return New(spec, live)
+		}
+		return verified(result, spec, live)
+	}
 }
 
 // ReadsToDestroy is like [Reads], for [Destroy]. It adds the project's other zones, whose records
 // may point to an address that is released.
 func ReadsToDestroy(spec *Spec, live *State) []Read {
-	return toReads(plan.ReadsToDestroy(spec.internal(), live.internal()))
+	in, observed := inputs(spec, live)
+	found, _ := plan.Try(plan.Destroy, in, observed)
+	return toReads(found)
 }

@@ -70,12 +70,7 @@ func (p *previews) spec(pr uint) *lbplan.Spec {
 
 // up returns once the host has its route. It takes up where a cancelled job stopped.
 func (p *previews) up(ctx context.Context, pr uint) error {
-	spec := p.spec(pr)
-	live, err := p.cloud.Observe(ctx, spec)
-	if err != nil {
-		return err
-	}
-	plan, err := lbplan.New(spec, live)
+	plan, err := p.cloud.Plan(ctx, p.spec(pr))
 	if err != nil {
 		return err
 	}

@@ -147,11 +147,7 @@ func (f *applyFlags) plan(ctx context.Context, c cloud, file *specfile.File, scr
 	if f.saved != "" {
 		return f.savedPlan(ctx, c, file.Spec, screen)
 	}
-	live, err := c.read(ctx, file.Spec, f.destroy)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := planner(f.destroy)(file.Spec, live)
+	plan, err := c.plan(ctx, file.Spec, f.destroy)
 	return plan, file.Locate(err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
+	"github.com/safelb/safelb/lbplan/specfile"
 )
 
 // cloud is Google Cloud or a simulator, with its clock.
@@ -33,17 +34,21 @@ func (a *app) connect(ctx context.Context) (cloud, error) {
 	return cloud{client, sim.Now}, err
 }
 
-// read returns what planning a spec needs, or destroying it.
-func (c cloud) read(ctx context.Context, spec *lbplan.Spec, destroy bool) (*lbplan.State, error) {
-	if destroy {
-		return c.ObserveToDestroy(ctx, spec)
+// plan plans a spec's change, or its destruction.
+func (c cloud) plan(ctx context.Context, spec *lbplan.Spec, destroy bool) (*lbplan.Plan, error) {
+	if !destroy {
+		return c.Plan(ctx, spec)
 	}
-	return c.Observe(ctx, spec)
+	live, err := c.ObserveToDestroy(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return lbplan.Destroy(spec, live)
 }
 
 // observe reads the snapshot if there is one, and else the cloud.
-func (a *app) observe(ctx context.Context, spec *lbplan.Spec, q inquiry) (*lbplan.State, error) {
-	switch snapshot := q.snapshot; {
+func (a *app) observe(ctx context.Context, spec *lbplan.Spec, snapshot string) (*lbplan.State, error) {
+	switch {
 	case snapshot != "" && a.simURL != "":
 		return nil, errors.New("--current and --sim exclude each other")
 	case snapshot != "":
@@ -54,26 +59,31 @@ func (a *app) observe(ctx context.Context, spec *lbplan.Spec, q inquiry) (*lbpla
 		return nil, err
 	}
 	defer c.Close()
-	return c.read(ctx, spec, q.destroy)
+	return c.Observe(ctx, spec)
 }
 
 // inquiry names the files of a command that only reads the cloud. All but the spec may be empty.
 type inquiry struct {
 	spec          specFiles
 	snapshot, out string
-	destroy       bool // it is about what destroy would do
 }
 
-// examine gives a spec file and its live state to a pure function such as lbplan.New.
-func examine[T any](ctx context.Context, a *app, q inquiry, f func(*lbplan.Spec, *lbplan.State) (T, error)) (result T, err error) {
+// readSpec also makes sure that the output would overwrite none of the inputs.
+func (q inquiry) readSpec() (*specfile.File, error) {
 	file, err := q.spec.read()
+	if err != nil {
+		return nil, err
+	}
+	return file, checkOutput(q.out, append(file.Sources, q.snapshot)...)
+}
+
+// examine gives a spec file and its live state to a pure function such as lbplan.Status.
+func examine[T any](ctx context.Context, a *app, q inquiry, f func(*lbplan.Spec, *lbplan.State) (T, error)) (result T, err error) {
+	file, err := q.readSpec()
 	if err != nil {
 		return result, err
 	}
-	if err := checkOutput(q.out, append(file.Sources, q.snapshot)...); err != nil {
-		return result, err
-	}
-	live, err := a.observe(ctx, file.Spec, q)
+	live, err := a.observe(ctx, file.Spec, q.snapshot)
 	if err == nil {
 		result, err = f(file.Spec, live)
 	}

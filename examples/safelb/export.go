@@ -17,7 +17,7 @@ func (a *app) importCommand() *cobra.Command {
   safelb import --project acme regions/europe-west1/forwardingRules/intranet`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			live, err := a.observe(cmd.Context(), &lbplan.Spec{Project: project}, inquiry{snapshot: snapshot})
+			live, err := a.observe(cmd.Context(), &lbplan.Spec{Project: project}, snapshot)
 			if err != nil {
 				return err
 			}

@@ -12,8 +12,8 @@ import (
 
 type planFlags struct {
 	inquiry
-	format                string
-	verbose, detailedExit bool
+	format                         string
+	verbose, detailedExit, destroy bool
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -40,15 +40,29 @@ func (a *app) planCommand() *cobra.Command {
 
 var renderers = map[string]func(lbplan.Summary) string{"markdown": render.Markdown, "mermaid": render.Mermaid, "dot": render.Dot}
 
-func planner(destroy bool) func(*lbplan.Spec, *lbplan.State) (*lbplan.Plan, error) {
-	if destroy {
-		return lbplan.Destroy
+// makePlan plans against the snapshot if there is one, and else against the cloud.
+func (a *app) makePlan(ctx context.Context, f planFlags) (*lbplan.Plan, error) {
+	switch {
+	case f.snapshot != "" && f.destroy:
+		return examine(ctx, a, f.inquiry, lbplan.Destroy)
+	case f.snapshot != "":
+		return examine(ctx, a, f.inquiry, lbplan.New)
 	}
-	return lbplan.New
+	file, err := f.readSpec()
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	plan, err := c.plan(ctx, file.Spec, f.destroy)
+	return plan, file.Locate(err)
 }
 
 func (a *app) plan(ctx context.Context, f planFlags) error {
-	plan, err := examine(ctx, a, f.inquiry, planner(f.destroy))
+	plan, err := a.makePlan(ctx, f)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/safelb/safelb/dnszone"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/refs"
@@ -15,31 +17,28 @@ import (
 // zoneNotes returns what can be said of a zone only after it was written: its name
 // servers, and its DS record, which is among the new notes of a second plan.
 func zoneNotes(ctx context.Context, c cloud, spec *lbplan.Spec, plan *lbplan.Plan, result *gcp.Result) (notes []lbplan.Note) {
-	written := writtenZones(plan, result)
-	if len(written) == 0 {
-		return nil
+	var mayBeSigned bool
+	for _, w := range writtenZones(plan, result) {
+		for _, record := range result.Publish {
+			if w.Method == lbplan.Insert && record.Type == "NS" && record.Name == w.Body["dnsName"] {
+				notes = append(notes, lbplan.Note{Code: lbplan.Information, Message: fmt.Sprintf("The parent of the new zone %s must delegate %s to the name servers %s",
+					w.Resource.Name, record.Name, strings.Join(record.Data, " "))})
+			}
+		}
+		mayBeSigned = mayBeSigned || slices.ContainsFunc(spec.Zones, func(z dnszone.Zone) bool {
+			return z.Name == w.Resource.Name && z.DNSSEC != "" && z.DNSSEC != dnszone.Off
+		})
+	}
+	if !mayBeSigned {
+		return notes
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	var next *lbplan.Plan
-	live, err := c.Observe(ctx, spec)
-	if err == nil {
-		next, err = lbplan.New(spec, live)
-	}
+	next, err := c.Plan(ctx, spec)
 	if err != nil {
-		return []lbplan.Note{{Warning: true, Code: lbplan.Warning, Message: "The zones' name servers and DS records could not be read: " + err.Error()}}
+		return append(notes, lbplan.Note{Warning: true, Code: lbplan.Warning, Message: "The zones' DS records could not be read: " + err.Error()})
 	}
-	for _, w := range written {
-		if zone := live.Get(w.Resource); w.Method == lbplan.Insert && zone["visibility"] != "private" {
-			notes = append(notes, lbplan.Note{Code: lbplan.Information, Message: fmt.Sprintf("The parent of the new zone %s must delegate %v to the name servers %s",
-				w.Resource.Name, zone["dnsName"], strings.Trim(fmt.Sprint(zone["nameServers"]), "[]"))})
-		}
-	}
-	said := map[lbplan.Note]bool{}
-	for _, note := range plan.Notes {
-		said[note] = true
-	}
-	return append(notes, slices.DeleteFunc(next.Notes, func(note lbplan.Note) bool { return said[note] })...)
+	return append(notes, lists.OnlyIn(next.Notes, plan.Notes)...)
 }
 
 func writtenZones(plan *lbplan.Plan, result *gcp.Result) (writes []*lbplan.Write) {

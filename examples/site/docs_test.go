@@ -41,9 +41,7 @@ func TestGoPage(t *testing.T) {
 			Build()
 		check(err)
 
-		live, err := cloud.Observe(ctx, spec)
-		check(err)
-		plan, err := lbplan.New(spec, live)
+		plan, err := cloud.Plan(ctx, spec)
 		check(err)
 		result, err := cloud.Apply(ctx, plan, gcp.Timeout(2*time.Hour))
 		if err != nil || !result.Complete() {
@@ -61,8 +59,14 @@ func TestGoPage(t *testing.T) {
 			t.Fatal(err, rest)
 		}
 
-		live, err = cloud.Observe(ctx, spec)
+		live, err := cloud.Observe(ctx, spec)
 		check(err)
+		{
+			plan, err := lbplan.New(spec, live)
+			if err != nil || !plan.Empty() {
+				t.Fatal(err, plan)
+			}
+		}
 		snapshot, err := json.Marshal(live)
 		check(err)
 		live, err = lbplan.ReadSnapshot(bytes.NewReader(snapshot))

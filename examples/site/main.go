@@ -26,11 +26,7 @@ func deploy(ctx context.Context, cloud *gcp.Client) error {
 	spec.AddCloudRun("web", "storefront", "europe-west1")
 	spec.RouteAllTo("web")
 
-	live, err := cloud.Observe(ctx, spec)
-	if err != nil {
-		return err
-	}
-	plan, err := lbplan.New(spec, live)
+	plan, err := cloud.Plan(ctx, spec)
 	if err != nil {
 		return err
 	}

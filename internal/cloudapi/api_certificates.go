@@ -1,6 +1,7 @@
 package cloudapi
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func callCertificateManager(x *exchange) error {
 	return call(x, r.method, func(m protoreflect.Message) {
 		set(m, "parent", parent)
 		set(m, "name", name)
-		set(m, "page_size", certificatePageSize)
+		set(m, "page_size", cmp.Or(int32(r.pageSize), certificatePageSize))
 		set(m, "page_token", r.pageToken)
 		switch r.method {
 		case listOperations:

@@ -65,17 +65,39 @@ func TestOnlyAnOperationSaysThatItHasEnded(t *testing.T) {
 	}
 }
 
-func TestLongHistoryOfOperationsIsNotReadWhole(t *testing.T) {
-	var pages atomic.Int64
-	c := script(func(r *http.Request) (int, string) {
-		if r.URL.Query().Has("filter") {
-			return http.StatusOK, `{"operations":[{"name":"op","metadata":{"target":"projects/7/locations/global/certificates/c"}}]}`
+func TestRunningOperationIsFoundWhateverTheFilterDoes(t *testing.T) {
+	const (
+		ended   = `{"operations":[{"name":"old","done":true}]}`
+		running = `{"operations":[{"name":"op","metadata":{"target":"projects/7/locations/global/certificates/c"}}]}`
+	)
+	// The running operation is on the third page of an endless list.
+	unfiltered := func(r *http.Request) (int, string) {
+		token := r.URL.Query().Get("pageToken")
+		page := map[bool]string{true: running, false: ended}[len(token) == 2]
+		return http.StatusOK, strings.TrimSuffix(page, "}") + `,"nextPageToken":"` + token + `x"}`
+	}
+	for name, c := range map[string]struct {
+		filtered script
+		requests int64
+	}{
+		"works": {func(r *http.Request) (int, string) {
+			return http.StatusOK, map[string]string{"done=true": ended, "done=false": running}[r.URL.Query().Get("filter")]
+		}, 2},
+		"is ignored":      {unfiltered, 1 + historyPages},
+		"is refused":      {func(*http.Request) (int, string) { return http.StatusBadRequest, "{}" }, 2 + historyPages},
+		"matches nothing": {func(*http.Request) (int, string) { return http.StatusOK, "{}" }, 2 + historyPages},
+	} {
+		var requests atomic.Int64
+		client := script(func(r *http.Request) (int, string) {
+			if requests.Add(1); r.URL.Query().Has("filter") {
+				return c.filtered(r)
+			}
+			return unfiltered(r)
+		}).client(t, Config{})
+		found, err := client.runningOperations(t.Context(), ref("locations/global/certificates"))
+		if err != nil || len(found) != 1 || found[ref("locations/global/certificates/c")] == nil || requests.Load() != c.requests {
+			t.Errorf("if the filter %s: got %v, %v after %d requests, want %d", name, found, err, requests.Load(), c.requests)
 		}
-		return http.StatusOK, fmt.Sprintf(`{"nextPageToken":"%d"}`, pages.Add(1))
-	}).client(t, Config{})
-	running, err := c.runningOperations(t.Context(), ref("locations/global/certificates"))
-	if err != nil || running[ref("locations/global/certificates/c")] == nil || pages.Load() != historyPages {
-		t.Errorf("got %v, %v after %d pages", running, err, pages.Load())
 	}
 }
 

@@ -27,7 +27,7 @@ type listing struct {
 	optional bool
 }
 
-// Observe reads in rounds, until needed asks for nothing new.
+// Observe reads in rounds, until needed asks for nothing new. It returns the state as needed last saw it.
 func (c *Client) Observe(ctx context.Context, needed func(*lbplan.State) []lbplan.Read) (*lbplan.State, error) {
 	live := &lbplan.State{ObservedAt: c.clock.Now().UTC().Round(0)}
 	had, history := map[refs.Ref]listing{}, c.newHistoryReader()
@@ -40,9 +40,6 @@ func (c *Client) Observe(ctx context.Context, needed func(*lbplan.State) []lbpla
 			return nil, err
 		}
 		if len(reads) == 0 {
-			if live.History = history.result(); ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
 			return live, nil
 		}
 		if len(had) == 0 {
@@ -61,6 +58,9 @@ func (c *Client) Observe(ctx context.Context, needed func(*lbplan.State) []lbpla
 		}
 		if err := c.rereadMissing(ctx, live, had); err != nil {
 			return nil, err
+		}
+		if live.History = history.result(); ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
 	}
 }

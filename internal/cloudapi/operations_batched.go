@@ -3,8 +3,10 @@ package cloudapi
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -83,30 +85,42 @@ func (c *Client) findOperations(ctx context.Context, location refs.Ref, writes [
 }
 
 // runningOperations returns the operations that are seen to run, by the resource that each writes.
-// Google does not document the list's filter, so that serves only where the list is too long without it.
+//
+// A filter spares the pages of finished ones, but Google does not document its syntax. So it counts
+// only if its opposite, asked beside it, finds something. Otherwise the list is searched without it.
 func (c *Client) runningOperations(ctx context.Context, location refs.Ref) (map[refs.Ref]body.Object, error) {
-	running := map[refs.Ref]body.Object{}
-	for _, filter := range []string{"", "done=false"} {
-		pages, isCutShort := 0, false
-		err := c.eachPage(ctx, request{method: listOperations, target: location, filter: filter}, func(page body.Object) bool {
-			for _, operation := range body.Elements[body.Object](page, "operations") {
-				if target, err := refs.Parse(body.String(operation, "metadata.target")); err == nil && !hasEnded(operation) {
-					target.Project = location.Project // it may be spelled as a number
-					running[target] = operation
-				}
-			}
-			pages++
-			isCutShort = pages == historyPages && body.String(page, "nextPageToken") != ""
-			return !isCutShort
-		})
-		if err != nil && !cannotListOperations(err) {
-			return nil, fmt.Errorf("listing Certificate Manager's operations: %w", err)
-		}
-		if !isCutShort {
-			break
-		}
+	var probe sync.WaitGroup
+	var isUnderstood bool
+	probe.Go(func() {
+		page, _ := c.readOnce(ctx, &request{method: listOperations, target: location, filter: "done=true", pageSize: 1})
+		isUnderstood = slices.ContainsFunc(body.Elements[body.Object](page, "operations"), hasEnded)
+	})
+	running, err := c.searchOperations(ctx, location, "done=false")
+	probe.Wait()
+	if err == nil && !isUnderstood || hasStatus(err, http.StatusBadRequest, http.StatusNotImplemented) {
+		var unfiltered map[refs.Ref]body.Object
+		unfiltered, err = c.searchOperations(ctx, location, "")
+		maps.Copy(running, unfiltered)
+	}
+	if err != nil && !cannotListOperations(err) {
+		return nil, fmt.Errorf("listing Certificate Manager's operations: %w", err)
 	}
 	return running, nil
+}
+
+// searchOperations returns the running operations on the first pages of a list, even after an error.
+func (c *Client) searchOperations(ctx context.Context, location refs.Ref, filter string) (map[refs.Ref]body.Object, error) {
+	running, pages := map[refs.Ref]body.Object{}, 0
+	return running, c.eachPage(ctx, request{method: listOperations, target: location, filter: filter}, func(page body.Object) bool {
+		for _, operation := range body.Elements[body.Object](page, "operations") {
+			if target, err := refs.Parse(body.String(operation, "metadata.target")); err == nil && !hasEnded(operation) {
+				target.Project = location.Project // it may be spelled as a number
+				running[target] = operation
+			}
+		}
+		pages++
+		return pages < historyPages
+	})
 }
 
 // locationOf returns one reference for all of a Certificate Manager location.

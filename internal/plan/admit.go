@@ -57,7 +57,7 @@ func Status(spec *intent.Spec, live *world.Live) ([]diagnosis.Domain, error) {
 // An admission leaves domains out of a spec until the rest can be planned. The planner itself
 // says which, so there is no second set of rules to keep in step with it.
 type admission struct {
-	planner func(*intent.Spec, *world.Live) (*Result, error)
+	planner Planner
 	spec    *intent.Spec
 	live    *world.Live
 	left    map[string]report.Problem // by name
@@ -70,7 +70,7 @@ type holdings struct {
 	source          world.CertificateSource
 }
 
-func newAdmission(planner func(*intent.Spec, *world.Live) (*Result, error), spec *intent.Spec, live *world.Live) *admission {
+func newAdmission(planner Planner, spec *intent.Spec, live *world.Live) *admission {
 	a := &admission{planner: planner, spec: spec, live: live, left: map[string]report.Problem{}}
 	a.before = sync.OnceValue(func() holdings {
 		// Any sound list finds the same load balancer.

@@ -43,9 +43,9 @@ type Result struct {
 	Steps   []*schedule.Step
 	Notes   []report.Note
 	Publish []diagnosis.OwnerRecord
-	Reads   []reads.Read
-	// Shortcuts are further reads, whose answers could make the plan shorter.
-	Shortcuts []reads.Read
+	// Reads are what must be read again to verify the plan. PlanningReads matter only while
+	// it is made: quotas, and the health of services, which could make it shorter.
+	Reads, PlanningReads []reads.Read
 	// Relies holds the digests of the parts of the load balancer that the plan builds on and does not change.
 	Relies map[refs.Ref]string
 	Share  *schedule.Share
@@ -67,7 +67,7 @@ func New(spec *intent.Spec, live *world.Live) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Reads: reads.ToVerify(d.World, d.LB, d.Spec)}
+	result := newResult(d)
 	var decided decisions
 	// Each part reports all its problems, and builds only on a sound one before it.
 	if !d.Refused() {
@@ -97,7 +97,7 @@ func Destroy(spec *intent.Spec, live *world.Live) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Reads: reads.ToVerify(d.World, d.LB, d.Spec)}
+	result := newResult(d)
 	var decided decisions
 	if d.Refused() {
 		return finish(d, decided, result)
@@ -137,6 +137,11 @@ func Start(spec *intent.Spec, live *world.Live) (*converge.Draft, error) {
 		return nil, d.Err()
 	}
 	return d, d.World.RequireReachable(d.LB, in)
+}
+
+// newResult must come before any write, since the reads follow from what is live.
+func newResult(d *converge.Draft) *Result {
+	return &Result{Reads: reads.ToVerify(d.World, d.LB, d.Spec), PlanningReads: reads.OfQuotas(d.World, d.LB, d.Spec)}
 }
 
 func planTraffic(d *converge.Draft) (decided decisions) {
@@ -229,10 +234,10 @@ func finish(d *converge.Draft, decided decisions, result *Result) (_ *Result, er
 		if slices.Contains(d.World.Live.Down, service) {
 			result.Reads = append(result.Reads, reads.OfHealth(service))
 		} else {
-			result.Shortcuts = append(result.Shortcuts, reads.OfHealth(service))
+			result.PlanningReads = append(result.PlanningReads, reads.OfHealth(service))
 		}
 	}
-	result.Shortcuts = append(result.Shortcuts, lists.Map(decided.routes.MayBeDown, reads.OfHealth)...)
+	result.PlanningReads = append(result.PlanningReads, lists.Map(decided.routes.MayBeDown, reads.OfHealth)...)
 	result.Notes, result.Relies = d.Notes(), reliance(d, append(decided.front.Rules, decided.routes.URLMap))
 	result.Steps, err = d.Steps.Sorted()
 	narrowToShare(d, result)

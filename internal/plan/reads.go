@@ -9,26 +9,26 @@ import (
 	"github.com/safelb/safelb/internal/world"
 )
 
-// Reads returns what planning a spec needs, given what has been read so far.
+// A Planner is [New] or [Destroy].
+type Planner func(*intent.Spec, *world.Live) (*Result, error)
+
+// Try returns what planning a spec needs, given what has been read so far.
 //
 // Most of it follows from the spec. The rest is evidence that only some changes need, such as
 // the project's other zones. A trial plan shows which, so that a plan with nothing to do reads none.
-func Reads(spec *intent.Spec, live *world.Live) []reads.Read { return readsFor(New, spec, live) }
-
-// ReadsToDestroy is like [Reads], for [Destroy].
-func ReadsToDestroy(spec *intent.Spec, live *world.Live) []reads.Read {
-	return readsFor(Destroy, spec, live)
-}
-
-func readsFor(planner func(*intent.Spec, *world.Live) (*Result, error), spec *intent.Spec, live *world.Live) []reads.Read {
-	needed := reads.ToPlan(spec, live)
+// That plan is returned too, if it is what the planner makes of the whole spec.
+func Try(planner Planner, spec *intent.Spec, live *world.Live) (needed []reads.Read, whole *Result) {
 	if areListsIn := live.Collections != nil; !areListsIn || spec.Name == "" {
-		return needed
+		return reads.ToPlan(spec, live), nil
 	}
 	// The caller may go on without the domains that are refused.
-	trial, err := newAdmission(planner, spec, live).plan()
+	a := newAdmission(planner, spec, live)
+	trial, err := a.plan()
 	if err != nil {
-		return needed // the real plan will say why
+		return reads.ToPlan(spec, live), nil // the real plan will say why
 	}
-	return lists.Distinct(slices.Concat(needed, trial.Reads, trial.Shortcuts))
+	if len(a.left) == 0 {
+		whole = trial
+	}
+	return lists.Distinct(slices.Concat(trial.Reads, trial.PlanningReads)), whole
 }

@@ -48,6 +48,11 @@ func ToVerify(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Rea
 	return reader{w, lb, spec}.resources()
 }
 
+// OfQuotas returns the rest of [ToPlan].
+func OfQuotas(w *world.World, lb *world.LoadBalancer, spec *intent.Intent) []Read {
+	return reader{w, lb, spec}.quotas()
+}
+
 // isImport reports whether the spec has no name. An import starts from such a one, and may need anything.
 func (r reader) isImport() bool { return r.spec.Name == "" }
 

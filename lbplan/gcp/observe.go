@@ -11,6 +11,20 @@ import (
 	"github.com/safelb/safelb/lbplan"
 )
 
+// Plan observes the spec's load balancer and plans its change. It gives what [Client.Observe] and
+// then [lbplan.New] do, and is quicker, since observing has already made most of the plan.
+func (c *Client) Plan(ctx context.Context, spec *lbplan.Spec) (*lbplan.Plan, error) {
+	var finish func() (*lbplan.Plan, error)
+	_, err := c.observe(ctx, spec, func(spec *lbplan.Spec, soFar *lbplan.State) (needed []lbplan.Read) {
+		needed, finish = lbplan.Try(spec, soFar)
+		return needed
+	})
+	if err != nil {
+		return nil, err
+	}
+	return finish()
+}
+
 // Observe reads what planning the spec needs, with a few list calls side by side.
 // It writes nothing. A zone or a region that is down is named in [lbplan.State.Unreachable];
 // any other gap in a list is an error.
