@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -30,10 +31,17 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// Most runs keep all that they allocate, and are over in a moment. The collector counts this memory
+// as in use, and so leaves small heaps alone. It is never touched, so the system never supplies it.
+const ballastSize = 32 << 20
+
 func main() {
+	ballast := make([]byte, ballastSize)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(run(ctx, systemConsole(), os.Args[1:]))
+	status := run(ctx, systemConsole(), os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 func run(ctx context.Context, c *console, args []string) int {

@@ -13,7 +13,7 @@ import (
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
-// benchmarkPlans times the pure planner, Verify included, for a first apply, no change and a small change.
+// benchmarkPlans times the pure planner, Verify included, for a first apply, no change, a small change, and no change a day later.
 func benchmarkPlans(b *testing.B, w *world, text, changed string) {
 	spec := w.spec(text)
 	measure := func(name string, spec *lbplan.Spec, live *lbplan.State) {
@@ -31,6 +31,9 @@ func benchmarkPlans(b *testing.B, w *world, text, changed string) {
 	*w = world{}
 	measure("unchanged", spec, live)
 	measure("changed", next, live)
+	// An instant simulator keeps no record of changes. With one, the age of each young certificate is read from its leaf.
+	live.History.ReadAt = live.ObservedAt.Add(24 * time.Hour)
+	measure("recorded", spec, live)
 }
 
 func BenchmarkPlanDomains(b *testing.B) {
@@ -91,4 +94,14 @@ func BenchmarkPlanBeside500Others(b *testing.B) {
 		must(w.cloud.Apply(context.Background(), plan, gcp.Timeout(time.Minute)))
 	}
 	benchmarkPlans(b, w, www+cloudRun+zone, "domains: [www.example.com, a.example.com]\n"+cloudRun+zone)
+}
+
+// The change moves a name away, so every zone is searched for records that lead to it.
+func BenchmarkPlanBeside200Zones(b *testing.B) {
+	w := newWorld(b, projectSeed, gcpsim.Instant())
+	records := numbered(50, "{name: r%d, type: A, rrdatas: [192.0.2.1]}")
+	others := w.spec("zones: [" + numbered(200, "{name: z%[1]d, dnsName: z%[1]d.example.org, records: ["+records+"]}") + "]\n")
+	others.Name = "others"
+	must(w.cloud.Apply(context.Background(), w.plan(others)))
+	benchmarkPlans(b, w, "domains: [www.example.com, a.example.com]\n"+cloudRun+zone, www+cloudRun+zone)
 }

@@ -113,7 +113,7 @@ func withoutSecret(encode func(*protoreflect.Message, clears) *yaml.Node, fd pro
 func (w within) element(fd protoreflect.FieldDescriptor, prototype protoreflect.Value) shape[protoreflect.Value] {
 	switch fd.Kind() {
 	case protoreflect.MessageKind:
-		return reflected(w.message(prototype.Message()).shape())
+		return reflected(onFirstUse(func() shape[protoreflect.Message] { return w.message(prototype.Message()).shape() }))
 	case protoreflect.BoolKind:
 		return reflected(boolean)
 	case protoreflect.Int32Kind:

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -82,6 +83,16 @@ func convert[A, B any](s shape[A], to func(A) B, from func(B) A) shape[B] {
 		decode: func(d *decoder, v value) B { return to(s.decode(d, v)) },
 		encode: func(b B, c clears) *yaml.Node { return s.encode(from(b), c) },
 		schema: s.schema,
+	}
+}
+
+// onFirstUse puts off building a shape. Google's messages nest hundreds of others, and a file uses a few.
+func onFirstUse[T any](build func() shape[T]) shape[T] {
+	built := sync.OnceValue(build)
+	return shape[T]{
+		decode: func(d *decoder, v value) T { return built().decode(d, v) },
+		encode: func(t T, c clears) *yaml.Node { return built().encode(t, c) },
+		schema: func(defined definitions) schema { return built().schema(defined) },
 	}
 }
 
