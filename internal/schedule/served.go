@@ -56,7 +56,7 @@ func IsDown(w *world.World, lb *world.LoadBalancer, service refs.Ref) bool {
 
 func untilFirstServed(w *world.World, c *certset.Certificate, name string) time.Duration {
 	if c.Managed {
-		return w.Live.FirstIssued(c.Ref).Shown(CertificateDelay)
+		return w.FirstIssued(c.Ref).Shown(CertificateDelay)
 	}
 	left := w.Live.Stamped(c.Ref).Shown(UploadedDelay)
 	// An upload takes its predecessor's place in one write, and that serves until it has spread.

@@ -39,13 +39,22 @@ func (l *Live) Stamped(r refs.Ref) Age {
 	return l.History.ageOf(view.Resource(l.Resources[r]).Created(), -rounding)
 }
 
-// FirstIssued is like Issued with no margin, and unknown for a leaf that renews an earlier one.
-// No authority renews before half of a leaf's life is over.
-func (l *Live) FirstIssued(certificate refs.Ref) Age {
-	if l.History.ReadAt.IsZero() { // no age is known, so parsing the leaf would be wasted
+// FirstIssued is like [Live.Issued] with no margin, and unknown for a leaf that renews an earlier one.
+func (w *World) FirstIssued(certificate refs.Ref) Age {
+	if w.Live.History.ReadAt.IsZero() { // no age is known, so parsing the leaf would be wasted
 		return Age{}
 	}
+	age, isRemembered := w.firstIssued[certificate]
+	if !isRemembered {
+		age = w.Live.firstIssued(certificate)
+		w.firstIssued[certificate] = age
+	}
+	return age
+}
+
+func (l *Live) firstIssued(certificate refs.Ref) Age {
 	o := l.Resources[certificate]
+	// No authority renews before half of a leaf's life is over.
 	if l.Stamped(certificate).AtLeast > issuance.Expiry(o).Sub(l.History.ReadAt)/2 {
 		return Age{}
 	}

@@ -92,5 +92,10 @@ func (w *World) Frontends(rules []refs.Ref) []*Frontend {
 
 // RulesTo returns those of the rules that led to a proxy of that kind before the plan.
 func (w *World) RulesTo(kind refs.Kind, rules []refs.Ref) []refs.Ref {
-	return lists.Filter(rules, func(rule refs.Ref) bool { return w.Before.Rule(rule).Target().Kind == kind })
+	return lists.Filter(rules, func(rule refs.Ref) bool {
+		if w.ruleTargets[rule] == "" { // each of many names asks
+			w.ruleTargets[rule] = w.Before.Rule(rule).Target().Kind
+		}
+		return w.ruleTargets[rule] == kind
+	})
 }

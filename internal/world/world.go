@@ -46,6 +46,8 @@ type World struct {
 
 	certificates   map[refs.Ref]*certset.Certificate
 	authorizations map[*certset.Certificate][]refs.Ref
+	firstIssued    map[refs.Ref]Age
+	ruleTargets    map[refs.Ref]refs.Kind // as observed
 }
 
 // Views give a resource's configuration: its writable fields, with references and
@@ -79,6 +81,7 @@ func New(live *Live, project, owner string, formerly ...string) *Editor {
 		configs: map[refs.Ref]body.Object{}, planned: map[refs.Ref]body.Object{}, deleted: map[refs.Ref]body.Object{},
 		endpoints:         map[refs.Ref][]view.Endpoint{},
 		observedReferrers: map[refs.Ref][]refs.Ref{}, authorizations: map[*certset.Certificate][]refs.Ref{},
+		firstIssued: map[refs.Ref]Age{}, ruleTargets: map[refs.Ref]refs.Kind{},
 	}
 	w.Views, w.Before = Views{w.plannedConfig}, Views{w.observedConfig}
 	for r := range live.Resources {

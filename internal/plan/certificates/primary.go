@@ -115,7 +115,7 @@ func (m *mapPlanner) movePrimary(candidates []*certificate) *schedule.Step {
 	} else {
 		candidates = []*certificate{best}
 		s = m.writeEntry(world.Primary, candidates, reason)
-		if serves && (!best.Works() || best.Managed && best.Overlaps(have[0]) || m.World.Live.FirstIssued(best.Ref).Shown(schedule.CertificateDelay) > 0) {
+		if serves && (!best.Works() || best.Managed && best.Overlaps(have[0]) || m.World.FirstIssued(best.Ref).Shown(schedule.CertificateDelay) > 0) {
 			s.Follow(m.spread(best))
 		}
 	}

@@ -56,7 +56,7 @@ func (p *planner) hasLongServed(name string) bool {
 
 // isJustIssued allows the margin that a write needs.
 func (p *planner) isJustIssued(c *certset.Certificate) bool {
-	return p.World.Live.FirstIssued(c.Ref).Known && p.World.Live.Issued(c.Ref).Left(schedule.CertificateDelay) > 0
+	return p.World.FirstIssued(c.Ref).Known && p.World.Live.Issued(c.Ref).Left(schedule.CertificateDelay) > 0
 }
 
 // awaitRedirectTarget holds back the take-over of a host that this load balancer redirects to a name with no address yet.
