@@ -78,9 +78,10 @@ func aloneExplains(w *lbplan.Write, before, after body.Object) bool {
 		return tookEffect(w, nil, after)
 	}
 	kind, fields := kinds.Of(w.Resource.Kind), written(w)
+	notDefault := kind.Normal(kind.Writable(after)) // a field that is dropped may read back as its default
 	for _, field := range kind.Changed(kind.Writable(before), kind.Writable(after)) {
 		_, isWritten := fields[field]
-		isDropped := after[field] == nil && (w.Method == lbplan.Update || endsMigration(fields, field))
+		isDropped := notDefault[field] == nil && (w.Method == lbplan.Update || endsMigration(fields, field))
 		isDefault := before[field] == nil && isFilledIn(kind, field)
 		if !isWritten && !isDropped && !isDefault {
 			return false
