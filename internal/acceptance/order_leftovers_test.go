@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -18,14 +19,19 @@ const (
 `
 )
 
-// failRenewalOf fails the one Certificate Manager certificate whose name starts with a text.
-func (w *world) failRenewalOf(prefix string) {
+// certificateNamed returns the path of the one Certificate Manager certificate whose name starts with a text.
+func (w *world) certificateNamed(prefix string) string {
 	w.Helper()
 	found := w.paths(func(o object) bool { return strings.Contains(textAt(o, "name"), "/certificates/"+prefix) })
 	if len(found) != 1 {
 		w.Fatalf("the certificates %s* are %q", prefix, found)
 	}
-	must(0, w.sim.SetCertificateTrouble(must(refs.Parse("projects/acme/"+found[0])), gcpsim.RenewalFailed))
+	return "projects/acme/" + found[0]
+}
+
+func (w *world) failRenewalOf(prefix string) {
+	w.Helper()
+	must(0, w.sim.SetCertificateTrouble(must(refs.Parse(w.certificateNamed(prefix))), gcpsim.RenewalFailed))
 	time.Sleep(15 * time.Minute)
 }
 
@@ -102,5 +108,36 @@ func TestABackendAtWeightZeroThatPlainHTTPUsesIsWarmedOnce(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + cloudRun)
 		w.apply(split(100, 0)+"httpUrlMap: {defaultService: green}\n", lbplan.WeakensSecurity)
+	})
+}
+
+// The upload cannot be pinned, since it would join the entry of www.
+func TestImportChangesNothingWherePrimaryHasAWildcard(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = "adopt: true\n" + www + zone + cloudRun + byMap
+		w.apply(site)
+		w.disown()
+		w.interruptAt(w.plan(w.withUploads(site, "*.example.com example.com")), "create", 1)
+		w.edit(func(snapshot string) string {
+			var state object
+			must(0, json.Unmarshal([]byte(snapshot), &state))
+			for _, entry := range listAt[object](state, "projects/acme/"+entries) {
+				if entry["certificates"] = []string{w.certificateNamed("shop-www")}; entry["matcher"] == "PRIMARY" {
+					entry["certificates"] = []string{w.certificateNamed("bought")}
+				}
+			}
+			return string(must(json.Marshal(state)))
+		})
+		time.Sleep(time.Hour)
+		w.wantImportable("projects/acme/global/forwardingRules/shop-https")
+	})
+}
+
+// The first write drops the field, and the second finds it at its default.
+func TestASecondWriteFollowsAReset(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = reset + www + zone
+		w.apply(site + strings.Replace(onGroups, "name: check,", "name: check, checkIntervalSec: 9,", 1))
+		w.wantOrder(w.apply("name: store\nformerly: [shop]\n"+site+onGroups), "PUT .*healthChecks/check", "PUT .*healthChecks/check.*safelb:store")
 	})
 }

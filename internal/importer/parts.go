@@ -96,8 +96,11 @@ func (im *importer) importCertificates() {
 		}
 		// An existing certificate goes into the entry of each domain that it covers, which must change nothing.
 		if wouldJoinEntries(source, im.spec.Domains, pinned) {
-			wouldBeReplaced := func(c *certset.Certificate) bool { return c.HasFailed() || len(lists.OnlyIn(c.Names, im.spec.Domains)) > 0 }
-			if slices.ContainsFunc(pinned, wouldBeReplaced) {
+			// Unless it is stated, it stays as it is only in the entries of its own names.
+			mustBeStated := func(c *certset.Certificate) bool {
+				return c.HasFailed() || slices.ContainsFunc(c.Names, func(name string) bool { return source.Key(name) != name || !slices.Contains(im.spec.Domains, name) })
+			}
+			if slices.ContainsFunc(pinned, mustBeStated) {
 				*stated, im.spec.Domains = intent.Certificates{}, nil
 			}
 			return
