@@ -67,6 +67,9 @@ func ReadSnapshot(r io.Reader) (*State, error) {
 
 // UnmarshalJSON reads a snapshot, as [ReadSnapshot] does, in place of all that the state held.
 func (s *State) UnmarshalJSON(data []byte) error {
+	if s == nil {
+		return errNoState
+	}
 	read, err := ReadSnapshot(bytes.NewReader(data))
 	if err == nil {
 		*s = *read

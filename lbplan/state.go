@@ -53,12 +53,14 @@ type Quota struct {
 	Project string `json:"project,omitempty"`
 }
 
+var errNoState = errors.New("there is no state to fill")
+
 // Add takes in the items of a list call, decoded from JSON with enums as names, and
 // keeps them without copying. If the collection's Region or Parent is [Any], each
 // item is placed by its own link. Write-only secrets are dropped.
 func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
 	if s == nil {
-		return errors.New("there is no state to add to")
+		return errNoState
 	}
 	if s.collections == nil {
 		s.collections, s.resources = map[refs.Ref][]body.Object{}, map[refs.Ref]body.Object{}

@@ -119,6 +119,21 @@ func TestBadNamesHoldUpNoOther(t *testing.T) {
 	}, gcpsim.Instant())
 }
 
+// Without HTTPS no certificate shows which names are served, so any valid one may be.
+func TestAdmitTakesNoNameOffPlainHTTP(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(company + "https: none\nfrontends: [{}]\n")
+		withHTTPS := company + "http: serve\ncertificates: {mode: compute}\ndomains: [\""
+		w.admit(withHTTPS+`www.acme.com", "a_b.acme.com"]`+"\n", "a_b.acme.com invalid-domain")
+
+		spec := w.unchecked(withHTTPS + `www.acme.com", "*.example.org"]` + "\n")
+		_, _, err := lbplan.Admit(spec, w.observe(spec))
+		if refusal, _ := errors.AsType[*lbplan.SpecError](err); !refusal.Has(lbplan.InvalidDomain) || refusal.Problems[0].Domain != "*.example.org" {
+			w.Fatalf("got %v, want the wildcard refused and not left out", err)
+		}
+	}, gcpsim.Instant())
+}
+
 func TestAListAdmitsWhatItHasSlotsFor(t *testing.T) {
 	inProject(t, func(w *world) {
 		text, long := company+"certificates: {mode: compute}\ndomains: [", nameOfLength(65)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/routes"
 )
@@ -25,7 +26,7 @@ func hideSecrets(result *Result, all []*resource) {
 	for _, r := range all {
 		for _, secret := range r.Secrets {
 			// A message may fold a name, quote a value, or give only the end of a link.
-			folded := strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(secret, ".")), "*.")
+			folded := strings.TrimPrefix(hostname.Fold(secret), "*.")
 			spellings = append(spellings, secret, folded, strings.Trim(strconv.Quote(secret), `"`), path.Base(secret))
 		}
 	}
