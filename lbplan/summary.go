@@ -1,6 +1,7 @@
 package lbplan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -63,6 +64,7 @@ const (
 
 // Summary puts the plan into words, in time linear in its size.
 func (p *Plan) Summary(detail Detail) Summary {
+	p = cmp.Or(p, &Plan{})
 	s := summarizer{full: detail == Full, project: p.Project}
 	hex := strings.TrimPrefix(p.Digest, "sha256:")
 	summary := Summary{

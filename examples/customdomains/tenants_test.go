@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +125,38 @@ func TestAQuotaThatWasNotStatedStopsThePassSoon(t *testing.T) {
 				t.Fatalf("got %v", &failure)
 			}
 		}
+	})
+}
+
+func TestAQuotaThatWasNotStatedIsLearned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim, domains := withTenants(2, 1000)
+		c := newController(t, sim)
+		for i := range 20 {
+			domains = append(domains, customer(2+i))
+		}
+		wantPass := func(after time.Duration, refused, waiting int) {
+			t.Helper()
+			time.Sleep(after)
+			before := refusals(sim)
+			result, _ := c.reconcile(t.Context(), domains)
+			if got := refusals(sim) - before; got != refused || len(result.left) != waiting {
+				t.Fatalf("%d requests were refused, want %d; %d names wait, want %d", got, refused, len(result.left), waiting)
+			}
+			if waiting > 0 && (result.left[0].Code != lbplan.NoQuota || result.left[0].Domain != domains[len(domains)-waiting]) {
+				t.Fatalf("the first to wait is %+v", result.left[0])
+			}
+		}
+		sim.Inject(gcpsim.Fault{Kind: gcpsim.QuotaExhausted, Path: regexp.MustCompile("/dnsAuthorizations"), Count: gcpsim.Forever})
+		if _, err := c.reconcile(t.Context(), domains); err == nil {
+			t.Fatal("the first pass cannot know the limit")
+		}
+		wantPass(time.Minute, 0, 20)
+		wantPass(15*time.Minute, 1, 19) // one name tests whether the quota was raised
+		wantPass(time.Minute, 0, 20)
+		sim.ClearFaults()
+		wantPass(15*time.Minute, 0, 19)
+		wantPass(time.Minute, 0, 0)
 	})
 }
 

@@ -61,6 +61,7 @@ type Client struct {
 	instant  bool
 	explain  func(error) error
 	pacer    *pacer
+	limits   limits
 	slots    map[queue]chan struct{}
 }
 

@@ -40,6 +40,7 @@ func (s *Session) Write(ctx Contexts, order WriteOrder) WriteOutcome {
 	outcome := s.write(Contexts{Running: ctx.Running, Starting: space, Halt: ctx.Halt}, order)
 	if hasCause(outcome.Err, QuotaExhausted) {
 		space.fill(outcome.Err)
+		s.client.limits.noteFull(p, s.client.clock.Now())
 	} else if errors.Is(outcome.Err, context.Canceled) && ctx.Starting.Err() == nil {
 		outcome.Err = context.Cause(space)
 	}

@@ -27,7 +27,8 @@ func (c *Client) Plan(ctx context.Context, spec *lbplan.Spec) (*lbplan.Plan, err
 
 // Observe reads what planning the spec needs, with a few list calls side by side.
 // It writes nothing. A zone or a region that is down is named in [lbplan.State.Unreachable];
-// any other gap in a list is an error.
+// any other gap in a list is an error. If Certificate Manager has lately refused one of this
+// client's creations for a quota, [lbplan.State.Quotas] has the limit which that showed.
 func (c *Client) Observe(ctx context.Context, spec *lbplan.Spec) (*lbplan.State, error) {
 	return c.observe(ctx, spec, lbplan.Reads)
 }
@@ -38,10 +39,16 @@ func (c *Client) ObserveToDestroy(ctx context.Context, spec *lbplan.Spec) (*lbpl
 }
 
 func (c *Client) observe(ctx context.Context, spec *lbplan.Spec, reads func(*lbplan.Spec, *lbplan.State) []lbplan.Read) (*lbplan.State, error) {
+	if c.isZero() {
+		return nil, errNoClient
+	}
 	if spec == nil || spec.Project == "" {
 		return nil, errors.New("observing needs a spec with a project")
 	}
-	live, err := c.api.Observe(ctx, func(soFar *lbplan.State) []lbplan.Read { return reads(spec, soFar) })
+	live, err := c.api.Observe(ctx, func(soFar *lbplan.State) []lbplan.Read {
+		c.api.StateLimits(spec.Project, soFar)
+		return reads(spec, soFar)
+	})
 	if err != nil {
 		return nil, err
 	}
