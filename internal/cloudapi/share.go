@@ -36,7 +36,7 @@ func (w *write) narrowTo(share *schedule.Share) {
 	}
 	narrowed := *w.Write // the plan's own stays as it is
 	narrowed.Body = share.Of(w.Resource, w.Body)
-	w.Write, w.share = &narrowed, share
+	w.planned, w.Write, w.share = w.Body, &narrowed, share
 }
 
 // ownPart notes the map as just read, and returns the share of it with the fingerprint of the whole.
@@ -83,6 +83,18 @@ func checkClaims(share *schedule.Share, planned, live body.Object) error {
 	default:
 		return stalef("the spec %q took the host %s of %s after the plan was made", taken[0].Owner, taken[0].Host, share.URLMap.Short())
 	}
+}
+
+// checkWarmth returns ErrStale if a write would send requests to a backend service that only other
+// owners' routes kept warm when it was planned, and they have let go of it.
+func checkWarmth(share *schedule.Share, planned, live body.Object) error {
+	part := share.Part()
+	gained := lists.OnlyIn(part.Of(planned).ServingBackends(), part.Of(live).RoutedBackends())
+	left := lists.OnlyIn(part.Others(planned).WithoutWarmUp().RoutedBackends(), part.Others(live).WithoutWarmUp().RoutedBackends())
+	if i := slices.IndexFunc(gained, func(r refs.Ref) bool { return r.Kind == refs.BackendServices && slices.Contains(left, r) }); i >= 0 {
+		return stalef("the other routes of %s stopped using %s after the plan was made, so it needs a warm-up", share.URLMap.Short(), gained[i].Short())
+	}
+	return nil
 }
 
 // Google's record says when a map was written, but not what changed. It does keep each request's ID.

@@ -1,6 +1,7 @@
 package cloudapi
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -64,9 +65,10 @@ type write struct {
 	body   body.Object
 	digest string
 	issued []refs.Ref
-	// With a share, Write, before and after hold only that part of the URL map, and whole holds all of it as last read.
-	share *schedule.Share
-	whole body.Object
+	// With a share, Write, before and after hold only that part of the URL map.
+	share   *schedule.Share
+	planned body.Object // all of the map, as the plan has it
+	whole   body.Object // all of it as last read
 
 	before   body.Object
 	after    body.Object // if it came to light on the way
@@ -134,7 +136,7 @@ func (w *write) check() (done bool, err error) {
 		return false, err
 	}
 	if w.share != nil {
-		return false, checkClaims(w.share, w.Body, w.whole)
+		return false, cmp.Or(checkClaims(w.share, w.Body, w.whole), checkWarmth(w.share, w.planned, w.whole))
 	}
 	if w.Edit != nil {
 		settled := *w.Write // the plan's own stays as it is

@@ -40,6 +40,7 @@ type Draft struct {
 	defined   map[refs.Ref][]refs.Ref // kind and name to the logical resources that the spec defines, in any place
 	physical  map[refs.Ref]refs.Ref   // logical name to the resource that will have it
 	replaced  map[refs.Ref]refs.Ref   // old resource to the one that takes its place
+	lent      map[refs.Ref][]refs.Ref // other specs' replacements, by logical name; made when first needed
 	discarded map[refs.Ref]bool
 
 	successions []succession  // the live resources of which the spec may omit fields

@@ -77,7 +77,7 @@ func (d *Draft) LookUp(spelling string, allowed ...refs.Kind) (refs.Ref, error) 
 	if world.IsPolicy(r.Kind) && r.Region != d.LB.Region && !d.LB.Members[r] {
 		return r, fmt.Errorf("%s must be where the load balancer is, which is %s", r, d.LB.Scope())
 	}
-	if physical := d.Physical(r); !physical.IsZero() {
+	if physical := d.referent(r); !physical.IsZero() {
 		return physical, nil
 	}
 	// A subnet that is in use exists, even if a snapshot leaves it out.
@@ -94,7 +94,7 @@ func (d *Draft) lookUpName(name string, allowed []refs.Kind) (refs.Ref, error) {
 		for _, logical := range d.placesOf(kind, name) {
 			if physical, isDefined := d.physical[logical]; isDefined {
 				defined = append(defined, physical)
-			} else if physical := d.Physical(logical); !physical.IsZero() {
+			} else if physical := d.referent(logical); !physical.IsZero() {
 				live = append(live, physical)
 			} else if world.IsLegacyCheck(logical) && d.LB.Members[logical] {
 				live = append(live, logical) // not read, but in use

@@ -97,6 +97,19 @@ func (w *World) Versions(logical refs.Ref) []refs.Ref {
 	return found
 }
 
+// OthersReplacements returns the live replacements that other specs made, by logical name.
+func (w *World) OthersReplacements(kinds ...refs.Kind) map[refs.Ref][]refs.Ref {
+	found := map[refs.Ref][]refs.Ref{}
+	for _, kind := range kinds {
+		for _, r := range w.byKind[kind] {
+			if mark := w.markOf(w.Raw(r)); mark.Owner != w.Owner && mark.Logical != "" && !w.IsTrialCopy(r) {
+				found[r.Named(mark.Logical)] = append(found[r.Named(mark.Logical)], r)
+			}
+		}
+	}
+	return found
+}
+
 // Named returns the logical resources of a kind that go by a name, in any place of the project.
 func (w *World) Named(kind refs.Kind, name string) []refs.Ref {
 	if w.byName[kind] == nil {
