@@ -154,10 +154,7 @@ func TestAProbeCanPassWhileRequestsFail(t *testing.T) {
 		if got := c.health("web", blue); got != "UNHEALTHY" {
 			t.Errorf("%s: an HTTPS check on the serving port reports %s", change, got)
 		}
-		if c.SetListeners(must(refs.Parse(blue)), gcpsim.Listener{Port: 80, Protocol: "gopher"}) == nil {
-			t.Error("an unknown protocol was taken")
-		}
-		must(0, c.SetListeners(must(refs.Parse(blue))))
+		c.ListenOnAllPorts(must(refs.Parse(blue)))
 		c.wantPage("https://"+www, "web")
 	}
 }
@@ -294,4 +291,11 @@ func TestAReleasedAddressThatIsStillInRecords(t *testing.T) {
 	c.wantLosses()
 	c.delete(global + "addresses/ip")
 	c.wantLosses(www + " own-address")
+}
+
+func TestASnapshotsListenerNeedsAKnownProtocol(t *testing.T) {
+	snapshot := `{"_sim": {"listeners": {"` + blue + `": [{"port": 80, "protocol": "gopher"}]}}}`
+	if _, err := gcpsim.New(gcpsim.WithSnapshot([]byte(snapshot))); err == nil || !strings.Contains(err.Error(), "a listener needs") {
+		t.Errorf("got %v", err)
+	}
 }

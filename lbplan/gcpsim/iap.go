@@ -6,12 +6,6 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// SetIAPAccess replaces the backend services on which IAP's users were granted access,
-// beside those of the snapshot. A service need not exist yet.
-func (s *Server) SetIAPAccess(services ...refs.Ref) {
-	s.changeWorld(func() { s.iapAccess = setOf(services...) })
-}
-
 // identity tells a resource from a later one of the same name, which has none of its bindings.
 type identity struct {
 	ref refs.Ref

@@ -20,7 +20,7 @@ func TestANewIAPServiceHasNoBindings(t *testing.T) {
 
 	c := moved(webService, webService+withIAP)
 	c.wantOutage("no access bindings")
-	c.SetIAPAccess(must(refs.Parse(next)))
+	c.GrantIAPAccess(must(refs.Parse(next)))
 	if outages := c.Outages(); len(outages) != 1 || outages[0].To == nil {
 		t.Errorf("outages = %+v, want one that the grant ended", outages)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// Listener is a port on which a group's endpoints answer, and one protocol that they speak there.
-type Listener struct {
+// listener is a port on which a group's endpoints answer, and one protocol that they speak there.
+type listener struct {
 	Port     int    `json:"port"`
 	Protocol string `json:"protocol"` // as a backend service spells it: HTTP, HTTPS, HTTP2, H2C; or TCP for none of them
 }
@@ -23,26 +23,12 @@ var probesAnswered = map[string][]string{
 	"TCP":   words("TCP"),
 }
 
-func checkListeners(listeners []Listener) error {
+func checkListeners(listeners []listener) error {
 	for _, on := range listeners {
 		if on.Port < 1 || on.Port > 65535 || probesAnswered[on.Protocol] == nil {
 			return fmt.Errorf("a listener needs a port from 1 to 65535 and one of HTTP, HTTPS, HTTP2, H2C and TCP, not %d and %.20q", on.Port, on.Protocol)
 		}
 	}
-	return nil
-}
-
-// SetListeners says that a group answers on these ports and protocols, and no others.
-// With none, it answers on all, as it does at first.
-func (s *Server) SetListeners(group refs.Ref, listeners ...Listener) error {
-	if err := checkListeners(listeners); err != nil {
-		return fmt.Errorf("gcpsim: %w", err)
-	}
-	s.changeWorld(func() {
-		if s.listeners[group] = slices.Clone(listeners); len(listeners) == 0 {
-			delete(s.listeners, group)
-		}
-	})
 	return nil
 }
 
@@ -73,7 +59,7 @@ func (l *look) answerFault(service *version, group refs.Ref) string {
 	}
 	protocol := cmp.Or(service.body.text("protocol"), "HTTP")
 	for _, port := range l.portsNamed(group, service.body.text("portName")) {
-		if !slices.Contains(listeners, Listener{port, protocol}) {
+		if !slices.Contains(listeners, listener{port, protocol}) {
 			return fmt.Sprintf("%s speaks %s to port %d, which %s does not answer", service.ref.Short(), protocol, port, group.Short())
 		}
 	}
@@ -94,7 +80,7 @@ func (l *look) answersProbe(service *version, group refs.Ref, check object) bool
 	if ports[0] == 0 || probe.text("portSpecification") == "USE_SERVING_PORT" {
 		ports = l.portsNamed(group, cmp.Or(probe.text("portName"), service.body.text("portName")))
 	}
-	return slices.ContainsFunc(listeners, func(on Listener) bool {
+	return slices.ContainsFunc(listeners, func(on listener) bool {
 		return slices.Contains(ports, on.Port) && slices.Contains(probesAnswered[on.Protocol], kind)
 	})
 }

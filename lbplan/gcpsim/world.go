@@ -18,12 +18,12 @@ type world struct {
 	failingPaths map[string]bool
 	external     map[string][]netip.Addr
 	undelegated  map[string]bool
-	listeners    map[refs.Ref][]Listener
+	listeners    map[refs.Ref][]listener
 	iapAccess    refSet
 }
 
 func newWorld() world {
-	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil, map[refs.Ref][]Listener{}, nil}
+	return world{map[string]bool{}, refSet{}, map[string]bool{}, map[string][]netip.Addr{}, nil, map[refs.Ref][]listener{}, nil}
 }
 
 // worldTopic is touched by every change to the world.
@@ -36,7 +36,7 @@ type worldFacts struct {
 	FailingPaths    []string                `json:"failingPaths,omitempty"`
 	ExternalDNS     map[string][]netip.Addr `json:"externalDNS,omitempty"`
 	Undelegated     []string                `json:"undelegatedZones,omitempty"`
-	Listeners       map[refs.Ref][]Listener `json:"listeners,omitempty"`
+	Listeners       map[refs.Ref][]listener `json:"listeners,omitempty"`
 	IAPAccess       []refs.Ref              `json:"iapAccess,omitempty"`
 }
 
