@@ -20,8 +20,7 @@ import (
 func TestEveryFieldSurvivesJSON(t *testing.T) {
 	wantEachFieldBack[lbplan.Spec](t, protocmp.Transform(), cmp.Transformer("policy", (*dnszone.RoutingPolicy).String))
 	wantEachFieldBack[lbplan.Plan](t, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(lbplan.Plan{}))
-	// A snapshot leaves out which backends are down, as that is soon out of date.
-	wantEachFieldBack[lbplan.State](t, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(lbplan.State{}, "Down"), cmpopts.IgnoreUnexported(lbplan.State{}))
+	wantEachFieldBack[lbplan.State](t, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(lbplan.State{}))
 	wantEachFieldBack[lbplan.DomainStatus](t, cmpopts.EquateEmpty())
 	wantEachFieldBack[lbplan.Problem](t)
 }

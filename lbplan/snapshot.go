@@ -34,6 +34,9 @@ func (s State) MarshalJSON() ([]byte, error) {
 	if len(s.Denied) > 0 {
 		snapshot["_denied"] = s.Denied
 	}
+	if len(s.Down) > 0 {
+		snapshot["_down"] = s.Down
+	}
 	if len(s.Quotas) > 0 {
 		snapshot["_quotas"] = s.Quotas
 	}
@@ -89,6 +92,8 @@ func (s *State) readEntry(key string, value []byte) error {
 		return json.Unmarshal(value, &s.Absent)
 	case key == "_denied":
 		return json.Unmarshal(value, &s.Denied)
+	case key == "_down":
+		return json.Unmarshal(value, &s.Down)
 	case key == "_quotas":
 		return json.Unmarshal(value, &s.Quotas)
 	case key == "_history":

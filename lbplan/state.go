@@ -32,7 +32,7 @@ type State struct {
 	// for want of a permission or because their API is disabled. What is there is not known.
 	Denied []refs.Ref
 	// Down holds the backend services that were asked about, and have no healthy endpoint in any group.
-	// It is soon out of date, so a snapshot leaves it out.
+	// That is soon out of date, so a plan that counts on it is applied only if it still holds.
 	Down []refs.Ref
 	// Quotas holds those of the project's quotas that could be read.
 	Quotas []Quota
