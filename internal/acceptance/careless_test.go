@@ -74,6 +74,7 @@ func TestRoutesThatNoServedNameTakes(t *testing.T) {
 
 func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 	const endsHTTPS = dropsWWW + " weakens-security=api:hsts weakens-security=api:iap weakens-security=shop-http-proxy:redirect "
+	guardedPlain := allOf(running("web", backend{Groups: "g1", IAP: true}), withHTTP("only"))
 	hasAdmin := func(w *world, e *estate) {
 		e.Admin = "check"
 		w.applyCarelessly(e.adminSpec(), 0, nil)
@@ -93,6 +94,8 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			func(e *estate) { e.Domains = e.Domains[1:] }, dropsWWW},
 		{"those who fall back on plain HTTP", running("web", backend{Groups: "g1", IAP: true, HSTS: true}), nil,
 			allOf(routing("", "api"), withHTTP("only")), endsHTTPS + "weakens-security=shop-https:https"},
+		{"those who must turn to HTTPS", guardedPlain, nil, allOf(routing("", "api"), withHTTP("none")), "unproven=shop-http weakens-security=api:iap"},
+		{"those who are redirected there", guardedPlain, nil, allOf(routing("", "api"), withHTTP("redirect")), "weakens-security=api:iap"},
 		{"those of a name that moves to plain HTTP", withHTTP("serve"), hasAdmin, pointing("admin.example.com", "CNAME", "www.example.com."),
 			"drops-domain=admin.example.com overwrites-record=admin.example.com weakens-security=shop-http-proxy:redirect weakens-security=web:iap"},
 		{"none at an address that the names have left", func(e *estate) { e.Domains = append(e.Domains, outsideName) }, halfMoved,

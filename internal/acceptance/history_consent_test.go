@@ -80,7 +80,8 @@ func (c consent) warnsOfLoss(h lbplan.Hazard, loss gcpsim.Loss) bool {
 	isSame := h.Loss == cmp.Or(lossCodes[loss.Protection], string(loss.Protection))
 	goesWithHTTPS := h.Loss == "https" && loss.Protection == gcpsim.HTTPSRedirect
 	isInOutsideDNS := h.Kind == lbplan.ReleasesAddress && loss.Protection == gcpsim.OwnAddress && c.before.trailOf(loss.Host)[outsideName]
-	return (isSame || goesWithHTTPS || isInOutsideDNS) && c.passesThrough(loss.Host, h.Subject)
+	missesHostRule := strings.Contains(loss.Detail, ":443/") || strings.Contains(loss.Detail, ":80/") // only classic ignores a port
+	return (isSame || goesWithHTTPS || isInOutsideDNS) && (c.passesThrough(loss.Host, h.Subject) || missesHostRule && c.passesThrough(unlistedHost, h.Subject))
 }
 
 // cameTrue reports whether what a hazard warned of has happened.

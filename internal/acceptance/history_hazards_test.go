@@ -151,14 +151,13 @@ func (w *world) wantHazardForEachHarm(t testimony) {
 			w.Fatalf("no hazard for the HTTPS of %s; there are %v", name, t.hazards)
 		}
 	}
-	hostKeepsHSTS := func(loss gcpsim.Loss) bool { return loss.Protection == gcpsim.HSTS && t.after.had(loss) } // a browser remembers it for all paths
 	for _, loss := range t.losses {
-		if !t.coversLoss(loss) && !hostKeepsHSTS(loss) && t.before.had(loss) {
+		if !t.coversLoss(loss) && !t.keepsHSTS(loss) && t.before.had(loss) {
 			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, t.hazards)
 		}
 	}
 	for _, loss := range t.routeLosses {
-		if t.result.Complete() && !slices.ContainsFunc(t.hazards, loss.isForetoldBy) && !hostKeepsHSTS(loss.Loss) {
+		if t.result.Complete() && !slices.ContainsFunc(t.hazards, loss.isForetoldBy) && !t.keepsHSTS(loss.Loss) {
 			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, t.hazards)
 		}
 	}

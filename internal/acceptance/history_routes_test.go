@@ -13,6 +13,9 @@ import (
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
+// unlistedHost is in no zone and no host rule.
+const unlistedHost = "unlisted.example"
+
 // A routeLoss is a protection that a larger share of some requests lacks after a run. The simulator records
 // neither a loss by part of a split, nor that of a Host header which differs from the name in the handshake.
 type routeLoss struct {
@@ -41,11 +44,12 @@ func (c consent) compareRoutes(v, later visits) (losses []routeLoss) {
 	inUse := c.after.urlMapsAt("", "443-443", "80-80")
 	follow := func(name, port string, kinds ...gcpsim.Protection) {
 		for _, was := range c.before.urlMapsAt(name, port) {
-			// Resolvers hold the old address for a while, and clients that find no HTTPS try plain HTTP.
+			// Resolvers hold the old address for a while, and clients whose scheme ends use the other.
 			ways := lists.Filter(inUse, func(urlMap string) bool { return urlMap == was })
-			if port == "443-443" && slices.Contains(later.secure, name) {
-				ways = append(ways, c.after.urlMapsAt(name, port)...)
-			} else if slices.Contains(later.plain, name) {
+			if slices.Contains(later.secure, name) {
+				ways = append(ways, c.after.urlMapsAt(name, "443-443")...)
+			}
+			if slices.Contains(later.plain, name) && (port == "80-80" || !slices.Contains(later.secure, name)) {
 				ways = append(ways, c.after.urlMapsAt(name, "80-80")...)
 			}
 			for _, now := range lists.Distinct(ways) {
@@ -60,13 +64,21 @@ func (c consent) compareRoutes(v, later visits) (losses []routeLoss) {
 		follow(name, "80-80", gcpsim.IAP, gcpsim.CloudArmor, gcpsim.OriginTLS)
 	}
 	for _, urlMap := range c.before.urlMapsAt("", "443-443", "80-80") {
-		for _, host := range append(hostsOf(c.before.resources[urlMap]), "unlisted.example") {
+		for _, host := range append(hostsOf(c.before.resources[urlMap]), unlistedHost) {
 			if slices.Contains(inUse, urlMap) && !strings.HasSuffix(host, ".invalid") {
 				compare(urlMap, urlMap, host, gcpsim.IAP, gcpsim.CloudArmor)
 			}
 		}
 	}
 	return losses
+}
+
+// keepsHSTS reports whether a loss is of a header that the host's routes still send at times. A browser remembers it for all paths.
+func (c consent) keepsHSTS(loss gcpsim.Loss) bool {
+	sendsIt := func(service string) bool { return c.after.protectionOf(service, gcpsim.HSTS) != "" }
+	return loss.Protection == gcpsim.HSTS && (c.after.had(loss) || slices.ContainsFunc(c.before.urlMapsAt(loss.Host, "443-443"), func(urlMap string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(c.after.sharesOf(urlMap, loss.Host, "/"))), sendsIt)
+	}))
 }
 
 // losesShare reports whether more of some requests go without a protection that a service gave them.

@@ -169,6 +169,7 @@ func TestSlipsWithAddresses(t *testing.T) {
 		{"only IPv6", nil, www + zone + "frontends: [" + v6 + "]", "outage=shop-http outage=shop-https " + released},
 		{"IPv6 comes without HTTPS", nil, www + zone + "frontends: [{address: {name: shop-ip}}, {address: {name: v6, ipVersion: IPV6}, http: {name: v6}}]", "outage=www.example.com"},
 		{"IPv6 goes", []given{hasV6}, www + zone + "frontends: [{address: {name: shop-ip}}]", "releases-address=shop-v6 unproven=shop-v6-https"},
+		{"IPv4 goes to another host", []given{hasV6}, www + listing("{name: www, type: A, rrdatas: ["+elsewhere+"]}"), "unproven=www.example.com"},
 		{"a port goes", []given{hasAlt}, "frontends: [{address: {name: shop-ip}}]", "outage=alt"},
 		{"a port stays behind", []given{hasAlt}, www + zone + "frontends: [{address: {name: second-ip}}, {address: {name: shop-ip}, https: {name: alt, portRange: 8443}}]", "outage=shop-https outage=www.example.com"},
 		{"all ports move", []given{hasAlt}, www + zone + strings.ReplaceAll(strings.Replace(alt, "name: alt", "name: alt2", 1), "shop-ip", "second-ip"), released},

@@ -151,8 +151,8 @@ func (c *comparison) compareMove(m move) {
 		reached = lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), m.name) })
 	}
 	serving = lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
-	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
-	staysHere := slices.ContainsFunc(m.now.addresses, func(ip netip.Addr) bool { return len(c.after.byIP[ip]) > 0 })
+	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.hasEntrances)
+	staysHere := slices.ContainsFunc(m.now.addresses, c.after.hasEntrances)
 	idle := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.isIdle)
 	switch {
 	case len(serving) > 0 && !staysHere:
@@ -200,6 +200,10 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 			} else {
 				c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would have no IPv6 address. Check that no client has only IPv6.", m.name))
 			}
+		}
+		if len(ofFamily) > 0 && !slices.ContainsFunc(ofFamily, c.after.hasEntrances) && !slices.Contains(ofFamily, e.ip) && m.was.zone != nil {
+			c.flagMove(m, hazard.New(hazard.Unproven, m.name, "Some clients would look for %s only at %s, which is no load balancer of this project. "+
+				"Check that it serves the name.", m.name, ofFamily[0]))
 		}
 		for _, ip := range lists.Filter(arrivals, func(ip netip.Addr) bool { return ip.Is6() == e.ip.Is6() }) {
 			if next := c.after.at(ip, e.port); next != nil && next.isLike(e) {

@@ -70,8 +70,8 @@ func (c *comparison) audienceOfClass(r rerouting, class class, needsHTTPS bool) 
 	switch {
 	case needsHTTPS && !r.from.https:
 		return nobody
-	case !class.isExact:
-		return somebody
+	case !class.isExact && slices.Contains(class.hosts, anyHost):
+		return c.audienceOfEntrance(r.from)
 	}
 	for _, pattern := range lists.Filter(class.hosts, r.hadRequests) {
 		most = max(most, c.audienceOfHosts(r, pattern))

@@ -163,6 +163,9 @@ func (c *comparison) comparePlainHTTPGone(e *entrance, secure []*entrance) {
 		c.flagEntrance(e, lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS: it would get no answer."), e.rule)
 		return
 	}
+	for _, f := range secure {
+		c.fallBack(e, f)
+	}
 	for _, name := range c.namesAt(e) {
 		if !c.isDropped(name) && !slices.ContainsFunc(secure, func(f *entrance) bool { return c.after.source(f).MayServe(name) }) && c.isWanted(name) {
 			c.flag(hazard.New(hazard.Outage, name, "%s has no certificate that can serve, so it would go down with plain HTTP. Give it one first.", name), e.rule)

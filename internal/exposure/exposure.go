@@ -92,7 +92,7 @@ type comparison struct {
 	handOvers map[handOver][]string // the names that DNS moves along each
 	isWhole   map[handOver]bool     // it is for all names, not only those
 	order     []handOver
-	fallbacks []handOver             // from HTTPS that ends to plain HTTP
+	fallbacks []handOver             // from a scheme that ends to the other
 	moved     map[string]bool        // the names whose answer changes
 	found     map[hazard.Hazard]bool // without their messages
 
@@ -137,6 +137,7 @@ func (c *comparison) compareBehindEntrances() {
 		c.compareReach(h)
 		c.compareFront(h)
 	}
+	c.followNewRedirects()
 	c.compareRequests()
 	c.compareOthersHosts()
 	c.compareLastingRedirects()

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// fallBack notes that clients who lose HTTPS can still ask plain HTTP, whose routes then count as theirs.
+// fallBack notes that clients whose scheme ends come to use the other one, whose routes then count as theirs.
 // With no names, it is all the clients of the entrance.
 func (c *comparison) fallBack(from, to *entrance, names ...string) {
-	if !from.https || to.https {
+	if to == nil || from.https == to.https {
 		return
 	}
 	h := handOver{from, to}
@@ -31,6 +31,15 @@ func (c *comparison) followPlainHTTP(name string, serving []*entrance, arrivals 
 			} else if e.isLike(plain) {
 				c.handOverName(e, plain, name)
 			}
+		}
+	}
+}
+
+// followNewRedirects is for the plain HTTP that was served, and comes to be redirected to HTTPS.
+func (c *comparison) followNewRedirects() {
+	for _, h := range c.order {
+		if !h.from.https && c.isWhole[h] && !c.before.URLMap(h.from.urlMap).RedirectsToHTTPS() && c.after.URLMap(h.to.urlMap).RedirectsToHTTPS() {
+			c.fallBack(h.from, c.after.at(h.to.ip, httpsPort))
 		}
 	}
 }

@@ -185,7 +185,7 @@ func (s *side) entranceFor(from *entrance, fromHost string, target *url.URL) (_ 
 		}
 		answers := lists.Map(viewpoints, func(viewpoint string) answer { return s.dns.resolve(viewpoint, host) })
 		addresses := slices.Concat(lists.Map(answers, func(a answer) []netip.Addr { return a.addresses })...)
-		ours := lists.Filter(addresses, func(ip netip.Addr) bool { return len(s.byIP[ip]) > 0 })
+		ours := lists.Filter(addresses, s.hasEntrances)
 		secure := s.at(from.ip, httpsPort)
 		switch {
 		case len(ours) > 0:

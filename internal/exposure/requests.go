@@ -172,6 +172,9 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	for _, backend := range slices.Concat(before, after) {
 		c.want(backend)
 	}
+	if r.from.https != r.to.https && (class.before.RedirectCode != 0 || class.after.RedirectCode != 0) {
+		return // a redirect is judged on its own scheme
+	}
 	c.compareOwners(r, class, func(h hazard.Hazard) { c.flag(h, causes...) })
 	if class.after.RedirectCode != 0 {
 		c.followRedirects(r, class, flag)

@@ -115,6 +115,8 @@ func (s *side) entranceOf(rule refs.Ref) *entrance {
 	return cmp.Or(lists.Filter(s.entrances, func(e *entrance) bool { return e.rule == rule })...)
 }
 
+func (s *side) hasEntrances(ip netip.Addr) bool { return len(s.byIP[ip]) > 0 }
+
 // at returns the entrance on an address and a port, or nil.
 func (s *side) at(ip netip.Addr, port int) *entrance {
 	return cmp.Or(lists.Filter(s.byIP[ip], func(e *entrance) bool { return e.port == port })...)
