@@ -219,7 +219,7 @@ func TestOwnersAreToldWhenToPublish(t *testing.T) {
 		w.wantText(fmt.Sprint(w.status(byDNS, name).Publish), ` A \S+ ; now`)
 
 		byTraffic := "domains: [" + name + ", blog.example.org]\ncertificates: {authorization: load-balancer}\n"
-		w.wantText(w.plan(w.spec(byTraffic)).String(), `(?s)blog.example.org here. If it is in use elsewhere.*blog.example.org. A \S+ ; now, but`)
+		w.wantText(w.plan(w.spec(byTraffic)).String(), `(?s)blog.example.org: Google issues .* if it is in use elsewhere.*blog.example.org. A \S+ ; now, but`)
 	})
 }
 

@@ -36,11 +36,11 @@ func (d delegation) String() string {
 	if placeholder.Is(servers) {
 		servers = "the name servers that apply prints once the zone exists"
 	}
-	state := fmt.Sprintf("The zone %s answers, and certificates are issued through it, only once its registrar or parent zone delegates %s. to %s", z.Name, z.Origin, servers)
+	state := fmt.Sprintf("The zone %s works only once it is delegated, and its certificates wait for that. The registrar or parent zone must delegate %s to %s", z.Name, z.Origin, servers)
 	if d.fault != "" {
 		state = fmt.Sprintf("The zone %s answers nobody, and no certificate is issued through it: %s. Give that zone the NS set %s. with %s", z.Name, d.fault, z.Origin, servers)
 	}
-	return fmt.Sprintf("%s. If %s is in use, delegating it too early takes it down: the zone must first hold all its present records.", strings.TrimSuffix(state, "."), z.Origin)
+	return fmt.Sprintf("%s. If %s is in use, delegating it too early takes it down, so first copy all its present records into the zone.", strings.TrimSuffix(state, "."), z.Origin)
 }
 
 // delegations returns those that are missing, and those that may be what the names' certificates wait for.

@@ -40,8 +40,8 @@ const (
 )
 
 // gapWarning is for names that must point here before they can be served.
-const gapWarning = "If it is in use elsewhere, it is down from when it points here until its certificate is issued and served, which can take 90 minutes: " +
-	"the load balancer authorizes that certificate. DNS authorization (certificates: {mode: map, authorization: dns}) has no such gap."
+const gapWarning = "Google issues its certificate only after it points here. So if it is in use elsewhere, it can be down for 90 minutes. " +
+	"DNS authorization (certificates: {mode: map, authorization: dns}) avoids that."
 
 // A finding is a problem or a piece of advice, with its code.
 type finding struct {

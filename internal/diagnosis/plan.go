@@ -55,7 +55,7 @@ func OfPlan(w *world.World, lb *world.LoadBalancer, notes *report.Report, planne
 		}
 	}
 	if len(withGap) > 0 {
-		notes.As(report.LeavesGap).Warn("Read this before you point %s here. %s", human.Some(withGap), gapWarning)
+		notes.As(report.LeavesGap).Warn("%s: %s", human.Some(withGap), gapWarning)
 	}
 	seen := map[string]bool{}
 	return lists.Filter(publish, func(record OwnerRecord) bool {

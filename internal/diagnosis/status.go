@@ -241,7 +241,7 @@ func (r statusReport) next(d Domain, c *certset.Certificate) (report.Code, strin
 	case c.State == certset.Pending && slices.ContainsFunc(d.Publish, func(record OwnerRecord) bool { return record.When != OnceServed }):
 		return report.PublishRecords, "Have its owner publish the records shown for now. Issuance takes up to an hour after that."
 	case slices.ContainsFunc(d.ProblemCodes, func(code report.Code) bool { return code != report.Expired }):
-		return report.FixDNS, "Fix the problems shown; apply does so for the records that it derives."
+		return report.FixDNS, "Fix the problems shown. If they are in the domain's own records in the spec's zones, apply does that."
 	case c.State == certset.Pending:
 		return report.AwaitIssuance, "Wait: issuance takes up to an hour. Then run apply, if it is not running."
 	case d.State != Live:
