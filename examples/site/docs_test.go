@@ -85,13 +85,49 @@ func TestGoPage(t *testing.T) {
 	})
 }
 
+// TestCustomersGuide runs the code of docs/guides/customer-domains.md.
+func TestCustomersGuide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		check := func(err error) {
+			t.Helper()
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		sim, err := gcpsim.New(gcpsim.WithSnapshot([]byte(`{"projects/acme/locations/global/certificateMaps": [{"name": "projects/acme/locations/global/certificateMaps/shop-certs"}]}`)))
+		check(err)
+		cloud, err := gcp.NewSimClient(ctx, sim)
+		check(err)
+		spec := &lbplan.Spec{Project: "acme", Name: "customers", Domains: []string{"shop.example.net", "not a name"}}
+		spec.Certificates.Map = "shop-certs"
+
+		live, err := cloud.Observe(ctx, spec)
+		check(err)
+		live.Quotas = append(live.Quotas, lbplan.Quota{Metric: lbplan.CertificatesQuota, Limit: 25000})
+		admitted, left, err := lbplan.Admit(spec, live) // each of left has a Domain and a Code
+		check(err)
+		plan, err := lbplan.New(admitted, live)
+		check(err)
+		result, err := cloud.Apply(ctx, plan, gcp.NeverBlock(), gcp.AllowAll(lbplan.DropsDomain))
+		check(err)
+		if len(left) != 1 || left[0].Code != lbplan.InvalidDomain || len(result.Done) == 0 {
+			t.Errorf("left out %+v, with the result %+v", left, result)
+		}
+	})
+}
+
 func TestGoPageShowsThisCode(t *testing.T) {
 	source, _ := os.ReadFile("docs_test.go")
 	page, err := os.ReadFile("../../docs/go.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(page, -1) {
+	guide, err := os.ReadFile("../../docs/guides/customer-domains.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(append(page, guide...), -1) {
 		for line := range bytes.Lines(block[1]) {
 			if !bytes.Contains(source, line) {
 				t.Errorf("no test runs %s", line)
