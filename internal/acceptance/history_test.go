@@ -135,7 +135,9 @@ func (h *history) attempt(s site, interruptAt int) bool {
 			}
 		}
 	}))
-	h.consents = append(h.consents, consent{plan.Hazards(), before, h.picture()})
+	after := h.picture()
+	h.consents = append(h.consents, consent{plan.Hazards(), before, after})
+	h.unserved.noteNewAliases(before, after, spec)
 	if h.converged = nil; errors.Is(err, cloudapi.ErrIssuedSince) {
 		time.Sleep(10 * time.Second)
 		return h.attempt(s, interruptAt)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -17,7 +18,7 @@ import (
 
 // unserved are such names.
 type unserved struct {
-	givenUp   map[string]bool // a spec gave them up before they had an issued certificate, or a rule
+	givenUp   map[string]bool // they were not served, and a run's spec did not ask for them
 	unvisited map[string]bool // they had a certificate, and led to no rule
 }
 
@@ -30,12 +31,29 @@ func (u unserved) note(before picture, domains []string) {
 		notYetServed = append(notYetServed, before.issuedNames()...)
 	}
 	for _, name := range notYetServed {
-		if !slices.ContainsFunc(domains, func(domain string) bool { return certset.Covers(domain, name) }) {
-			u.givenUp[name] = true
-		}
+		u.giveUpUnlessAmong(domains, name)
 	}
 	for _, name := range before.issuedNames() {
 		u.unvisited[name] = u.unvisited[name] || !before.reachesHTTPS(name)
+	}
+}
+
+// noteNewAliases notes the listed names that a run has made, and that lead here though they are no domains.
+// Resolvers that hold the old address of an alias's target make it look served for a while.
+func (u unserved) noteNewAliases(before, after picture, spec *lbplan.Spec) {
+	for _, zone := range spec.Zones {
+		for _, record := range zone.Records {
+			name := record.Name + "." + undotted(zone.DNSName)
+			if addresses, known := before.resolve(name, trail{}, 8); known && len(addresses) == 0 && after.reachesHTTPS(name) {
+				u.giveUpUnlessAmong(spec.Domains, name)
+			}
+		}
+	}
+}
+
+func (u unserved) giveUpUnlessAmong(domains []string, name string) {
+	if !slices.ContainsFunc(domains, func(domain string) bool { return certset.Covers(domain, name) }) {
+		u.givenUp[name] = true
 	}
 }
 

@@ -69,3 +69,33 @@ func TestPruningSparesTheTargetOfAListedAlias(t *testing.T) {
 		})
 	}
 }
+
+func TestARedirectEndsBeforeItsTargetGoes(t *testing.T) {
+	for name, c := range map[string]struct{ domains, records, ending string }{
+		"a domain":        {"www.example.com, blog.example.com", "", "delete " + entries + "/shop-blog"},
+		"a listed record": {"www.example.com", "{name: blog, type: A, rrdatas: []}", "change records example/blog."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				first := "domains: [" + c.domains + "]\n" + zone + byMap + strings.Replace(cloudRun, "defaultService: web",
+					"defaultService: web, hostRules: [{hosts: [www.example.com], pathMatcher: old}], pathMatchers: [{name: old, defaultUrlRedirect: {hostRedirect: blog.example.com}}]", 1)
+				w.apply(first, hazardsOf(w.plan(w.spec(first)))...)
+				spec := www + cloudRun + "zones: [{name: example, records: [" + c.records + "]}]\n"
+				plan := w.plan(w.spec(spec))
+				w.wantSteps(plan, mapChange, "unredirect", c.ending)
+				w.apply(spec, hazardsOf(plan)...)
+				w.wantNoOutageOf([]string{"www.example.com"})
+			})
+		})
+	}
+}
+
+func TestANameFromAnotherLoadBalancerWaitsForTheRedirectToHTTPS(t *testing.T) {
+	inProject(t, func(w *world) {
+		const wildcard = "domains: ['*.example.com']\n" + cloudRun + byMap
+		w.apply(wildcard + zone + "http: serve\n")
+		w.apply("name: admin\ndomains: [admin.example.com]\nurlMap: {defaultService: web}\n" + zone)
+		spec := wildcard + "http: redirect\nzones: [{name: example, records: [{name: admin, type: CNAME, rrdatas: [any.example.com.]}]}]\n"
+		w.wantSteps(w.plan(w.spec(spec)), "settle change global/targetHttpProxies", "change records example/admin.")
+	})
+}

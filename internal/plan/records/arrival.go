@@ -1,12 +1,16 @@
 package records
 
 import (
+	"net/netip"
+	"slices"
+
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
 
@@ -48,6 +52,9 @@ func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	}
 	s.Require(schedule.Answering{})
 	p.awaitRedirectTarget(s, host)
+	if p.isOnAnotherLoadBalancer(host) {
+		p.handedOver = append(p.handedOver, s)
+	}
 	if !p.HTTPS.IsZero() {
 		s.Require(schedule.Serves{Name: domain})
 		return
@@ -56,6 +63,36 @@ func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	c := world.Best(p.Before.Offers(domain))
 	if c != nil && c.State == certset.Pending && !p.World.NeedsTraffic(c) && p.World.HasRules(p.LB.HTTPS) {
 		s.Require(schedule.Spread{Certificate: c.Ref})
+	}
+}
+
+// isOnAnotherLoadBalancer reports whether the spec's zones send a name to one of the project's other forwarding rules.
+func (p *planner) isOnAnotherLoadBalancer(name string) bool {
+	if p.ruleAddresses == nil {
+		p.ruleAddresses = lists.Set(lists.Map(p.World.OfKind(refs.ForwardingRules), func(r refs.Ref) netip.Addr { return p.World.Rule(r).IP() }))
+	}
+	return slices.ContainsFunc(p.Zones.ForAddress(name), func(z *world.Zone) bool {
+		_, answer := p.resolve(p.changed[z], name, beforePlan)
+		return slices.ContainsFunc(p.addresses.Destination(answer).Others, func(ip netip.Addr) bool { return p.ruleAddresses[ip] })
+	})
+}
+
+// protectHandedOver lets such a name come only once the redirect to HTTPS and the SSL policy are
+// as they will be. The plan's hazards compare its protection there with its final protection here.
+func (p *planner) protectHandedOver() {
+	if len(p.handedOver) == 0 || !p.LB.TakesTraffic() {
+		return
+	}
+	policy := p.World.Proxy(p.HTTPS).SSLPolicy()
+	guards := []refs.Ref{p.HTTP, p.World.Proxy(p.HTTP).URLMap(), policy}
+	if policy != p.World.Before.Proxy(p.LB.HTTPS).SSLPolicy() {
+		guards = append(guards, p.HTTPS)
+	}
+	for _, guard := range lists.Filter(guards, p.World.Exists) {
+		settled := p.Settling(guard, "Its protection must be in force before a name moves here.")
+		for _, s := range p.handedOver {
+			p.order.followIfFree(s, settled)
+		}
 	}
 }
 

@@ -58,12 +58,16 @@ type planner struct {
 	old       oldSets
 	sites     map[*world.Zone]*dnszone.Site
 	removed   map[string]*removedDomain
-	router    *routes.Router // made when first needed
+
+	// Made when first needed.
+	router        *routes.Router
+	ruleAddresses map[netip.Addr]bool // of all the project's rules
 
 	changed    map[*world.Zone]*world.ChangedZone
 	steps      map[*world.ChangedZone][]*schedule.Step // one for each change
 	order      lateOrder
 	redirected []redirectedTakeOver
+	handedOver []*schedule.Step // the writes that bring a name from another of the project's load balancers
 
 	readdressed map[owner][]*schedule.Step      // the changes to where a name leads
 	movedOff    map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
@@ -99,6 +103,8 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	schedule.Provide(p.Steps, func(m schedule.Unvisited) []*schedule.Step { return p.unvisited(m, changed) })
 	schedule.Provide(p.Steps, p.reachable)
 	p.tieRedirectedTakeOvers()
+	p.protectHandedOver()
+	p.outliveEndedRedirects()
 	for _, z := range changed {
 		p.tieAliasChanges(z)
 	}

@@ -86,3 +86,49 @@ func (p *planner) tieRedirectedTakeOvers() {
 		}
 	}
 }
+
+// outliveEndedRedirects lets a name lose its last address, or its certificate, only once no front end redirects to it.
+func (p *planner) outliveEndedRedirects() {
+	targets := func(urlMaps ...view.URLMap) (hosts []string) {
+		for _, urlMap := range urlMaps {
+			hosts = append(hosts, lists.Map(urlMap.RedirectHosts(), view.RedirectHost)...)
+		}
+		return lists.Distinct(hosts)
+	}
+	before := targets(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp(), p.World.Before.URLMapOf(p.LB.HTTP).WithoutWarmUp())
+	if len(before) == 0 {
+		return
+	}
+	var endings []*schedule.Step
+	for _, name := range lists.OnlyIn(before, targets(p.World.URLMap(p.URLMap), p.World.URLMapOf(p.HTTP))) {
+		endings = append(endings, p.endingsOf(name)...)
+	}
+	if len(endings) == 0 {
+		return
+	}
+	moves := lists.Filter(p.Steps.All(), func(s *schedule.Step) bool { return s.Write != nil && s.Write.Routes != nil })
+	if len(moves) == 0 {
+		return
+	}
+	ended := p.Steps.Pause(schedule.Label{
+		ID: p.Steps.ID("unredirect", p.URLMap), Action: "let routes spread", Subject: p.URLMap.Name,
+		Reason: "A redirect must have ended everywhere before its target goes.",
+	}, schedule.ConfigDelay, moves...)
+	for _, s := range endings {
+		p.order.followIfFree(s, ended)
+	}
+}
+
+// endingsOf returns the steps that take a name out of service.
+func (p *planner) endingsOf(name string) (steps []*schedule.Step) {
+	if p.Before.Serves(name) && !p.After.MayServe(name) {
+		steps = p.Steps.StepsFor(schedule.LetGo{Name: name}, schedule.LetGo{Name: certset.Wildcard(name)})
+	}
+	for _, zone := range p.Zones.ForAddress(name) {
+		z := p.changed[zone]
+		if _, answer := p.resolve(z, name, afterPlan); !p.addresses.Destination(answer).Elsewhere() && !p.endsHere(z, name) {
+			steps = append(steps, p.addressChanges(p.path(z, name, beforePlan))...)
+		}
+	}
+	return lists.Filter(steps, func(s *schedule.Step) bool { return s != nil })
+}
