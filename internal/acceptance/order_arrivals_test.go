@@ -99,3 +99,25 @@ func TestANameFromAnotherLoadBalancerWaitsForTheRedirectToHTTPS(t *testing.T) {
 		w.wantSteps(w.plan(w.spec(spec)), "settle change global/targetHttpProxies", "change records example/admin.")
 	})
 }
+
+// Without its own record, blog falls to a wildcard that something else made, which leads here too.
+func TestDestroyBringsNoNameHere(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: ['*.example.com']\n" + zone + cloudRun + byMap)
+		w.disown()
+		const pool = "{name: pool, type: CNAME, routingPolicy: {wrr: {items: [{weight: 1, rrdatas: [blog]}, {weight: 1, rrdatas: [www.example.org.]}]}}}"
+		const spec = "adopt: true\ndomains: ['*.example.com', blog.example.com]\nzones: [{name: example, records: [" + pool + "]}]\n" + cloudRun
+		w.apply(spec, hazardsOf(w.plan(w.spec(spec)))...)
+		w.wantSteps(w.destroy(w.spec(spec)), "remove records example/blog.")
+	})
+}
+
+func TestATakeOverWaitsForTheBackendsOfPlainHTTP(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := "domains: [blog.example.com]\nhttpUrlMap: {defaultService: web}\n" + zone + byMap +
+			strings.Replace(onGroups, "urlMap: {defaultService: web}", "urlMap: {defaultUrlRedirect: {hostRedirect: www.example.org}}", 1)
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "healthy for new names", "point DNS example/blog.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}

@@ -2,10 +2,12 @@ package acceptance
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 	"github.com/safelb/safelb/refs"
@@ -139,5 +141,20 @@ func TestASecondWriteFollowsAReset(t *testing.T) {
 		const site = reset + www + zone
 		w.apply(site + strings.Replace(onGroups, "name: check,", "name: check, checkIntervalSec: 9,", 1))
 		w.wantOrder(w.apply("name: store\nformerly: [shop]\n"+site+onGroups), "PUT .*healthChecks/check", "PUT .*healthChecks/check.*safelb:store")
+	})
+}
+
+func TestTheMainMapIsNeverIdleWhileHTTPServes(t *testing.T) {
+	inProject(t, func(w *world) {
+		const withPlainRoutes = www + zone + cloudRun + "https: serve\nhttpUrlMap: {defaultService: web}\n"
+		plan := w.plan(w.spec(withPlainRoutes))
+		plan.Steps = lists.Filter(plan.Steps, func(s lbplan.Step) bool {
+			return s.Write != nil && slices.Contains([]string{"run", "web", "shop-http-proxy"}, s.Write.Resource.Name) || s.ID == "create global/urlMaps/shop-http"
+		})
+		must(0, plan.Seal())
+		w.run(plan)
+		w.apply(plainOnly + www + zone + cloudRun)
+		w.wantText(w.dump("global/targetHttpProxies"), `urlMaps/shop"`)
+		w.wantSteps(w.plan(w.spec(withPlainRoutes)), "create global/forwardingRules/shop-https", "change global/targetHttpProxies")
 	})
 }

@@ -261,8 +261,9 @@ func (d discovery) findURLMap() {
 
 // isOwnRedirect reports whether a URL map is only for the HTTP proxy.
 func (d discovery) isOwnRedirect(urlMap refs.Ref) bool {
-	stated := d.spec.HTTPURLMap
-	return d.IsDefaultRedirect(urlMap) || stated != nil && (urlMap.Name == stated.Name || d.hasDefaultName(urlMap.Name, "-http"))
+	stated, hasDefaultName := d.spec.HTTPURLMap, d.hasDefaultName(urlMap.Name, "-http")
+	isLeftOver := hasDefaultName && d.IsOurs(urlMap) && !d.TakesTraffic(urlMap) && d.spec.URLMap.GivenName() != urlMap.Name // by an earlier httpUrlMap
+	return d.IsDefaultRedirect(urlMap) || isLeftOver || stated != nil && (urlMap.Name == stated.Name || hasDefaultName)
 }
 
 // findType takes the type from what is live, since the spec's may be one to migrate to.

@@ -26,7 +26,8 @@ func (p *retirer) takeUpPlainRoutes() {
 	if plain.URLMap.IsZero() || !p.World.HadRules(p.LB, p.LB.HTTP) {
 		return
 	}
-	s := cmp.Or(p.pointHTTP(plain.URLMap).Follow(plain.Ready...), p.LastWrite(plain.URLMap))
+	// HTTP leaves the main map only once HTTPS has it, or a later run would take that for idle, and warm nothing.
+	s := cmp.Or(p.pointHTTP(plain.URLMap).Follow(plain.Ready...).Require(schedule.RulesWritten{}), p.LastWrite(plain.URLMap))
 	if s == nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -96,16 +97,32 @@ func (p *planner) protectHandedOver() {
 	}
 }
 
+// router returns a URL map as it will be, compiled, or nil if there is none.
+func (p *planner) router(urlMap refs.Ref) *routes.Router {
+	router, isKnown := p.routers[urlMap]
+	if !isKnown && p.World.URLMap(urlMap) != nil {
+		var err error
+		if router, err = routes.Compile(p.URLMapMessage(p.World.URLMap(urlMap)), p.LB.Type); err != nil {
+			p.Problem(cmp.Or(p.PathOf(urlMap), "urlMap"), "%v", err)
+		}
+		p.routers[urlMap] = router
+	}
+	return router
+}
+
+// backendsOf returns the backends that will get a name's requests, by either protocol.
+func (p *planner) backendsOf(name string) (backends []refs.Ref) {
+	for _, urlMap := range lists.Distinct([]refs.Ref{p.URLMap, p.World.Proxy(p.HTTP).URLMap()}) {
+		if router := p.router(urlMap); router != nil {
+			backends = append(backends, lists.Map(router.Backends(world.ProbeName(name)), view.ParseLink)...)
+		}
+	}
+	return lists.Distinct(backends)
+}
+
 // backendsReady returns the waits after which the routes for a name lead to backends that
 // are ready. The load balancer may have been made a moment ago.
 func (p *planner) backendsReady(name string) []*schedule.Step {
-	if p.router == nil {
-		var err error
-		if p.router, err = routes.Compile(p.URLMapMessage(p.World.URLMap(p.URLMap)), p.LB.Type); err != nil {
-			p.Problem("urlMap", "%v", err)
-			return nil
-		}
-	}
 	routesWritten, suffix := schedule.Milestone(schedule.Routed{}), ""
 	if p.RoutedEarly[name] {
 		routesWritten, suffix = schedule.RoutedEarly{}, " early"
@@ -118,7 +135,7 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 		routed.Follow(p.LastWrite(p.HTTP))
 	}
 	after := []*schedule.Step{routed}
-	for _, backend := range lists.Map(p.router.Backends(world.ProbeName(name)), view.ParseLink) {
+	for _, backend := range p.backendsOf(name) {
 		service := p.World.Service(backend)
 		if !p.World.IsProbed(service) {
 			after = append(after, p.Steps.StepsFor(schedule.Working{Backend: backend})...)

@@ -19,7 +19,7 @@ import (
 // tieArrivals holds back each write that brings one of a zone's names here in such a way, until it is served here.
 func (p *planner) tieArrivals(z *world.ChangedZone) {
 	binding := p.binding(z)
-	if len(p.LB.Rules)+len(p.Rules) == 0 || len(p.readdressed) == 0 && binding == nil {
+	if hasNowhereToCome := len(p.Rules) == 0 || p.URLMap.IsZero(); hasNowhereToCome || len(p.readdressed) == 0 && binding == nil {
 		return
 	}
 	for _, name := range p.namesThatMayArrive(z, binding != nil) {

@@ -60,8 +60,8 @@ type planner struct {
 	removed   map[string]*removedDomain
 
 	// Made when first needed.
-	router        *routes.Router
-	ruleAddresses map[netip.Addr]bool // of all the project's rules
+	routers       map[refs.Ref]*routes.Router // by URL map
+	ruleAddresses map[netip.Addr]bool         // of all the project's rules
 
 	changed    map[*world.Zone]*world.ChangedZone
 	steps      map[*world.ChangedZone][]*schedule.Step // one for each change
@@ -86,8 +86,8 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
 		old: readOldSets(draft.World.Live, in.Zones), sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
 		changed: map[*world.Zone]*world.ChangedZone{}, steps: map[*world.ChangedZone][]*schedule.Step{}, order: lateOrder{},
-		readdressed: map[owner][]*schedule.Step{},
-		movedOff:    map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
+		readdressed: map[owner][]*schedule.Step{}, routers: map[refs.Ref]*routes.Router{},
+		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
 	}
 	if len(p.Zones.All) > 0 {
 		p.describeSites()

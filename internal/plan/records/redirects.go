@@ -61,10 +61,11 @@ func (p *planner) isJustIssued(c *certset.Certificate) bool {
 
 // awaitRedirectTarget holds back the take-over of a host that this load balancer redirects to a name with no address yet.
 func (p *planner) awaitRedirectTarget(s *schedule.Step, host string) {
-	if p.router == nil {
+	router := p.router(p.URLMap)
+	if router == nil {
 		return
 	}
-	result := p.router.Match(routes.Request{Scheme: "https", Host: world.ProbeName(host), Path: "/"})
+	result := router.Match(routes.Request{Scheme: "https", Host: world.ProbeName(host), Path: "/"})
 	for _, target := range lists.Map(p.World.URLMap(p.URLMap).RedirectHostsOf(result.Matcher), view.RedirectHost) {
 		resolves := func(z *world.Zone) bool { return p.destination(z.Index, target).Elsewhere() }
 		if p.wanted[target] && !slices.ContainsFunc(p.Zones.ForAddress(target), resolves) {
