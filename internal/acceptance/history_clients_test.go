@@ -55,7 +55,7 @@ func (w *world) follow(p picture, target string) (statuses []int) {
 			return statuses
 		}
 		next := must(request.URL.Parse(location))
-		if _, known := p.resolve(next.Host, trail{}, 8); next.Host != request.Host && (!known || p.isElsewhere(next.Host)) {
+		if _, known := p.resolve(next.Host, trail{}, 8); next.Host != request.Host && !known {
 			return statuses
 		}
 		target = next.String()
@@ -66,7 +66,8 @@ func (w *world) follow(p picture, target string) (statuses []int) {
 // askEachBackend repeats a request until it fails, or each backend of its split has answered.
 func (w *world) askEachBackend(p picture, request *http.Request) (status int, location string) {
 	backends, answered := 1, map[string]bool{}
-	for _, urlMap := range p.urlMapsAt(request.Host, "443-443", "80-80") {
+	urlMaps := p.urlMapsAt(request.Host, "443-443", "80-80")
+	for _, urlMap := range urlMaps {
 		backends = max(backends, len(p.sharesOf(urlMap, request.Host, request.URL.Path)))
 	}
 	for range 200 { // a share of a tenth is missed less than once in a billion
@@ -75,7 +76,10 @@ func (w *world) askEachBackend(p picture, request *http.Request) (status int, lo
 			return 0, ""
 		}
 		status, location = response.StatusCode, response.Header.Get("Location")
-		if answered[response.Header.Get(gcpsim.BackendHeader)] = true; status != http.StatusOK || len(answered) == backends {
+		if backend := response.Header.Get(gcpsim.BackendHeader); backend != "" { // else it came to an address outside the project
+			answered[backend] = true
+		}
+		if status != http.StatusOK || len(answered) == backends || len(urlMaps) == 0 {
 			break
 		}
 	}
@@ -86,17 +90,13 @@ func isServed(statuses []int) bool {
 	return !slices.ContainsFunc(statuses, func(status int) bool { return status == 0 || status >= http.StatusInternalServerError })
 }
 
-// behindProxy adds another company's proxy, which has an address as its origin. It stands in front of each name
-// that a certificate or a host rule spells, and whose records lead out of the project. Nothing that
-// safelb reads rules such a proxy out, and safelb cannot see the private zones in which it finds its origin.
+// behindProxy adds another company's proxy, which has an address as its origin. Nothing that safelb
+// reads rules such a proxy out, and safelb cannot see the private zones in which it finds its origin.
 func (w *world) behindProxy(origin string) *world {
 	const zones, network = "projects/dns-hub/managedZones", "https://www.googleapis.com/compute/v1/projects/dns-hub/global/networks/proxy"
 	p := w.picture()
 	w.editCollections(func(c map[string][]object) {
-		for i, name := range p.spelledNames() {
-			if _, known := p.resolve(name, trail{}, 8); known && !p.isElsewhere(name) {
-				continue
-			}
+		for i, name := range p.namesForProxy() {
 			zone, kind := fmt.Sprint("proxy-", i), map[bool]string{false: "A", true: "AAAA"}[strings.Contains(origin, ":")]
 			c[zones] = append(c[zones], object{
 				"name": zone, "dnsName": strings.TrimPrefix(name, "*.") + ".", "visibility": "private",
@@ -108,13 +108,18 @@ func (w *world) behindProxy(origin string) *world {
 	return w
 }
 
-// spelledNames returns the names of the issued certificates and the host rules.
-func (p picture) spelledNames() (names []string) {
+// namesForProxy returns those that an issued certificate or a host rule spells, and whose records lead out of the project. A
+// certificate is also enough for a name with no address, since its registrar may name the proxy's DNS and not the project's zone.
+func (p picture) namesForProxy() []string {
+	var certified, routed []string
 	for _, o := range p.resources {
-		names = slices.Concat(names, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"), hostsOf(o))
+		certified = slices.Concat(certified, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
+		routed = append(routed, hostsOf(o)...)
 	}
-	slices.Sort(names)
-	return lists.Filter(slices.Compact(names), func(name string) bool { return name != "*" && !strings.HasSuffix(name, ".invalid") })
+	return lists.Filter(slices.Compact(slices.Sorted(slices.Values(slices.Concat(certified, routed)))), func(name string) bool {
+		addresses, known := p.resolve(name, trail{}, 8)
+		return name != "*" && (!known || p.isElsewhere(name) || len(addresses) == 0 && slices.Contains(certified, name))
+	})
 }
 
 func (p picture) ruleAddresses() (addresses []string) {

@@ -65,7 +65,7 @@ func (c consent) compareRoutes(v, later visits) (losses []routeLoss) {
 	}
 	for _, urlMap := range c.before.urlMapsAt("", "443-443", "80-80") {
 		for _, host := range append(hostsOf(c.before.resources[urlMap]), unlistedHost) {
-			if slices.Contains(inUse, urlMap) && !strings.HasSuffix(host, ".invalid") {
+			if slices.Contains(inUse, urlMap) {
 				compare(urlMap, urlMap, host, gcpsim.IAP, gcpsim.CloudArmor)
 			}
 		}
@@ -127,11 +127,12 @@ func (p picture) urlMapsAt(name string, ports ...string) (urlMaps []string) {
 	return slices.Compact(urlMaps)
 }
 
+// hostsOf leaves out the hosts of warm-up routes.
 func hostsOf(urlMap object) (hosts []string) {
 	for _, rule := range listAt[object](urlMap, "hostRules") {
 		hosts = append(hosts, listAt[string](rule, "hosts")...)
 	}
-	return hosts
+	return lists.Filter(hosts, func(host string) bool { return !strings.HasSuffix(host, ".invalid") })
 }
 
 // sharesOf returns the part of a request's traffic that each service gets. It is empty for a redirect.

@@ -213,6 +213,8 @@ func TestSlipsWithRecords(t *testing.T) {
 		{"an alias comes here uncovered", []given{hasAlias}, "domains: [www.example.com, blog.example.com]\n" + zone, "drops-domain=m.example.net overwrites-record=blog.example.com"},
 		{"an alias comes under a new wildcard", nil, wildcard + listing("{name: blog, type: CNAME, rrdatas: [www]}"), "overwrites-record=blog.example.com"},
 		{"a name falls to a new wildcard", nil, wildcard + listing("{name: blog, type: A, rrdatas: []}, {name: m, type: CNAME, rrdatas: [blog]}"), "overwrites-record=blog.example.com"},
+		{"an alias of an outside domain goes", []given{outsideDNS("a.example.org"), applying("domains: [www.example.com, a.example.org]\nhttp: serve\n"+zone, lbplan.WeakensSecurity), inExample("m.example.com CNAME a.example.org.")},
+			names + listing("{name: m, type: CNAME, rrdatas: []}"), "drops-domain=m.example.com overwrites-record=m.example.com"},
 		{"a name comes here uncovered", nil, names + listing("{name: blog, type: A, rrdatas: [$IP]}"), "drops-domain=blog.example.com overwrites-record=blog.example.com"},
 		{"a CNAME displaces text", []given{inExample("m.example.com TXT hello")}, listing("{name: m, type: CNAME, rrdatas: [blog]}") + names, "overwrites-record=m.example.com"},
 		{"another's name is delegated", nil, names + listing("{name: blog, type: NS, rrdatas: [ns.example.org.]}"), "unproven=blog.example.com"},

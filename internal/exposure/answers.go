@@ -150,6 +150,9 @@ func (c *comparison) compareMove(m move) {
 	if m.was.zone == nil { // its DNS was not read, so it may lead to wherever it has a certificate
 		reached = lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), m.name) })
 	}
+	if target := m.was.outside; target != "" && m.now.isDark() { // so may the outside name of which it is an alias
+		reached = append(reached, lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), target) })...)
+	}
 	serving = lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
 	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.hasEntrances)
 	staysHere := slices.ContainsFunc(m.now.addresses, c.after.hasEntrances)
@@ -265,6 +268,8 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 	for _, ip := range arrivals {
 		if next := c.after.at(ip, httpsPort); next != nil && next.https {
 			c.compareArrival(m, nil, next)
+		} else if len(m.was.addresses) > 0 && len(lists.OnlyIn(m.was.addresses, m.now.addresses)) == 0 { // so no record is overwritten
+			c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s is served elsewhere, and some of its clients would come to an address that has no HTTPS. Check that none uses that.", m.name))
 		}
 		for _, next := range c.after.byIP[ip] {
 			if why := c.after.whyRedirectedInVain(next, m.name); why != "" && !c.isDropped(m.name) {
