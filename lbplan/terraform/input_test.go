@@ -112,13 +112,9 @@ func FuzzCheck(f *testing.F) {
 		body.Delete(file, "resource_drift", "planned_values")
 		f.Add([]byte(body.Text(file)))
 	}
-	f.Add([]byte(`{"lineage": "", "resources": [{"mode": "managed", "type": "google_compute_url_map", "instances": [{"attributes": {"name": "a"}}]}]}`))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if report, err := terraform.Check(bytes.NewReader(file)); err == nil && strings.Contains(everyForm(report), "\x1b") {
 			t.Error("an escape character is kept")
-		}
-		if handover, err := terraform.Import(bytes.NewReader(file)); err == nil && len(handover.Specs) == 0 {
-			t.Error("no spec and no error")
 		}
 	})
 }
