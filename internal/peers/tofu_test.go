@@ -3,13 +3,16 @@
 package peers_test
 
 import (
+	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/peers"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 	"github.com/safelb/safelb/lbplan/specfile"
 )
 
@@ -35,6 +38,21 @@ func TestOpenTofuMakesARegionalLoadBalancer(t *testing.T) {
 	l.addTestdata("regional.tf")
 	l.tofuApply()
 	l.safelbImport("app")
+	l.tofuDestroy()
+}
+
+func TestOpenTofuUpdatesABackendBucket(t *testing.T) {
+	l := newLab(t)
+	for _, bucket := range []string{"first", "next"} {
+		l.check(l.Write("bucket.tf", fmt.Sprintf("resource \"google_compute_backend_bucket\" \"files\" {\n  name = \"files\"\n  bucket_name = %q\n}\n", bucket)))
+		l.tofuApply()
+	}
+	// The simulator takes an empty scheme only because the provider sends one.
+	if !slices.ContainsFunc(l.Sim.Log(), func(r gcpsim.Request) bool {
+		return r.Method == http.MethodPut && strings.Contains(string(r.Body), `"loadBalancingScheme":""`)
+	}) {
+		t.Error("no update had an empty scheme")
+	}
 	l.tofuDestroy()
 }
 
