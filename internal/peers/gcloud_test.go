@@ -4,6 +4,7 @@ package peers_test
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -69,6 +70,8 @@ func TestGcloudUpdates(t *testing.T) {
 	l.run(l.Gcloud, "dns managed-zones update example --dnssec-state on")
 	l.wantFields("dns managed-zones describe example", "dnssecConfig.state", "on")
 
-	// The spec mentions none of these settings, so they stay.
+	// The spec mentions none of these settings, so they are drift unless it keeps what it omits.
+	l.wantChanges(peers.SpecFile, true)
+	l.check(l.Write(peers.SpecFile, l.read(filepath.Join(l.Dir, peers.SpecFile))+"omitted: keep\n"))
 	l.wantChanges(peers.SpecFile, false)
 }
