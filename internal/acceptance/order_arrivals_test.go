@@ -121,3 +121,24 @@ func TestATakeOverWaitsForTheBackendsOfPlainHTTP(t *testing.T) {
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }
+
+// A load balancer this young points a new name at a rule that does not answer everywhere yet.
+func TestANameFallsToAWildcardOnlyOnceItsAddressAnswers(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.run(w.plan(w.withUploads(www+zone+cloudRun+compute, "www.example.com")))
+		spec := w.withUploads("domains: ['*.example.com']\nfrontends: [{address: {name: next}}]\n"+zone, "*.example.com")
+		plan := w.plan(spec)
+		w.wantSteps(plan, "answer ", "remove records example/www.")
+		w.applySpec(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestAWeightChangesWhereOnlySomeAnswersHaveIPv6(t *testing.T) {
+	inProject(t, func(w *world) {
+		const spec = twoFrontends + cloudRun + byMap + `domains: ["*.example.com", www.example.com]
+zones: [{name: example, records: [{name: pool, type: CNAME, routingPolicy: {wrr: {items: [{weight: 1, rrdatas: [blog]}, {weight: 5, rrdatas: [www]}]}}}]}]
+`
+		w.apply(spec)
+		w.apply(strings.Replace(spec, "weight: 5", "weight: 9", 1))
+	})
+}

@@ -112,10 +112,13 @@ func (n *servedName) checkFamilies() error {
 }
 
 // isUsable reports whether the name has an address in a family that may serve it, at the start or at the end.
-func (n *servedName) isUsable(s *partialState, f family) (usable bool) {
+// It has not if a routing policy gives some clients none even then.
+func (n *servedName) isUsable(s *partialState, f family) bool {
+	usable, isPartial := false, false
 	_ = n.resolve(s, f, func(address string) error {
+		isPartial = isPartial || address == noAddress
 		usable = usable || address != noAddress && (n.isForeign(address) || len(n.routesAt(s, address)) > 0)
 		return nil
 	})
-	return usable
+	return usable && !isPartial
 }

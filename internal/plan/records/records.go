@@ -176,6 +176,9 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 		}
 	case dnszone.Retire:
 		p.tieRemoval(change, s)
+		if p.wanted[certset.Wildcard(change.Domain)] { // whose addresses it gets, and those may be new
+			s.Require(schedule.Answering{})
+		}
 	default:
 		// A name that loses its own address falls to any wildcard of ours above it.
 		// A pruned name that still has records beneath it gets a copy of the wildcard's instead.
