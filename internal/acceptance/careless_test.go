@@ -62,7 +62,7 @@ func TestRoutesThatNoServedNameTakes(t *testing.T) {
 	unusedDefault := allOf(routing("www.example.com", "web"), routing("", "next"))
 	tryMishaps(t, []mishap{
 		{"a name with no address loses only what keeps people out", allOf(guarded, routing("m.example.com", "next")), nil, open, "weakens-security=next:iap"},
-		{"so does the default route", allOf(guarded, unusedDefault), nil, routing("", "web"), "weakens-security=web:iap"},
+		{"the default route takes any host", allOf(guarded, unusedDefault), nil, routing("", "web"), "unproven=web:hsts weakens-security=web:iap"},
 		{"a name in outside DNS may have clients", allOf(strict, routing(outsideName, "next")), nil, open, "unproven=next:hsts"},
 		{"a served name has", allOf(strict, routing("", "next")), nil, open, "weakens-security=next:hsts"},
 		{"plain HTTP has no HSTS", allOf(strict, routing("", "next"), withHTTP("only")), nil, open, ""},

@@ -3,6 +3,7 @@ package exposure
 import (
 	"slices"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
@@ -67,20 +68,24 @@ func (c *comparison) flagBackend(backend refs.Ref, h hazard.Hazard, causes ...re
 }
 
 func (c *comparison) audienceOfClass(r rerouting, class class, needsHTTPS bool) (most audience) {
-	switch {
-	case needsHTTPS && !r.from.https:
-		return nobody
-	case !class.isExact && slices.Contains(class.hosts, anyHost):
-		return c.audienceOfEntrance(r.from)
+	if !class.isExact && slices.Contains(class.hosts, anyHost) {
+		most = c.audienceOfEntrance(r.from)
 	}
 	for _, pattern := range lists.Filter(class.hosts, r.hadRequests) {
 		most = max(most, c.audienceOfHosts(r, pattern))
 	}
-	return most
+	switch {
+	case !needsHTTPS || r.from.https:
+		return most
+	case c.isReachedDirectly(r.from):
+		return nobody
+	}
+	return min(most, perhaps) // a proxy in front may pass the answer on over HTTPS
 }
 
 // audienceOfHosts is for the hosts that fall under a pattern. Where no name is known
 // at all, or Host headers carry a port, names cannot tell one route from another.
+// The default route and a wildcard take hosts that nothing spells, so only a single name can be ruled out.
 func (c *comparison) audienceOfHosts(r rerouting, pattern string) audience {
 	e := r.from
 	mayResolve := func(name string) bool { return c.mayResolve(e, name) }
@@ -89,10 +94,25 @@ func (c *comparison) audienceOfHosts(r rerouting, pattern string) audience {
 		return somebody
 	case len(r.names) == 0, e.port != httpPort && e.port != httpsPort, e.https && c.before.hasUnreadCertificates(e), pattern != anyHost && !isName(pattern):
 		return c.audienceOfEntrance(e)
-	case len(r.names[pattern]) > 0, pattern == anyHost && !c.before.knowsAllNames(e), pattern != anyHost && mayResolve(pattern):
+	case len(r.names[pattern]) > 0, pattern == anyHost, certset.IsWildcard(pattern), mayResolve(pattern), !c.isReachedDirectly(e):
 		return perhaps
 	}
 	return nobody
+}
+
+// isReachedDirectly reports whether the zones send each of an entrance's names straight to it. If not,
+// a proxy may stand in front and send a Host header of its own, or clients may have DNS that was not read.
+func (c *comparison) isReachedDirectly(e *entrance) bool {
+	isDirect, known := c.direct[e]
+	if !known {
+		c.Wanted.DNS = true
+		names := c.namesAt(e)
+		isDirect = !e.private && len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+			return certset.IsWildcard(name) || !slices.Contains(c.before.dns.resolve(internet, name).addresses, e.ip)
+		})
+		c.direct[e] = isDirect
+	}
+	return isDirect
 }
 
 // audienceOfEntrance is never nobody: a load balancer that serves no name now is most likely meant to.

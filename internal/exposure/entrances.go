@@ -107,7 +107,8 @@ func (c *comparison) compareRetired(e *entrance, final []*entrance) {
 			c.handOver(e, successor)
 		}
 		c.requireMoved(e)
-	case c.goesWithSuccessor(e, final):
+	case !addressStays && c.goesWithSuccessor(e, final):
+		c.requireMoved(e)
 	case len(final) == 0 || e.https && !hasHTTPS(final):
 		c.dropAll(e, final)
 	case len(reachable) == 0 && e.ip.Is4():

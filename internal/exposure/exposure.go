@@ -104,6 +104,7 @@ type comparison struct {
 
 	// These are worked out when first needed.
 	doubts     map[[2]*certset.Certificate]doubt // by the new certificate and the old
+	direct     map[*entrance]bool
 	ownChanges map[ownerInZone]bool
 	reroutings map[handOver]rerouting
 	wasServing map[refs.Ref]bool
@@ -122,7 +123,7 @@ func newComparison(change Change) *comparison {
 	c := &comparison{
 		Change: change, written: lists.Set(change.Written),
 		handOvers: map[handOver][]string{}, isWhole: map[handOver]bool{}, moved: map[string]bool{}, reroutings: map[handOver]rerouting{},
-		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{},
+		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{}, direct: map[*entrance]bool{},
 	}
 	c.before, c.after = describeBefore(change), describeAfter(change)
 	return c
