@@ -158,3 +158,21 @@ func TestTheMainMapIsNeverIdleWhileHTTPServes(t *testing.T) {
 		w.wantSteps(w.plan(w.spec(withPlainRoutes)), "create global/forwardingRules/shop-https", "change global/targetHttpProxies")
 	})
 }
+
+func TestImportChangesNothingAfterAnAdoptedSiteHasChanged(t *testing.T) {
+	for name, c := range map[string]struct{ frontends, upload string }{
+		"a frontend is left behind on the old proxy": {oneFrontend, "www.example.com"},
+		"our upload is in their PRIMARY entry":       {"", "*.example.com example.com"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				const site = www + zone + cloudRun + byMap
+				w.applySpec(w.withUploads(twoFrontends+site, "www.example.com"))
+				w.disown()
+				spec := w.withUploads("adopt: true\nhttpsProxy: {name: shop-https-proxy, proxyBind: true}\n"+site+c.frontends, c.upload)
+				w.applySpec(spec, hazardsOf(w.plan(spec))...)
+				w.wantImportable("projects/acme/global/forwardingRules/shop-https")
+			})
+		})
+	}
+}

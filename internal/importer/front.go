@@ -49,8 +49,7 @@ func (im *importer) sslPolicy(proxy refs.Ref, path string) (*computepb.SslPolicy
 
 func (im *importer) importFrontends() {
 	w, spec := im.World, im.spec
-	// A rule that has a replacement is on its way out, or was left behind.
-	frontends := w.Frontends(lists.Filter(im.LB.Rules, func(r refs.Ref) bool { return r == cmp.Or(w.Versions(w.Logical(r))...) }))
+	frontends := im.currentFrontends()
 	// The first frontend gets every protocol by default, so it should be one that has them.
 	lacks := func(f *world.Frontend) int {
 		return lists.Count(len(w.RulesTo(refs.TargetHTTPSProxies, f.Rules)) == 0) + lists.Count(len(w.RulesTo(refs.TargetHTTPProxies, f.Rules)) == 0)
@@ -74,6 +73,22 @@ func (im *importer) importFrontends() {
 		}
 	}
 	im.importPlainHTTP(hasHTTPEverywhere)
+}
+
+// currentFrontends leaves out what a replacement has left behind: a rule that has one, and another
+// tool's frontend that still leads to a proxy that has one.
+func (im *importer) currentFrontends() []*world.Frontend {
+	w := im.World
+	isCurrent := func(r refs.Ref) bool { return r == cmp.Or(w.Versions(w.Logical(r))...) }
+	all := w.Frontends(lists.Filter(im.LB.Rules, isCurrent))
+	current := lists.Filter(all, func(f *world.Frontend) bool {
+		hasOldProxy := slices.ContainsFunc(f.Rules, func(rule refs.Ref) bool { return !isCurrent(w.Rule(rule).Target()) })
+		return !hasOldProxy || slices.ContainsFunc(f.Rules, w.IsOurs)
+	})
+	if len(current) == 0 { // no rule has moved yet
+		return all
+	}
+	return current
 }
 
 // byPort puts the rule on the usual port first.

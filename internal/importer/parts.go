@@ -140,9 +140,10 @@ func wouldJoinEntries(source world.CertificateSource, domains []string, pinned [
 	return slices.ContainsFunc(domains, func(name string) bool { return len(lists.OnlyIn(index.Covering(name), source.Offers(name))) > 0 })
 }
 
-// domainsOnMap returns the names that have an entry, and those that another tool's PRIMARY entry serves without one.
+// domainsOnMap returns the names that have an entry, and those that another tool's PRIMARY entry and certificate serve without one.
 func (im *importer) domainsOnMap(source world.CertificateSource, names []string) []string {
-	isPrimaryForeign := im.World.OwnerOf(source.Entries[world.Primary]) == ""
+	isOwn := func(c *certset.Certificate) bool { return c.Own }
+	isPrimaryForeign := im.World.OwnerOf(source.Entries[world.Primary]) == "" && !slices.ContainsFunc(source.ByHost[world.Primary], isOwn)
 	return lists.Filter(names, func(name string) bool {
 		return source.Key(name) == name || source.Key(name) == world.Primary && isPrimaryForeign && source.Serves(name)
 	})
