@@ -176,3 +176,13 @@ func TestImportChangesNothingAfterAnAdoptedSiteHasChanged(t *testing.T) {
 		})
 	}
 }
+
+func TestHTTPStartsToServeOnceItsBackendsHaveChanged(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + onGroups)
+		spec := "http: serve\n" + strings.Replace(cloudRun, "defaultService: web", "defaultService: web, description: rewritten", 1)
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "ready ", "change global/backendServices/web", "change global/targetHttpProxies")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}

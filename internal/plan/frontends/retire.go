@@ -34,7 +34,8 @@ func Retire(d *converge.Draft, front Front, names Names) Front {
 	p := retirer{planner: planner{d, front}, names: names}
 	// HTTP stops redirecting before any rule goes, and starts only after.
 	if p.http == intent.Serve {
-		p.pointHTTP(p.routes.URLMap).Require(schedule.Routed{}).Follow(p.prerequisites...)
+		changedBackends := lists.Map(p.World.URLMap(p.routes.URLMap).ServingBackends(), p.Usable)
+		p.pointHTTP(p.routes.URLMap).Require(schedule.Routed{}).Follow(p.prerequisites...).Follow(changedBackends...)
 	}
 	p.retireRules()
 	if p.http == intent.Redirect {
