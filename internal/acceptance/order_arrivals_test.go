@@ -142,3 +142,16 @@ zones: [{name: example, records: [{name: pool, type: CNAME, routingPolicy: {wrr:
 		w.apply(strings.Replace(spec, "weight: 5", "weight: 9", 1))
 	})
 }
+
+// The redirect waits for blog, so blog gets its routes early. Its alias comes with it, to the old default service.
+func TestAnAliasThatComesEarlyWaitsForItsBackend(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: ['*.example.com', www.example.com]\n" + zone + byMap + onGroups)
+		inExample("m.example.com CNAME blog.example.com.")(w)
+		spec := "domains: ['*.example.com', www.example.com, blog.example.com]\n" + zone + "urlMap: {defaultService: web, " +
+			"hostRules: [{hosts: [www.example.com], pathMatcher: moved}], pathMatchers: [{name: moved, defaultUrlRedirect: {hostRedirect: blog.example.com}}]}\n"
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "healthy for aliases", "point DNS example/blog.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}

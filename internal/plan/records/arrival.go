@@ -50,6 +50,8 @@ func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	// The final routes wait for a name that is routed early. Its aliases come with it, to the routes that they have now.
 	if !p.RoutedEarly[s.Subject] || p.RoutedEarly[host] {
 		s.Follow(p.backendsReady(host)...)
+	} else {
+		s.Follow(p.presentBackendsHealthy(host)...)
 	}
 	s.Require(schedule.Answering{})
 	p.awaitRedirectTarget(s, host)
@@ -149,4 +151,24 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend)))
 	}
 	return after
+}
+
+// presentBackendsHealthy returns the waits for the services to which the live routes send a name that comes before the final ones.
+func (p *planner) presentBackendsHealthy(name string) (waits []*schedule.Step) {
+	live, err := routes.Compile(p.URLMapMessage(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp()), p.LB.Type)
+	if err != nil {
+		p.Problem("urlMap", "%v", err)
+		return nil
+	}
+	for _, backend := range lists.Map(live.Backends(world.ProbeName(name)), view.ParseLink) {
+		if service := p.World.Before.Service(backend); p.World.IsProbed(service) {
+			label := schedule.Label{
+				ID: p.Steps.ID("healthy for aliases", backend), Action: "wait until healthy", Subject: backend.Name,
+				Reason: "An alias of a name that moves here goes to it until the routes change.",
+			}
+			wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
+			waits = append(waits, p.Steps.Wait(label, wait).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend)))
+		}
+	}
+	return waits
 }
