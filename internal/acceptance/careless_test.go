@@ -94,6 +94,8 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			func(e *estate) { e.Domains = e.Domains[1:] }, dropsWWW},
 		{"a proxy with DNS of its own", allOf(pointing("www.example.com", "CNAME", "www.example.net."), func(e *estate) { e.Domains = append(e.Domains, "example.com") }), nil,
 			func(e *estate) { e.Domains = e.Domains[1:] }, dropsWWW},
+		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), func(e *estate) { e.Domains = append(e.Domains, "example.com") }), nil,
+			allOf(routing("www.example.com", "api"), func(e *estate) { e.Domains = e.Domains[1:] }), dropsWWW + " weakens-security=api:iap"},
 		{"those who fall back on plain HTTP", running("web", backend{Groups: "g1", IAP: true, HSTS: true}), nil,
 			allOf(routing("", "api"), withHTTP("only")), endsHTTPS + "weakens-security=shop-https:https"},
 		{"those who must turn to HTTPS", guardedPlain, nil, allOf(routing("", "api"), withHTTP("none")), "unproven=shop-http weakens-security=api:iap"},

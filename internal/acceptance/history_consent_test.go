@@ -81,7 +81,9 @@ func (c consent) warnsOfLoss(h lbplan.Hazard, loss gcpsim.Loss) bool {
 	goesWithHTTPS := h.Loss == "https" && loss.Protection == gcpsim.HTTPSRedirect
 	isInOutsideDNS := h.Kind == lbplan.ReleasesAddress && loss.Protection == gcpsim.OwnAddress && c.before.trailOf(loss.Host)[outsideName]
 	missesHostRule := strings.Contains(loss.Detail, ":443/") || strings.Contains(loss.Detail, ":80/") // only classic ignores a port
-	return (isSame || goesWithHTTPS || isInOutsideDNS) && (c.passesThrough(loss.Host, h.Subject) || missesHostRule && c.passesThrough(unlistedHost, h.Subject))
+	withCachedAnswers := picture{c.after.resources, c.before.records, c.before.outside}
+	return (isSame || goesWithHTTPS || isInOutsideDNS) &&
+		(c.passesThrough(loss.Host, h.Subject) || withCachedAnswers.trailOf(loss.Host)[h.Subject] || missesHostRule && c.passesThrough(unlistedHost, h.Subject))
 }
 
 // cameTrue reports whether what a hazard warned of has happened.
