@@ -116,3 +116,12 @@ func TestAHealthCheckThatContradictsItsService(t *testing.T) {
 		{"a group that answers TLS already", allOf(running("web", backend{Groups: "g1", TLS: true}), running("next", backend{Groups: "g1", TLS: true})), nil, routing("", "next"), ""},
 	})
 }
+
+func TestANameLeavesAGuardedWildcardOnPlainHTTP(t *testing.T) {
+	inProject(t, func(w *world) {
+		w, e := newWorld(w.tester, estateSeed), usualEstate()
+		e.HTTP, e.Admin, e.Domains, e.Backends["web"] = "only", "check", []string{"*.example.com"}, backend{Groups: "g1", Armor: "armor"}
+		w.applyCarelessly(e.shopSpec(), 0, nil)
+		w.wantText(asFlags(w.applyCarelessly(e.adminSpec(), 0, nil)), "weakens-security=admin:cloud-armor")
+	})
+}

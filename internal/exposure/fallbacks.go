@@ -38,8 +38,12 @@ func (c *comparison) followPlainHTTP(name string, serving []*entrance, arrivals 
 // followNewRedirects is for the plain HTTP that was served, and comes to be redirected to HTTPS.
 func (c *comparison) followNewRedirects() {
 	for _, h := range c.order {
-		if !h.from.https && c.isWhole[h] && !c.before.URLMap(h.from.urlMap).RedirectsToHTTPS() && c.after.URLMap(h.to.urlMap).RedirectsToHTTPS() {
-			c.fallBack(h.from, c.after.at(h.to.ip, httpsPort))
+		if !h.from.https && !c.before.URLMap(h.from.urlMap).RedirectsToHTTPS() && c.after.URLMap(h.to.urlMap).RedirectsToHTTPS() {
+			names := c.handOvers[h]
+			if c.isWhole[h] {
+				names = nil
+			}
+			c.fallBack(h.from, c.after.at(h.to.ip, httpsPort), names...)
 		}
 	}
 }
