@@ -93,6 +93,9 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 		p.describeSites()
 	}
 	changed := lists.Map(p.Zones.All, p.planZone)
+	for _, z := range changed { // a step may ask how a name resolves in a later zone
+		p.addSteps(z)
+	}
 	for _, z := range changed {
 		p.tieArrivals(z)
 		p.outliveOldAliases(z)
@@ -119,10 +122,14 @@ func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
 	if err != nil {
 		reportProblems(p.Draft, zone.Path, err)
 	}
-	z := &world.ChangedZone{Zone: zone, Changes: changes}
-	steps := make([]*schedule.Step, len(changes))
-	p.changed[zone], p.steps[z] = z, steps
-	for i, change := range changes {
+	p.changed[zone] = &world.ChangedZone{Zone: zone, Changes: changes}
+	return p.changed[zone]
+}
+
+func (p *planner) addSteps(z *world.ChangedZone) {
+	steps := make([]*schedule.Step, len(z.Changes))
+	p.steps[z] = steps
+	for i, change := range z.Changes {
 		steps[i] = addChange(p.Draft, z.Ref, actions[change.Role], change)
 		for _, earlier := range change.After {
 			steps[i].Follow(p.afterChange(steps[earlier], change))
@@ -130,7 +137,6 @@ func (p *planner) planZone(zone *world.Zone) *world.ChangedZone {
 		p.noteAddressChanges(z, steps[i])
 		p.tie(z.Zone, change, steps[i])
 	}
-	return z
 }
 
 // afterChange returns what a change follows, given one that dnszone puts before it.
