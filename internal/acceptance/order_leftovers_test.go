@@ -186,3 +186,16 @@ func TestHTTPStartsToServeOnceItsBackendsHaveChanged(t *testing.T) {
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }
+
+// www is so new that it is taken to replace a, which must not wait for the next certificate of www.
+func TestADroppedNameLeavesAListWhileItsReplacementIsStuck(t *testing.T) {
+	inProject(t, func(w *world) {
+		first := w.withUploads("domains: [www.example.com, a.example.com]\n"+zone+cloudRun+regional, "www.example.com", "a.example.com")
+		w.interruptAt(w.plan(first), "point DNS", 2)
+		w.sim.SetStuckDomains("www.example.com")
+		plan := w.plan(w.withUploads(www + zone + regional))
+		w.wantText(plan.String(), "a.example.com stays until www.example.com is served")
+		w.run(plan, lbplan.DropsDomain)
+		w.wantGone("bought1")
+	})
+}
