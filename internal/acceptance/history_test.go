@@ -122,6 +122,7 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	h.begun = &s
 	before := h.picture()
 	h.unserved.note(before, spec.Domains)
+	h.unserved.noteReturning(before, spec.Domains, h.sim.Outages())
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()

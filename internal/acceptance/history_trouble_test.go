@@ -58,7 +58,8 @@ func (h *history) attemptStuck(s site) {
 	}
 	if !slices.ContainsFunc(h.stalled.Steps, regroups) {
 		for _, write := range h.writes()[before:] {
-			if !strings.Contains(write, "/shop-primary-") && !strings.Contains(write, "/store-primary-") {
+			isNote := strings.Contains(write, `{"labels":{"safelb-waiting":`) // which only times a wait that the first run saw through
+			if !isNote && !strings.Contains(write, "/shop-primary-") && !strings.Contains(write, "/store-primary-") {
 				h.Fatalf("the first run held back %s", write)
 			}
 		}

@@ -19,7 +19,7 @@ import (
 // unserved are such names.
 type unserved struct {
 	givenUp   map[string]bool // they were not served, and a run's spec did not ask for them
-	unvisited map[string]bool // they had a certificate, and led to no rule
+	unvisited map[string]bool // they have had a certificate, and no client could get it
 }
 
 func newUnserved() unserved { return unserved{map[string]bool{}, map[string]bool{}} }
@@ -35,6 +35,15 @@ func (u unserved) note(before picture, domains []string) {
 	}
 	for _, name := range before.issuedNames() {
 		u.unvisited[name] = u.unvisited[name] || !before.reachesHTTPS(name)
+	}
+}
+
+// noteReturning notes the domains that were dropped, and come back. The simulator remembers whom their clients trusted.
+func (u unserved) noteReturning(before picture, domains []string, outages []gcpsim.Outage) {
+	for _, outage := range outages {
+		if slices.Contains(domains, outage.Host) && !before.mayServe(outage.Host) {
+			u.unvisited[outage.Host] = true
+		}
 	}
 }
 

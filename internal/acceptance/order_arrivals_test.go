@@ -3,6 +3,8 @@ package acceptance
 import (
 	"strings"
 	"testing"
+
+	"github.com/safelb/safelb/lbplan"
 )
 
 const (
@@ -153,5 +155,23 @@ func TestAnAliasThatComesEarlyWaitsForItsBackend(t *testing.T) {
 		plan := w.plan(w.spec(spec))
 		w.wantSteps(plan, "healthy for aliases", "point DNS example/blog.")
 		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestAWeightedAliasHoldsBackATakeOverToANewAddress(t *testing.T) {
+	inProject(t, func(w *world) {
+		const pool = "{name: pool, type: CNAME, routingPolicy: {wrr: {items: [{weight: 1, rrdatas: [blog]}, {weight: 1, rrdatas: [www.example.org.]}]}}}"
+		w.apply("name: names\nzones: [{name: example, records: [" + pool + "]}]\n")
+		plan := w.plan(w.spec("domains: ['*.example.com', blog.example.com]\n" + zone + cloudRun + byMap))
+		w.wantSteps(plan, "serve *.example.com", "point DNS example/blog.")
+	})
+}
+
+// The wait for the Cloud Run service is for blog, and no write to the map gives that service more requests.
+func TestHTTPStopsRedirectingAsANameIsTakenOver(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + byMap + split(100, 0))
+		spec := "domains: [www.example.com, blog.example.com]\nhttp: serve\n" + zone + split(90, 10)
+		w.apply(spec, lbplan.OverwritesRecord, lbplan.WeakensSecurity)
 	})
 }

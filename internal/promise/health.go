@@ -20,7 +20,9 @@ func (s *partialState) anyDone(steps []int) bool {
 
 // checkGains checks that a write to a URL map raises no backend's share of a flow before the waits for its health.
 func (t *traffic) checkGains(r route, f flow) error {
-	if r.urlMap == nil || r.mapVersion == 0 {
+	// Requests that another map used to redirect come to this one by a write to their proxy.
+	wasRedirectedByAnother := t.before != nil && t.before.urlMap != r.urlMap && len(f.before.backends) == 0
+	if r.urlMap == nil || r.mapVersion == 0 || wasRedirectedByAnother {
 		return nil
 	}
 	for _, backend := range f.now.backends {

@@ -83,8 +83,15 @@ func (p *planner) tieMovers(z *world.ChangedZone, name string) {
 // endsHere reports whether a name will lead to the load balancer, for some clients at least.
 func (p *planner) endsHere(z *world.ChangedZone, name string) bool {
 	path, answer := p.resolve(z, name, afterPlan)
-	to, last := p.addresses.Destination(answer), path[len(path)-1]
-	return to.Here || !to.Elsewhere() && hasAddress(last.zone.After(), last.name)
+	// An answer leaves out an address that is yet to be assigned.
+	holdsFinalAddress := func(set dnszone.RecordSet) bool {
+		return slices.ContainsFunc(set.Data, func(value string) bool {
+			return slices.Contains(p.addresses.IPv4, value) || slices.Contains(p.addresses.IPv6, value)
+		})
+	}
+	return p.addresses.Destination(answer).Here || slices.ContainsFunc(path, func(o owner) bool {
+		return slices.ContainsFunc(lists.Filter(o.zone.After().At(o.name), world.IsAddressSet), holdsFinalAddress)
+	})
 }
 
 // isPubliclyHereOrNowhere reports whether the spec's zones show that nothing else serves a name.
