@@ -38,10 +38,10 @@ func (u unserved) note(before picture, domains []string) {
 	}
 }
 
-// noteReturning notes the domains that were dropped, and come back. The simulator remembers whom their clients trusted.
+// noteReturning notes the names that were dropped, and come back. The simulator remembers whom their clients trusted.
 func (u unserved) noteReturning(before picture, domains []string, outages []gcpsim.Outage) {
 	for _, outage := range outages {
-		if slices.Contains(domains, outage.Host) && !before.mayServe(outage.Host) {
+		if isAmong(domains, outage.Host) && !before.mayServe(outage.Host) {
 			u.unvisited[outage.Host] = true
 		}
 	}
@@ -61,9 +61,11 @@ func (u unserved) noteNewAliases(before, after picture, spec *lbplan.Spec) {
 }
 
 func (u unserved) giveUpUnlessAmong(domains []string, name string) {
-	if !slices.ContainsFunc(domains, func(domain string) bool { return certset.Covers(domain, name) }) {
-		u.givenUp[name] = true
-	}
+	u.givenUp[name] = u.givenUp[name] || !isAmong(domains, name)
+}
+
+func isAmong(domains []string, name string) bool {
+	return slices.ContainsFunc(domains, func(domain string) bool { return certset.Covers(domain, name) })
 }
 
 // anyOutsideName may lead to any rule.
@@ -94,7 +96,7 @@ func (p picture) reachesHTTPS(name string) bool {
 
 // mayServe is false only for a name that certainly has no HTTPS here.
 func (p picture) mayServe(name string) bool {
-	return p.reachesHTTPS(name) && slices.ContainsFunc(p.issuedNames(), func(issued string) bool { return certset.Covers(issued, name) })
+	return p.reachesHTTPS(name) && isAmong(p.issuedNames(), name)
 }
 
 func TestOnlyANameThatWasNotServedHasNothingToLose(t *testing.T) {
