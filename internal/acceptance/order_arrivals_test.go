@@ -175,3 +175,13 @@ func TestHTTPStopsRedirectingAsANameIsTakenOver(t *testing.T) {
 		w.apply(spec, lbplan.OverwritesRecord, lbplan.WeakensSecurity)
 	})
 }
+
+func TestAWeightChangesWhereSomeAnswersLeadNowhere(t *testing.T) {
+	inProject(t, func(w *world) {
+		const spec = cloudRun + byMap + `domains: [www.example.com, pool.example.com]
+zones: [{name: example, records: [{name: pool, type: CNAME, routingPolicy: {wrr: {items: [{weight: 1, rrdatas: [gone]}, {weight: 5, rrdatas: [www]}]}}}]}]
+`
+		w.apply(spec, hazardsOf(w.plan(w.spec(spec)))...)
+		w.apply(strings.Replace(spec, "weight: 5", "weight: 9", 1))
+	})
+}

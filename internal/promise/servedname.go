@@ -33,6 +33,7 @@ func (v *verifier) newServedName(name string, c client) *servedName {
 type reachability struct {
 	addresses []string
 	routes    []*route // those that work
+	dangles   bool     // some clients get no address
 }
 
 var errUnserved = errors.New("not served")
@@ -64,6 +65,7 @@ func (r *route) isSecure() bool { return isSecure(r.proxy) }
 func (n *servedName) reachabilityAt(s *partialState) reachability {
 	var found reachability
 	_ = n.resolve(s, anyFamily, func(address string) error {
+		found.dangles = found.dangles || address == noAddress
 		if address != noAddress && !slices.Contains(found.addresses, address) {
 			found.addresses = append(found.addresses, address)
 			found.routes = append(found.routes, n.routesAt(s, address)...)
@@ -221,6 +223,8 @@ func (n *servedName) reach(s *partialState, address, port string) (*listener, er
 	switch {
 	case n.isDeadEnd(address, port):
 		return nil, nil
+	case address == noAddress && n.before.dangles && len(n.before.addresses) > 0:
+		return nil, nil // a routing policy sends some clients nowhere even before the plan
 	case address == noAddress:
 		return nil, n.outage(s, "it may not resolve%s", n.hiddenBy())
 	case isOld && !servedBefore, isNew && !isOld && !servedAfter:
