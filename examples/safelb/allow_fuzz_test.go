@@ -23,10 +23,10 @@ func FuzzAllow(f *testing.F) {
 		named, subject, hasSubject := strings.Cut(value, "=")
 		for _, kind := range lbplan.HazardKinds() {
 			isNamed := string(kind) == named
-			if got := allowed.allowance.covers(lbplan.Hazard{Kind: kind, Subject: subject}); got != isNamed {
+			if got := allowed.covers(lbplan.Hazard{Kind: kind, Subject: subject}); got != isNamed {
 				t.Errorf("covers its subject's %s: %v", kind, got)
 			}
-			if got := allowed.allowance.covers(lbplan.Hazard{Kind: kind, Subject: "not-" + subject}); got != (isNamed && !hasSubject) {
+			if got := allowed.covers(lbplan.Hazard{Kind: kind, Subject: "not-" + subject}); got != (isNamed && !hasSubject) {
 				t.Errorf("covers another subject's %s: %v", kind, got)
 			}
 		}

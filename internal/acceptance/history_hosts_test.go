@@ -258,8 +258,12 @@ func (w *world) settle(residents []*resident) {
 	for _, r := range residents {
 		w.wantEmpty(w.spec(r.spec()))
 		for request, backend := range (&job{resident: r}).routes() {
-			response := must(w.sim.HTTPClient().Get("https://" + request))
-			if got := response.Header.Get(gcpsim.BackendHeader); response.Body.Close() != nil || response.StatusCode != http.StatusOK || logicalName(got) != backend {
+			response, err := w.sim.HTTPClient().Get("https://" + request)
+			if err != nil {
+				w.Fatalf("%s: %v", request, err)
+			}
+			response.Body.Close()
+			if got := response.Header.Get(gcpsim.BackendHeader); response.StatusCode != http.StatusOK || logicalName(got) != backend {
 				w.Fatalf("%s got %d from %s, want %s", request, response.StatusCode, got, backend)
 			}
 		}

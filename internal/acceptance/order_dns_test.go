@@ -77,6 +77,23 @@ func TestARedirectWaitsForATargetThatIsTakenOver(t *testing.T) {
 	})
 }
 
+func TestARedirectWaitsForTheBackendOfItsTarget(t *testing.T) {
+	inProject(t, func(w *world) {
+		site := func(shop string) string {
+			return "domains: [www.example.com, shop.example.com]\n" + zone + "healthChecks: [{name: check, httpHealthCheck: {requestPath: /}}]\n" +
+				"backendServices: [{name: web, healthChecks: [check], backends: [{group: g1}]}, {name: shop, healthChecks: [check], backends: [{group: g2}]}]\n" +
+				"urlMap: {defaultService: web, hostRules: [{hosts: [shop.example.com], pathMatcher: shop}], pathMatchers: [{name: shop, " + shop + "}]}\n"
+		}
+		w.apply(site("defaultService: shop"))
+		time.Sleep(2 * time.Hour)
+		w.wantSteps(w.plan(w.spec(site("defaultUrlRedirect: {hostRedirect: www.example.com}"))), "healthy for more requests global/backendServices/web", "change global/urlMaps/")
+		// The default route would match another company's name too, but its requests do not come here.
+		if plan := w.plan(w.spec(site("defaultUrlRedirect: {hostRedirect: shop.example.org}"))); strings.Contains(plan.String(), "healthy") {
+			t.Errorf("a redirect that leaves the load balancer waits for a backend:\n%s", plan)
+		}
+	})
+}
+
 func TestARedirectToAServedNameIsQuick(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply("domains: [www.example.com, new.example.com]\n" + zone + cloudRun)

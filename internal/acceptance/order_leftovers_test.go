@@ -82,7 +82,7 @@ func TestANotedCertificateOutlivesALaterChangeToItsEntry(t *testing.T) {
 		plan := w.plan(next)
 		for i, s := range plan.Steps {
 			if strings.HasPrefix(string(s.ID), "delete") {
-				plan.Steps[i].After = append(s.After, "held")
+				plan.Steps[i].After = append(plan.Steps[i].After, "held")
 			}
 		}
 		held := lbplan.Step{ID: "held", Action: "dawdle", Wait: &lbplan.Wait{Until: lbplan.Elapsed, Duration: 24 * time.Hour}}

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"cloud.google.com/go/compute/apiv1/computepb"
+
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -30,8 +33,8 @@ func (p *planner) unprobedStandbys(want view.URLMap) []refs.Ref {
 }
 
 // awaitGainers returns the waits until each backend that is warm, and is to get more traffic, is shown to work.
-func (p *planner) awaitGainers(moved routes.Difference) (waits []*schedule.Step) {
-	for _, backend := range p.gainers(moved) {
+func (p *planner) awaitGainers(gainers []refs.Ref) (waits []*schedule.Step) {
+	for _, backend := range lists.Distinct(gainers) {
 		if p.LB.Serving[backend] || p.LB.TakesTraffic() && p.isStandingBy(backend) {
 			p.Warming = append(p.Warming, backend)
 			waits = append(waits, p.Steps.StepsFor(schedule.Working{Backend: backend}, schedule.Protected{Backend: backend, Gains: true})...)
@@ -66,6 +69,42 @@ func (p *planner) gainers(moved routes.Difference) (found []refs.Ref) {
 		}
 	}
 	return lists.Distinct(found)
+}
+
+// gainersByRedirect returns the backends that take over requests because those start to be redirected to another of the map's names.
+func (p *planner) gainersByRedirect(moved routes.Difference, final *computepb.UrlMap) (found []refs.Ref) {
+	started := lists.Filter(moved.Changes, func(change routes.Change) bool {
+		return change.After.RedirectCode != 0 && change.After.URL != change.Before.URL && p.hasVisitors(change.Hosts)
+	})
+	if len(started) == 0 {
+		return nil
+	}
+	router, err := routes.Compile(final, p.LB.Type)
+	if err != nil {
+		return nil // which the check of the map has reported
+	}
+	for _, change := range started {
+		result := change.After
+		for seen := map[string]bool{}; result.RedirectCode != 0; result = follow(router, result.URL) {
+			host := view.RedirectHost(result.URL)
+			if seen[host] || !p.isOwnName(host) {
+				break
+			}
+			seen[host] = true
+		}
+		for _, target := range result.Targets {
+			if backend := view.ParseLink(target.Backend); shareOf(backend, result.Targets) > shareOf(backend, change.Before.Targets) {
+				found = append(found, backend)
+			}
+		}
+	}
+	return found
+}
+
+// isOwnName reports whether a host is one of the spec's domains, or has a certificate on the load balancer.
+func (p *planner) isOwnName(host string) bool {
+	return p.domains[host] || p.domains[certset.Wildcard(host)] ||
+		slices.ContainsFunc(p.World.UsersOf(p.LB.URLMap, refs.TargetHTTPSProxies), func(proxy refs.Ref) bool { return p.sourceOf(proxy).Serves(host) })
 }
 
 func shareOf(backend refs.Ref, targets []routes.Target) float64 {

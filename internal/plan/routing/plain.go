@@ -100,7 +100,7 @@ func (p *planner) writePlain(c plainChange, main *schedule.Step, ready []*schedu
 		return
 	}
 	if c.moved != nil {
-		ready = slices.Concat(ready, p.awaitGainers(*c.moved))
+		ready = slices.Concat(ready, p.awaitGainers(p.gainers(*c.moved)))
 	}
 	s := p.write(c.urlMap, c.want, c.changes).Follow(ready...)
 	if p.Plain.Ready = ready; c.warms {

@@ -130,7 +130,7 @@ func (p *planner) plan() {
 		ready = append(ready, p.Steps.StepsFor(schedule.Ready{Backend: backend})...)
 	}
 	if p.Moved != nil {
-		ready = append(ready, p.awaitGainers(*p.Moved)...)
+		ready = append(ready, p.awaitGainers(append(p.gainers(*p.Moved), p.gainersByRedirect(*p.Moved, message)...))...)
 		p.findRedirects(want)
 		ready = append(ready, p.prepareTargets(want, message, ready))
 	}
