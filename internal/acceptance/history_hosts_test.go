@@ -203,8 +203,11 @@ func (j *job) routes() map[string]string {
 // routesByOwner gives, for each resident, the name of the backend for each of its requests.
 type routesByOwner map[string]map[string]string
 
+// A replacement whose derived name is still taken by its predecessor gets a number too.
+var replacementSuffix = regexp.MustCompile(`-[0-9a-f]{8}(-\d+)?$`)
+
 func logicalName(resource string) string {
-	return derivedSuffix.ReplaceAllString(path.Base(resource), "")
+	return replacementSuffix.ReplaceAllString(path.Base(resource), "")
 }
 
 func (r routesByOwner) logical(name string) map[string]string {

@@ -73,7 +73,11 @@ const anyOutsideName = "any.invalid"
 
 func (u unserved) hadNothingToLose(outage gcpsim.Outage) bool {
 	changesAuthority := strings.HasSuffix(outage.Reason, "is not trusted by the clients that trusted the certificate before it")
-	return u.givenUp[outage.Host] || u.unvisited[outage.Host] && changesAuthority
+	wasUnvisited, hasOwnCertificate := u.unvisited[outage.Host]
+	if !hasOwnCertificate {
+		wasUnvisited = u.unvisited[certset.Wildcard(outage.Host)]
+	}
+	return u.givenUp[outage.Host] || wasUnvisited && changesAuthority
 }
 
 // issuedNames returns the names of the certificates that are issued or uploaded.

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/safelb/safelb/lbplan"
 )
@@ -99,6 +100,18 @@ func TestANameFromAnotherLoadBalancerWaitsForTheRedirectToHTTPS(t *testing.T) {
 		w.apply("name: admin\ndomains: [admin.example.com]\nurlMap: {defaultService: web}\n" + zone)
 		spec := wildcard + "http: redirect\nzones: [{name: example, records: [{name: admin, type: CNAME, rrdatas: [any.example.com.]}]}]\n"
 		w.wantSteps(w.plan(w.spec(spec)), "settle change global/targetHttpProxies", "change records example/admin.")
+	})
+}
+
+func TestANameFromAnotherLoadBalancerWaitsForItsBackendsProtection(t *testing.T) {
+	inProject(t, func(w *world) {
+		const wildcard = "domains: ['*.example.com']\n" + byMap
+		w.apply(wildcard + zone + onGroups)
+		w.apply("name: admin\ndomains: [admin.example.com]\nurlMap: {defaultService: web}\n" + zone)
+		time.Sleep(2 * time.Hour)
+		spec := wildcard + "backendServices: [{name: web, iap: {enabled: true}}]\n" +
+			"zones: [{name: example, records: [{name: admin, type: CNAME, rrdatas: [any.example.com.]}]}]\n"
+		w.wantSteps(w.plan(w.spec(spec)), "protect global/backendServices/web", "change records example/admin.")
 	})
 }
 

@@ -56,7 +56,7 @@ func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	s.Require(schedule.Answering{})
 	p.awaitRedirectTarget(s, host)
 	if p.isOnAnotherLoadBalancer(host) {
-		p.handedOver = append(p.handedOver, s)
+		p.handedOver = append(p.handedOver, handOver{s, host})
 	}
 	if !p.HTTPS.IsZero() {
 		s.Require(schedule.Serves{Name: domain})
@@ -80,8 +80,14 @@ func (p *planner) isOnAnotherLoadBalancer(name string) bool {
 	})
 }
 
-// protectHandedOver lets such a name come only once the redirect to HTTPS and the SSL policy are
-// as they will be. The plan's hazards compare its protection there with its final protection here.
+// A handOver is a write that brings a name from another of the project's load balancers.
+type handOver struct {
+	write *schedule.Step
+	name  string
+}
+
+// protectHandedOver lets such a name come only once the redirect to HTTPS, the SSL policy and its backends'
+// protection are as they will be. The plan's hazards compare its protection there with its final protection here.
 func (p *planner) protectHandedOver() {
 	if len(p.handedOver) == 0 || !p.LB.TakesTraffic() {
 		return
@@ -93,8 +99,15 @@ func (p *planner) protectHandedOver() {
 	}
 	for _, guard := range lists.Filter(guards, p.World.Exists) {
 		settled := p.Settling(guard, "Its protection must be in force before a name moves here.")
-		for _, s := range p.handedOver {
-			p.order.followIfFree(s, settled)
+		for _, h := range p.handedOver {
+			p.order.followIfFree(h.write, settled)
+		}
+	}
+	for _, h := range p.handedOver {
+		for _, backend := range p.backendsOf(h.name) {
+			for _, protected := range p.Steps.StepsFor(schedule.Protected{Backend: backend, Gains: true}) {
+				p.order.followIfFree(h.write, protected)
+			}
 		}
 	}
 }

@@ -67,7 +67,7 @@ type planner struct {
 	steps      map[*world.ChangedZone][]*schedule.Step // one for each change
 	order      lateOrder
 	redirected []redirectedTakeOver
-	handedOver []*schedule.Step // the writes that bring a name from another of the project's load balancers
+	handedOver []handOver
 
 	readdressed map[owner][]*schedule.Step      // the changes to where a name leads
 	movedOff    map[netip.Addr][]*schedule.Step // the changes that take an address out of DNS
