@@ -135,6 +135,22 @@ func TestImportChangesNothingWherePrimaryHasAWildcard(t *testing.T) {
 	})
 }
 
+func TestANameOnThePrimaryEntryGetsItsOwnBeforeAWildcardHidesThat(t *testing.T) {
+	inProject(t, func(w *world) {
+		const rest = "adopt: true\n" + zone + cloudRun + byMap
+		w.apply(www + rest)
+		w.disown()
+		w.edit(func(snapshot string) string {
+			var state object
+			must(0, json.Unmarshal([]byte(snapshot), &state))
+			state["projects/acme/"+entries] = slices.DeleteFunc(listAt[object](state, "projects/acme/"+entries), func(entry object) bool { return entry["matcher"] != "PRIMARY" })
+			return string(must(json.Marshal(state)))
+		})
+		time.Sleep(time.Hour)
+		w.wantOrder(w.apply("domains: [www.example.com, '*.example.com']\n"+rest), "Entries.*shop-www", "Entries.*shop-any")
+	})
+}
+
 // The first write drops the field, and the second finds it at its default.
 func TestASecondWriteFollowsAReset(t *testing.T) {
 	inProject(t, func(w *world) {

@@ -60,6 +60,10 @@ func (m *mapPlanner) foreignPrimaryFor(name string, pinned []*certificate) *cert
 	if !stays || hasRival || !slices.Contains(c.Names, name) {
 		return nil
 	}
+	// The entry of a wildcard would take the name away from the PRIMARY one.
+	if wildcard := certset.Wildcard(name); !certset.IsWildcard(name) && m.wanted[wildcard] && m.foreignPrimaryFor(wildcard, pinned) == nil {
+		return nil
+	}
 	return c
 }
 
