@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/safelb/safelb/lbplan/gcp"
 )
@@ -44,5 +45,23 @@ func TestABorrowedBackendThatGoesColdMakesTheRunStale(t *testing.T) {
 			w.Fatalf("got %v", err)
 		}
 		w.wantWrites(w.apply(borrower("b", "a")), `^PUT .*b\.warm\.safelb`, "^PUT")
+	})
+}
+
+func TestABorrowedBackendThatIsChangedMakesTheRunStale(t *testing.T) {
+	onSharedMap(t, func(w *world) {
+		idle := team("a", "[]")
+		w.apply(idle)
+		time.Sleep(time.Hour)
+		plan, regroups := w.plan(w.spec(borrower("b", "a"))), w.plan(w.spec(strings.Replace(idle, "g2", "g3", 1)))
+		_, err := w.cloud.Apply(context.Background(), plan, gcp.OnEvent(func(e gcp.Event) {
+			if e.Kind == gcp.StepDone && strings.HasPrefix(string(e.Step), "warm") {
+				w.run(regroups)
+			}
+		}))
+		if w.wantText(fmt.Sprint(err), "backendServices/a was changed"); !errors.Is(err, gcp.ErrStale) {
+			w.Fatalf("got %v", err)
+		}
+		w.apply(borrower("b", "a"))
 	})
 }

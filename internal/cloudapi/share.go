@@ -97,6 +97,19 @@ func checkWarmth(share *schedule.Share, planned, live body.Object) error {
 	return nil
 }
 
+// checkGained returns ErrStale if the write starts to send requests to a backend that someone has changed since the
+// plan was made. Its owner may have taken it for idle, and the run's waits were about the backend as it was.
+func (w *write) checkGained() error {
+	part := w.share.Part()
+	gained := lists.OnlyIn(part.Of(w.planned).ServingBackends(), part.Of(w.whole).ServingBackends())
+	relied := lists.Filter(gained, func(backend refs.Ref) bool { return w.relies[backend] != "" })
+	found, err := sideBySide(w.Running, relied, w.client.Get)
+	for i := 0; i < len(relied) && err == nil; i++ {
+		err = checkExpected(&lbplan.Write{Resource: relied[i], Method: lbplan.Update}, w.relies[relied[i]], found[i])
+	}
+	return err
+}
+
 // Google's record says when a map was written, but not what changed. It does keep each request's ID.
 // So a write that matters to no other owner says in its ID whose it is, and their waits pass it over.
 // Users' projects hold these IDs, so their form must not change.

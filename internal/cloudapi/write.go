@@ -16,10 +16,13 @@ import (
 // WriteOrder is one write of a plan, with what the steps before and after it add.
 type WriteOrder struct {
 	Write  *lbplan.Write
-	Body   body.Object   // with its secrets
-	Expect string        // the digest of what the write must find
-	Issued []refs.Ref    // the awaited certificates, in the order in which they were seen issued
-	Share  *lbplan.Share // the plan's
+	Body   body.Object // with its secrets
+	Expect string      // the digest of what the write must find
+	Issued []refs.Ref  // the awaited certificates, in the order in which they were seen issued
+
+	// The plan's.
+	Share  *lbplan.Share
+	Relies map[refs.Ref]string
 
 	NeedsDigest   bool // a later step writes the same resource
 	NeedsResource bool // a later step takes a value from it
@@ -39,7 +42,7 @@ const changedByOthers = "changed by others"
 func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 	w := &write{
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
-		body: order.Body, digest: order.Expect, issued: order.Issued,
+		body: order.Body, digest: order.Expect, issued: order.Issued, relies: order.Relies,
 	}
 	w.narrowTo((*schedule.Share)(order.Share))
 	isReadBack := w.Method != lbplan.Delete && (order.NeedsDigest || order.NeedsResource)
@@ -65,6 +68,7 @@ type write struct {
 	body   body.Object
 	digest string
 	issued []refs.Ref
+	relies map[refs.Ref]string
 	// With a share, Write, before and after hold only that part of the URL map.
 	share   *schedule.Share
 	planned body.Object // all of the map, as the plan has it
@@ -136,7 +140,7 @@ func (w *write) check() (done bool, err error) {
 		return false, err
 	}
 	if w.share != nil {
-		return false, cmp.Or(checkClaims(w.share, w.Body, w.whole), checkWarmth(w.share, w.planned, w.whole))
+		return false, cmp.Or(checkClaims(w.share, w.Body, w.whole), checkWarmth(w.share, w.planned, w.whole), w.checkGained())
 	}
 	if w.Edit != nil {
 		settled := *w.Write // the plan's own stays as it is

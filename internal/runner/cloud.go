@@ -49,10 +49,13 @@ type Contexts struct {
 // WriteOrder is one write of a plan, with what the steps before and after it add.
 type WriteOrder struct {
 	Write  *lbplan.Write
-	Body   body.Object   // with its secrets
-	Expect string        // the digest of what the write must find
-	Issued []refs.Ref    // the awaited certificates, in the order in which they were seen issued
-	Share  *lbplan.Share // the plan's
+	Body   body.Object // with its secrets
+	Expect string      // the digest of what the write must find
+	Issued []refs.Ref  // the awaited certificates, in the order in which they were seen issued
+
+	// The plan's.
+	Share  *lbplan.Share
+	Relies map[refs.Ref]string
 
 	NeedsDigest   bool // a later step writes the same resource
 	NeedsResource bool // a later step takes a value from it

@@ -47,7 +47,7 @@ func (r *Run) startWrite(n *node, q *apiQueue) {
 	resource := n.Write.Resource
 	_, isSource := r.sources[resource]
 	order := WriteOrder{
-		Write: n.Write, Expect: cmp.Or(r.digests[resource], n.Write.Expect), Issued: r.issued, Share: r.plan.Share,
+		Write: n.Write, Expect: cmp.Or(r.digests[resource], n.Write.Expect), Issued: r.issued, Share: r.plan.Share, Relies: r.plan.Relies,
 		NeedsDigest: n.rewritten, NeedsResource: isSource,
 	}
 	r.spawn(func() func() {
