@@ -195,7 +195,7 @@ func (s *Session) batchersFor(ctx context.Context, resource refs.Ref) batchers {
 		}
 		s.batchers[collection] = batchers{
 			reads:      &batcher[refs.Ref, body.Object]{ctx: ctx, clock: c.clock, fetch: c.getAll, gap: gap(0)},
-			operations: &batcher[pending, body.Object]{ctx: ctx, clock: c.clock, fetch: c.pollOperations, gap: gap(c.interval(operationCadence, 0) / 2)},
+			operations: &batcher[pending, body.Object]{ctx: ctx, clock: c.clock, fetch: c.pollOperations, gap: gap(c.interval(operationCadence, 0))},
 		}
 	}
 	return s.batchers[collection]
