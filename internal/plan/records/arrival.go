@@ -160,28 +160,34 @@ func (p *planner) backendsReady(name string) []*schedule.Step {
 			ID: p.Steps.ID("healthy for new names"+suffix, backend), Action: "wait until healthy", Subject: backend.Name,
 			Reason: "It must be healthy before a name moves here.",
 		}
-		wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
-		after = append(after, p.Steps.Wait(label, wait, routed, p.LastWrite(backend)).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend)))
+		after = append(after, p.awaitHealthy(label, backend, service, routed, p.LastWrite(backend)))
 	}
 	return after
 }
 
 // presentBackendsHealthy returns the waits for the services to which the live routes send a name that comes before the final ones.
 func (p *planner) presentBackendsHealthy(name string) (waits []*schedule.Step) {
-	live, err := routes.Compile(p.URLMapMessage(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp()), p.LB.Type)
-	if err != nil {
-		p.Problem("urlMap", "%v", err)
-		return nil
+	if p.liveRouter == nil {
+		var err error
+		if p.liveRouter, err = routes.Compile(p.URLMapMessage(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp()), p.LB.Type); err != nil {
+			p.Problem("urlMap", "%v", err)
+			return nil
+		}
 	}
-	for _, backend := range lists.Map(live.Backends(world.ProbeName(name)), view.ParseLink) {
+	for _, backend := range lists.Map(p.liveRouter.Backends(world.ProbeName(name)), view.ParseLink) {
 		if service := p.World.Before.Service(backend); p.World.IsProbed(service) {
 			label := schedule.Label{
 				ID: p.Steps.ID("healthy for aliases", backend), Action: "wait until healthy", Subject: backend.Name,
 				Reason: "An alias of a name that moves here goes to it until the routes change.",
 			}
-			wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
-			waits = append(waits, p.Steps.Wait(label, wait).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend)))
+			waits = append(waits, p.awaitHealthy(label, backend, service))
 		}
 	}
 	return waits
+}
+
+// awaitHealthy returns a wait until each of a service's groups that has capacity is healthy.
+func (p *planner) awaitHealthy(label schedule.Label, backend refs.Ref, service view.Service, after ...*schedule.Step) *schedule.Step {
+	wait := schedule.Wait{Until: schedule.UntilHealthy, Duration: schedule.ConfigDelay, Resource: backend, Groups: service.GroupsWithCapacity()}
+	return p.Steps.Wait(label, wait, after...).Since(p.World.Live.Rerouted(p.LB), p.World.Live.Changed(backend))
 }

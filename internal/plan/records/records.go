@@ -61,6 +61,7 @@ type planner struct {
 
 	// Made when first needed.
 	routers       map[refs.Ref]*routes.Router // by URL map
+	liveRouter    *routes.Router              // of the URL map as observed
 	ruleAddresses map[netip.Addr]bool         // of all the project's rules
 
 	changed    map[*world.Zone]*world.ChangedZone
