@@ -1,5 +1,7 @@
 package lbplan
 
+import "github.com/safelb/safelb/internal/lists"
+
 // HazardKind names a way in which a step is risky.
 type HazardKind string
 
@@ -47,14 +49,8 @@ func (h Hazard) Name() string {
 // Hazards returns the hazards of all steps, each once, in the order of the steps.
 func (p *Plan) Hazards() []Hazard {
 	var hazards []Hazard
-	seen := map[Hazard]bool{}
 	for i := range p.steps() {
-		for _, hazard := range p.Steps[i].Hazards {
-			if !seen[hazard] {
-				seen[hazard] = true
-				hazards = append(hazards, hazard)
-			}
-		}
+		hazards = append(hazards, p.Steps[i].Hazards...)
 	}
-	return hazards
+	return lists.Distinct(hazards)
 }

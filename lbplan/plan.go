@@ -167,17 +167,6 @@ type Wait struct {
 	Count     int           `json:"count,omitempty"`
 }
 
-// earlier returns the steps that s follows, and then those of which it needs only some.
-func (s *Step) earlier() []StepID { return append(slices.Clip(s.After), s.among()...) }
-
-// among returns the steps of which a wait needs only some.
-func (s *Step) among() []StepID {
-	if s.Wait == nil {
-		return nil
-	}
-	return s.Wait.Among
-}
-
 // Note is something that the reader of a plan should know, and that needs no consent.
 type Note struct {
 	Warning bool   `json:"warning,omitempty"`

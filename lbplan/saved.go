@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/schedule"
 )
 
 const planVersion = 1
@@ -44,32 +41,8 @@ func (p *Plan) Check() error {
 	if err != nil || digest != p.Digest {
 		return ErrAltered
 	}
-	seen := make(map[StepID]bool, len(p.Steps))
-	for i := range p.Steps {
-		step := &p.Steps[i]
-		for _, id := range step.earlier() {
-			if !seen[id] {
-				return fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
-			}
-		}
-		if seen[step.ID] || !step.isWellFormed() {
-			return fmt.Errorf("%w: step %q is repeated, or is not one write or one wait", ErrAltered, step.ID)
-		}
-		seen[step.ID] = true
-	}
-	return nil
-}
-
-func (s *Step) isWellFormed() bool {
-	switch w := s.Wait; {
-	case lists.Count(s.Write != nil, s.Records != nil, w != nil) != 1:
-		return false
-	case s.Write != nil && s.Write.Edit != nil:
-		return s.Write.Method == Patch && s.Write.Body == nil && schedule.ListField(s.Write.Resource.Kind) != ""
-	case w != nil && w.Until == Enough:
-		return w.Count > 0 && w.Count <= len(w.Among) && len(lists.Distinct(w.Among)) == len(w.Among)
-	}
-	return len(s.among()) == 0
+	_, err = graphOf(p.Steps)
+	return err
 }
 
 func (p *Plan) digest() (string, error) {

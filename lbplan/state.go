@@ -81,7 +81,7 @@ func (s *State) Add(collection refs.Ref, items ...map[string]any) error {
 			s.resources[r] = item
 		}
 		for path := range secrets {
-			body.Delete(item, path, "privateKey")
+			body.Delete(item, path, "privateKey") // Compute has a certificate's key at the top level too
 		}
 		s.collections[r.Collection()] = append(s.collections[r.Collection()], item)
 	}

@@ -74,18 +74,3 @@ func (g *stepGrouper) take(action string) {
 		delete(g.ready, action)
 	}
 }
-
-// earlierStepIndexes returns, for each step, the indexes of the earlier steps that it follows.
-func earlierStepIndexes(steps []Step) [][]int {
-	index := make(map[StepID]int, len(steps))
-	follows := make([][]int, len(steps))
-	for i := range steps {
-		for _, id := range steps[i].earlier() {
-			if earlier, ok := index[id]; ok {
-				follows[i] = append(follows[i], earlier)
-			}
-		}
-		index[steps[i].ID] = i
-	}
-	return follows
-}

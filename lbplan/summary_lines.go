@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 const (
@@ -88,10 +89,7 @@ func listChangeLines(change FieldChange) (lines []string) {
 		return nil
 	}
 	sift := func(sign string, list, other []string) (kept []string) {
-		shared := make(map[string]bool, len(other))
-		for _, element := range other {
-			shared[element] = true
-		}
+		shared := lists.Set(other)
 		for i, element := range list {
 			if shared[element] {
 				kept = append(kept, element)

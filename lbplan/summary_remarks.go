@@ -2,7 +2,6 @@ package lbplan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/safelb/safelb/internal/human"
@@ -78,10 +77,7 @@ func (h Hazard) AllowFlag() string {
 
 func (s *summarizer) ownerRecords(records []OwnerRecord) (lines []string) {
 	if !s.abridges(len(records), briefRecords) {
-		for _, record := range records {
-			lines = append(lines, record.String())
-		}
-		return lines
+		return convert(records, OwnerRecord.String)
 	}
 	for _, like := range human.Group(records, func(r OwnerRecord) string { return r.Type + string(r.When) }) {
 		lines = append(lines, like[0].String()+human.MoreLikeIt(len(like)-1))
@@ -105,10 +101,7 @@ func (r OwnerRecord) String() string {
 // notes puts warnings first. Of many notes it shows one of each pattern, so that a
 // thousand like ones cannot bury the one that differs.
 func (s *summarizer) notes(all []Note) []Note {
-	notes := slices.Concat(
-		slices.DeleteFunc(slices.Clone(all), func(n Note) bool { return !n.Warning }),
-		slices.DeleteFunc(slices.Clone(all), func(n Note) bool { return n.Warning }),
-	)
+	notes := append(lists.Filter(all, func(n Note) bool { return n.Warning }), lists.Filter(all, func(n Note) bool { return !n.Warning })...)
 	if !s.abridges(len(notes), briefNotes) {
 		return notes
 	}
@@ -125,11 +118,7 @@ func (s *summarizer) notes(all []Note) []Note {
 }
 
 func describeRecordData(data []string) string {
-	values := make([]string, len(data))
-	for i, value := range data {
-		values[i] = describePlaceholder(value)
-	}
-	return strings.Join(values, ", ")
+	return strings.Join(lists.Map(data, describePlaceholder), ", ")
 }
 
 func describePlaceholder(value string) string {

@@ -21,7 +21,7 @@ const (
 )
 
 func (s *summarizer) steps(steps []Step) (shown []StepGroup) {
-	follows := earlierStepIndexes(steps)
+	follows, _ := graphOf(steps) // a broken plan can still be shown
 	grouped := s.abridges(len(steps), briefSteps)
 	var groups [][]int
 	if grouped {

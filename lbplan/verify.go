@@ -93,19 +93,15 @@ func promiseInput(plan *Plan, live *State) (*promise.Input, error) {
 	if share := plan.Share; share != nil {
 		in.Share = promise.Share{URLMap: share.URLMap, Owners: share.Owners, OnlyHosts: share.OnlyHosts}
 	}
-	indexes := make(map[StepID]int, len(plan.Steps))
+	follows, err := graphOf(plan.Steps)
+	if err != nil {
+		return nil, err
+	}
 	for i := range plan.Steps {
 		step, into := &plan.Steps[i], &in.Steps[i]
-		earlier := make([]int, len(step.After)+len(step.among()))
-		for j, id := range step.earlier() {
-			var ok bool
-			if earlier[j], ok = indexes[id]; !ok {
-				return nil, fmt.Errorf("%w: step %q follows %q, which does not come before it", ErrAltered, step.ID, id)
-			}
-		}
-		into.After, into.Among = earlier[:len(step.After)], earlier[len(step.After):]
-		if indexes[step.ID] = i; len(indexes) <= i || !describeStep(step, into) {
-			return nil, fmt.Errorf("%w: step %q is repeated, or is not one known write or wait", ErrAltered, step.ID)
+		into.After, into.Among = follows[i][:len(step.After)], follows[i][len(step.After):]
+		if !describeStep(step, into) {
+			return nil, fmt.Errorf("%w: step %q is no known write or wait", ErrAltered, step.ID)
 		}
 		for _, hazard := range step.Hazards {
 			if named := subjects[hazard.Kind]; named != nil {
@@ -165,8 +161,6 @@ var (
 // describeStep fills in what a step does, and reports whether that is known.
 func describeStep(step *Step, into *promise.Step) (known bool) {
 	switch {
-	case !step.isWellFormed():
-		return false
 	case step.Records != nil:
 		into.Op, into.Resource, into.Delete, into.Add = promise.EditRecords, step.Records.Zone, step.Records.Delete, step.Records.Add
 		return true
