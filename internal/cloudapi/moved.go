@@ -7,16 +7,13 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/lbplan"
 )
-
-// probeLabel takes the place of a wildcard's star, which resolvers refuse.
-const probeLabel = "safelb-probe"
 
 // A sighting is what DNS says of one name.
 type sighting struct {
@@ -48,7 +45,7 @@ func (c *Client) moved(ctx context.Context, wait *lbplan.Wait, allowed func(lbpl
 			if obstacles = append(obstacles, seen.obstacle); !seen.failed {
 				unmoved = append(unmoved, name)
 			}
-		case seen.arrived, len(wait.Rules) == 0, isProbe(name): // it has moved, or leaving is all that is asked of it
+		case seen.arrived, len(wait.Rules) == 0, world.StandsForMany(name): // it has moved, or leaving is all that is asked of it
 		case allowed(doubt):
 			vouchedFor = append(vouchedFor, name)
 		default:
@@ -69,10 +66,6 @@ func (c *Client) moved(ctx context.Context, wait *lbplan.Wait, allowed func(lbpl
 	return verdict, nil
 }
 
-func isProbe(name string) bool {
-	return strings.HasPrefix(name, "*.") || strings.HasPrefix(name, probeLabel+".")
-}
-
 // addressesOfRules reads the addresses of those of a wait's rules that exist.
 func (c *Client) addressesOfRules(ctx context.Context, wait *lbplan.Wait) ([]netip.Addr, error) {
 	rules, err := sideBySide(ctx, wait.Rules, c.Get)
@@ -85,7 +78,7 @@ func (c *Client) addressesOfRules(ctx context.Context, wait *lbplan.Wait) ([]net
 
 func (c *Client) lookFor(ctx context.Context, name string, old, final []netip.Addr) (seen sighting) {
 	// The final dot keeps search domains out.
-	host := hostname.Fold(strings.Replace(name, "*", probeLabel, 1)) + "."
+	host := hostname.Fold(world.ProbeName(name)) + "."
 	oldNetworks := networksOf(old)
 	// Asked together, a failure of one family would pass for its having no addresses.
 	for i, network := range lists.Distinct(slices.Concat(oldNetworks, networksOf(final))) {

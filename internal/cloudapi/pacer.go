@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/safelb/safelb/refs"
 )
 
 // quotaWindow is a minute, and a little for clocks that differ.
@@ -123,4 +125,15 @@ func acquire(ctx context.Context, semaphore chan<- struct{}) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// busyGap spaces Certificate Manager's polls while writes need its quota.
+const busyGap = 10 * time.Second
+
+// PollGap is the least time that polls of an API should now leave between them, to spare its quota.
+func (c *Client) PollGap(service refs.Service) time.Duration {
+	if c.pacerOf(service).isBusy() {
+		return busyGap
+	}
+	return 0
 }

@@ -65,22 +65,22 @@ func (r reader) resources() []Read {
 	if r.IsZonesOnly(r.spec) {
 		return reads
 	}
-	everywhere := func(kind refs.Kind) {
-		reads = append(reads, Read{Collection: refs.Ref{Project: r.Project, Region: world.Any, Kind: kind}, Optional: r.spec.StatesOnlyZones()})
+	listEverywhere := func(kind refs.Kind) {
+		reads = append(reads, Read{Collection: r.everywhere(kind), Optional: r.spec.StatesOnlyZones()})
 	}
 	for _, kind := range world.LoadBalancerKinds {
-		everywhere(kind)
+		listEverywhere(kind)
 	}
 	mentioned, byNumber := r.mentions()
 	if len(r.spec.Listed[refs.BackendServices]) > 0 || r.spec.URLMap != nil || r.spec.HTTPURLMap != nil || r.spec.Hosts != nil {
-		everywhere(refs.InstanceGroups)
+		listEverywhere(refs.InstanceGroups)
 	}
 	if slices.Contains(mentioned, refs.Subnetworks) || lbtype.NeedsProxySubnet(r.lb.Type) && r.mayAddRules() {
-		everywhere(refs.Subnetworks)
+		listEverywhere(refs.Subnetworks)
 		reads = append(reads, r.hostProjects()...)
 	}
 	if slices.Contains(mentioned, refs.SecurityPolicies) {
-		everywhere(refs.SecurityPolicies)
+		listEverywhere(refs.SecurityPolicies)
 	}
 	reads = append(reads, Read{Collection: refs.Ref{Project: r.Project, Kind: "targetSslProxies"}, Optional: true})
 	if byNumber || slices.ContainsFunc(mentioned, world.IsPolicy) {

@@ -25,10 +25,16 @@ func IsCNAMETo(set dnszone.RecordSet, target string) bool {
 	return set.Type == "CNAME" && slices.Contains(lists.Map(set.Values(), hostname.Fold), target)
 }
 
+// probeLabel takes the place of a wildcard's star, which resolvers refuse.
+const probeLabel = "safelb-probe."
+
+// StandsForMany reports whether a name is a wildcard, or the [ProbeName] of one.
+func StandsForMany(name string) bool { return strings.HasPrefix(ProbeName(name), probeLabel) }
+
 // ProbeName returns a name to look up or request: itself or, for a wildcard, one that stands for all beneath it.
 func ProbeName(name string) string {
 	if certset.IsWildcard(name) {
-		return "safelb-probe." + certset.Base(name)
+		return probeLabel + certset.Base(name)
 	}
 	return name
 }
