@@ -93,8 +93,8 @@ func (s *Server) shakeHands(ctx context.Context, conn net.Conn, host string, c c
 	if c.private && c.pair.Leaf != nil {
 		roots.AddCert(c.pair.Leaf)
 	}
-	// The default's post-quantum key exchange is slower, and would protect nothing in memory.
-	client := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, Time: s.Now, CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256}})
+	// Key exchange protects nothing in memory, so it takes the curve that Go computes fastest.
+	client := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, Time: s.Now, CurvePreferences: []tls.CurveID{tls.CurveP256}})
 	if err := client.HandshakeContext(ctx); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
