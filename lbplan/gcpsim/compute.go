@@ -160,3 +160,10 @@ func (s *Server) aggregatedList(c *call, kind refs.Kind) ([]byte, *apiError) {
 	list["items"] = piecesOf(items)
 	return splice(list), nil
 }
+
+func (s *Server) computeRegion(project, region string) []byte {
+	return splice(object{
+		"kind": "compute#region", "name": region, "status": "UP", "quotas": jsonList(s.computeQuotas(project, region)),
+		"selfLink": computeLinkPrefix + "projects/" + project + "/regions/" + region,
+	})
+}

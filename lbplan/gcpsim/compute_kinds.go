@@ -2,7 +2,6 @@ package gcpsim
 
 import (
 	"slices"
-	"strings"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 	"google.golang.org/protobuf/proto"
@@ -40,8 +39,6 @@ type computeKind struct {
 	immutable               []string
 	enums                   map[string][]string
 }
-
-var words = strings.Fields
 
 func readOnly() []string { return words("get list") }
 

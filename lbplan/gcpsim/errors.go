@@ -113,3 +113,13 @@ func (c *checker) require(ok bool, field string, value any, why string) {
 		c.err = invalidField("resource."+field, value, why)
 	}
 }
+
+func errorInfo(reason string, metadata object) object {
+	return object{"reason": reason, "domain": "googleapis.com", "metadata": metadata}
+}
+
+func (c *checker) refuseUnless(ok bool, format string, args ...any) {
+	if !ok {
+		c.fail(badRequest(format, args...))
+	}
+}

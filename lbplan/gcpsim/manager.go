@@ -2,7 +2,6 @@ package gcpsim
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -188,12 +187,6 @@ func (w *write) countPeers() (n int) {
 	return n
 }
 
-func (c *checker) refuseUnless(ok bool, format string, args ...any) {
-	if !ok {
-		c.fail(badRequest(format, args...))
-	}
-}
-
 // requireSettled refuses a reference to what is missing, or is being created or deleted.
 func (w *write) requireSettled(ref refs.Ref, ifMissing *apiError) {
 	if r := w.server.get(ref); r == nil {
@@ -202,8 +195,6 @@ func (w *write) requireSettled(ref refs.Ref, ifMissing *apiError) {
 		w.fail(failure(http.StatusBadRequest, "failedPrecondition", "the %s operation of '%s' has not finished", r.busy, ref))
 	}
 }
-
-var snakeJoint = regexp.MustCompile(`_[a-z]`)
 
 func (w *write) updateManaged(in object, mask string) {
 	w.refuseUnless(mask != "", "updateMask is required")

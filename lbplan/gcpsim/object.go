@@ -168,36 +168,10 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-func mapSlice[A, B any](in []A, f func(A) B) []B {
-	out := make([]B, len(in))
-	for i, a := range in {
-		out[i] = f(a)
-	}
-	return out
-}
-
 // jsonList returns items as a list field, or nil if there are none.
 func jsonList[T any](items []T) any {
 	if len(items) == 0 {
 		return nil
 	}
 	return mapSlice(items, func(item T) any { return item })
-}
-
-func setOf[T comparable](items ...T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
-}
-
-// addTo adds a member to the set under key, and reports whether it is new.
-func addTo[K, V comparable](sets map[K]map[V]bool, key K, member V) bool {
-	if sets[key] == nil {
-		sets[key] = map[V]bool{}
-	}
-	isNew := !sets[key][member]
-	sets[key][member] = true
-	return isNew
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/safelb/safelb/refs"
 )
@@ -32,17 +31,6 @@ var defaultQuotas = map[string]struct{ global, regional int }{
 
 // metricOf turns sslCertificates into SSL_CERTIFICATES.
 func metricOf(kind refs.Kind) string { return strings.ToUpper(snakeCase(string(kind))) }
-
-func snakeCase(name string) string {
-	var b strings.Builder
-	for _, r := range name {
-		if unicode.IsUpper(r) {
-			b.WriteByte('_')
-		}
-		b.WriteRune(unicode.ToLower(r))
-	}
-	return b.String()
-}
 
 func validateQuotas(quotas map[string]int) error {
 	for metric := range quotas {
@@ -93,13 +81,6 @@ func (s *Server) computeQuotas(project, region string) (quotas []object) {
 		}
 	}
 	return quotas
-}
-
-func (s *Server) computeRegion(project, region string) []byte {
-	return splice(object{
-		"kind": "compute#region", "name": region, "status": "UP", "quotas": jsonList(s.computeQuotas(project, region)),
-		"selfLink": computeLinkPrefix + "projects/" + project + "/regions/" + region,
-	})
 }
 
 func quotaExceeded(service refs.Service, metric string, limit int, region string) *apiError {
