@@ -44,7 +44,7 @@ func (s *Server) connect(host, port string, secure bool) (c connection, err erro
 	l.sample = true
 	presented := &certificate{names: []string{host}, notBefore: s.date().Add(-day), notAfter: s.date().Add(day)}
 	if s.holders[ip] != nil {
-		if c.proxy, c.flavour = l.listener(ip, port, secure); c.proxy == nil {
+		if c.proxy, c.flavour = l.proxyAt(ip, port, secure); c.proxy == nil {
 			return c, syscall.ECONNREFUSED
 		}
 		presented = nil
@@ -61,13 +61,12 @@ func (s *Server) connect(host, port string, secure bool) (c connection, err erro
 	return c, err
 }
 
-// listener returns the proxy behind an address and port, or nil.
-func (l *look) listener(ip netip.Addr, port string, secure bool) (*version, flavour) {
+// proxyAt returns the proxy behind an address and port, or nil.
+func (l *look) proxyAt(ip netip.Addr, port string, secure bool) (*version, flavour) {
 	for _, ref := range l.holders[ip] {
 		rule := l.views(ref)[0]
-		target := rule.links.one("target")
-		if ipOf(rule.body) == ip && strconv.Itoa(portOf(rule.body)) == port && isWebProxy(target) && secure == (target.Kind == refs.TargetHTTPSProxies) {
-			if proxy := l.views(target)[0]; proxy.body != nil {
+		if d, ok := doorOf(rule, ip); ok && strconv.Itoa(d.port) == port && d.secure == secure {
+			if proxy := l.views(rule.links.one("target"))[0]; proxy.body != nil {
 				return proxy, flavourOfRule(rule)
 			}
 		}

@@ -54,10 +54,13 @@ var (
 )
 
 func (s *Server) serveCompute(c *call) ([]byte, *apiError) {
-	if c.method == http.MethodGet && len(c.path) == 0 {
+	switch {
+	case c.method != http.MethodGet:
+	case len(c.path) == 0:
 		return s.computeProject(c.project), nil
-	}
-	if c.method == http.MethodGet && len(c.path) == 2 && c.path[0] == "aggregated" {
+	case len(c.path) == 2 && c.path[0] == "regions":
+		return s.computeRegion(c.project, c.path[1]), nil
+	case len(c.path) == 2 && c.path[0] == "aggregated":
 		return s.aggregatedList(c, refs.Kind(c.path[1]))
 	}
 	ref, method, ok := computeTarget(c.project, c.path)

@@ -12,7 +12,7 @@ func (w *write) checkHealthCheckUse() {
 	for _, check := range w.links.byKey["healthChecks"] {
 		internal := schemeOf(w.body) == internalScheme || schemeOf(w.body) == "INTERNAL"
 		if check.Kind == refs.HealthChecks {
-			w.require(samePlace(check, w.ref) || internal && check.IsGlobal(), "healthChecks", check.Link(), "The referenced resource must be in same scope.")
+			w.require(samePlace(check, w.ref) || internal && check.IsGlobal(), "healthChecks", check.Link(), inOtherScope)
 			continue
 		}
 		fits := w.ref.IsGlobal() && !internal && w.links.one("group").Kind != refs.NetworkEndpointGroups
@@ -62,7 +62,7 @@ func (w *write) checkPolicyLinks() {
 		if text != "" && !had[text] {
 			ref, err := refs.Parse(text)
 			w.require(err == nil && policyLinks.allows(key, ref.Kind), field, text, "The URL is malformed.")
-			w.require(samePlace(ref, w.ref), field, text, "The referenced resource must be in same scope.")
+			w.require(samePlace(ref, w.ref), field, text, inOtherScope)
 		}
 		return text
 	})

@@ -49,7 +49,7 @@ func (w *write) check(ok bool, field, why string) { w.require(ok, field, w.body[
 
 func (w *write) requireField(field string) {
 	if same(w.body[field], nil) {
-		w.fail(failure(http.StatusBadRequest, "required", "Required field 'resource.%s' not specified", field))
+		w.fail(missingField(field))
 	}
 }
 
@@ -176,7 +176,7 @@ func (w *write) checkFingerprint(field, sent string, required bool) {
 	normal := strings.NewReplacer("+", "-", "/", "_", "=", "").Replace
 	switch {
 	case sent == "" && required:
-		w.fail(failure(http.StatusBadRequest, "required", "Required field 'resource.%s' not specified", field))
+		w.fail(missingField(field))
 	case sent != "" && normal(sent) != normal(w.old.text(field)):
 		w.fail(failure(http.StatusPreconditionFailed, "conditionNotMet", "Invalid fingerprint."))
 	}
@@ -295,10 +295,12 @@ func (w *write) checkTarget(field string, ref refs.Ref) {
 	}
 }
 
+const inOtherScope = "The referenced resource must be in same scope."
+
 // requireSamePlace refuses references under key that are in another scope than the resource.
 func (w *write) requireSamePlace(key string) {
 	for _, ref := range w.links.byKey[key] {
-		w.require(samePlace(ref, w.ref), key, ref.Link(), "The referenced resource must be in same scope.")
+		w.require(samePlace(ref, w.ref), key, ref.Link(), inOtherScope)
 	}
 }
 

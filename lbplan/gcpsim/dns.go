@@ -196,10 +196,15 @@ func (s *Server) commitChange(edit *zoneEdit) *resource {
 	for _, set := range edit.additions {
 		s.addSet(edit.zone, set)
 	}
-	changes := edit.zone.ref.Children(zoneChanges)
+	return s.startDNS(s.nextChange(edit.zone, edit.deletions, edit.additions))
+}
+
+// nextChange returns the next entry in a zone's list of changes, as yet with no status.
+func (s *Server) nextChange(z *zone, deletions, additions []object) (refs.Ref, object) {
+	changes := z.ref.Children(zoneChanges)
 	id := strconv.Itoa(s.size(changes) + 1)
-	change := object{"kind": "dns#change", "id": id, "additions": jsonList(edit.additions), "deletions": jsonList(edit.deletions)}
-	return s.startDNS(changes.Named(numberedName(id)), object(nil).with(change))
+	change := object{"kind": "dns#change", "id": id}
+	return changes.Named(numberedName(id)), change.with(object{"additions": jsonList(additions), "deletions": jsonList(deletions)})
 }
 
 // startDNS records a write that has taken effect, and is pending for a little longer.

@@ -31,6 +31,12 @@ func (z *zone) setRef(name, kind string) refs.Ref {
 	return z.ref.Children(refs.RecordSets).Named(name + " " + kind)
 }
 
+// canHold is all that is asked of a record set in a snapshot.
+func (z *zone) canHold(set object) bool {
+	name := domainKey(set.text("name"))
+	return hasValidLengths(name) && isUnder(name, z.apex) && set.text("type") != ""
+}
+
 func (s *Server) indexZone(ref refs.Ref, body object) *zone {
 	z := &zone{
 		ref: ref, apex: domainKey(body.text("dnsName")), private: body.text("visibility") == "private",

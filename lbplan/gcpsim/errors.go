@@ -37,6 +37,10 @@ func invalidField(field string, value any, why string) *apiError {
 	return badRequest("Invalid value for field '%s': '%.300s'. %s", field, redactText(fmt.Sprint(value)), why)
 }
 
+func missingField(field string) *apiError {
+	return failure(http.StatusBadRequest, "required", "Required field 'resource.%s' not specified", field)
+}
+
 func notFound(ref refs.Ref) *apiError {
 	if ref.Kind.Service() == refs.CertificateManager {
 		return failure(http.StatusNotFound, "notFound", "Resource '%s' was not found", ref)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/safelb/safelb/refs"
@@ -86,8 +85,7 @@ func (s *Server) backdate(body object, format func(time.Time) string, fields ...
 }
 
 func (s *Server) seedOperation(target refs.Ref, ended moment) {
-	ref, verb := target.Named(s.newOperationName()), "patch"
-	ref.Kind = computeOperations
+	ref, verb := s.newComputeOperationRef(target), "patch"
 	if s.get(target) == nil {
 		verb = "delete"
 	}
@@ -98,19 +96,15 @@ func (s *Server) seedOperation(target refs.Ref, ended moment) {
 }
 
 func (s *Server) seedChanges(z *zone, h *history) error {
-	changes := h.Zones[z.ref]
-	for i, past := range slices.Backward(changes) {
+	for _, past := range slices.Backward(h.Zones[z.ref]) {
 		for _, set := range slices.Concat(past.Deleted, past.Added) {
-			if name := domainKey(set.text("name")); !hasValidLengths(name) || !isUnder(name, z.apex) || set.text("type") == "" {
+			if !z.canHold(set) {
 				return errors.New("a set needs a type, and a name inside its zone")
 			}
 			s.watchNode(z, domainKey(recordDefaults(set).text("name")))
 		}
-		id := strconv.Itoa(len(changes) - i)
-		s.put(z.ref.Children(zoneChanges).Named(numberedName(id)), object(nil).with(object{
-			"kind": "dns#change", "id": id, "status": "done", "startTime": dnsTime(s.start.Add(h.moment(past.At))),
-			"additions": jsonList(past.Added), "deletions": jsonList(past.Deleted),
-		}), links{})
+		ref, change := s.nextChange(z, past.Deleted, past.Added)
+		s.put(ref, change.with(object{"status": "done", "startTime": dnsTime(s.start.Add(h.moment(past.At)))}), links{})
 	}
 	s.cacheOldAnswers(z, h)
 	return nil

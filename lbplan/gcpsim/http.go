@@ -198,9 +198,6 @@ func (s *Server) dispatch(c *call) ([]byte, *apiError) {
 	case refs.CloudRun:
 		return s.serveCloudRun(c)
 	case refs.Compute:
-		if c.method == http.MethodGet && len(c.path) == 2 && c.path[0] == "regions" {
-			return s.computeRegion(c.project, c.path[1]), nil
-		}
 		return s.serveCompute(c)
 	case refs.CertificateManager:
 		return s.serveManager(c)

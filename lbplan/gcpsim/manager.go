@@ -200,7 +200,7 @@ func (w *write) updateManaged(in object, mask string) {
 	w.refuseUnless(mask != "", "updateMask is required")
 	w.body = w.old.copy()
 	for path := range strings.SplitSeq(mask, ",") {
-		field, _, _ := strings.Cut(snakeJoint.ReplaceAllStringFunc(path, func(s string) string { return capitalize(s[1:]) }), ".")
+		field, _, _ := strings.Cut(camelCase(path), ".")
 		if field != "description" && field != "labels" && !slices.Contains(managerKinds[w.ref.Kind].mutable, field) {
 			why := "paths not permitted to be updated: " + redactText(path)
 			w.fail(badRequest("The request was invalid: %s", why).

@@ -107,6 +107,12 @@ func (s *Server) newOperationName() string {
 	return fmt.Sprintf("operation-%d-%013x-%08x", s.date().UnixMilli(), s.nextSerial(), s.random.Uint32())
 }
 
+// newComputeOperationRef names an operation in the scope of its target.
+func (s *Server) newComputeOperationRef(target refs.Ref) refs.Ref {
+	target.Kind = computeOperations
+	return target.Named(s.newOperationName())
+}
+
 // computeZone is the zone of Compute's timestamps.
 var computeZone = time.FixedZone("", -8*60*60)
 
@@ -135,8 +141,7 @@ func (s *Server) startCompute(c *call, ch change) ([]byte, *apiError) {
 		return nil, failure(http.StatusForbidden, "rateLimitExceeded", "Rate Limit Exceeded").
 			with("ErrorInfo", errorInfo("CONCURRENT_OPERATIONS_QUOTA_EXCEEDED", object{"containerId": c.project}))
 	}
-	ref := ch.ref.Named(s.newOperationName())
-	ref.Kind = computeOperations
+	ref := s.newComputeOperationRef(ch.ref)
 	op := s.put(ref, s.computeOperation(ref, ch), links{})
 	if id := c.query.Get("requestId"); id != "" && (ch.verb != "setLabels" || !ref.IsGlobal()) {
 		op.body["clientOperationId"] = id

@@ -123,7 +123,7 @@ func (w *watch) judgeName(l *look) (fault string, stops []stop) {
 		w.secure, w.plain, w.elsewhere = false, false, true
 	case secure || plain:
 		w.secure, w.plain, w.elsewhere = w.secure || secure, w.plain || plain, foreign
-		w.claim(l, ours)
+		l.noteNamed(ours)
 	}
 	return fault, stops
 }
@@ -135,12 +135,13 @@ func (a answer) noAddress() string {
 	return "the name has no address in DNS"
 }
 
-// claim notes that the addresses serve a known name, so they need no watch of their own.
-func (w *watch) claim(l *look, addresses []netip.Addr) {
+// noteNamed notes that the addresses serve a known name, so they need no watch of their own.
+func (l *look) noteNamed(addresses []netip.Addr) {
+	if l.observer == nil { // a look ahead leaves no trace
+		return
+	}
 	for _, ip := range addresses {
-		if l.observer != nil {
-			l.namedAt[ip] = true
-		}
+		l.namedAt[ip] = true
 	}
 }
 

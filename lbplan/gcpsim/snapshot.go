@@ -213,8 +213,8 @@ func (s *Server) seedKind(ref refs.Ref, body object) error {
 		s.zoneDefaults(body)
 		s.indexZone(ref, body)
 	case refs.RecordSets:
-		z, name := s.zones[ref.Container()], domainKey(body.text("name"))
-		if !hasValidLengths(name) || !isUnder(name, z.apex) || body.text("type") == "" {
+		z := s.zones[ref.Container()]
+		if !z.canHold(body) {
 			return errors.New("it needs a type, and a name inside its zone")
 		}
 		s.addSet(z, recordDefaults(body))

@@ -20,6 +20,10 @@ func snakeCase(name string) string {
 
 var snakeJoint = regexp.MustCompile(`_[a-z]`)
 
+func camelCase(name string) string {
+	return snakeJoint.ReplaceAllStringFunc(name, func(joint string) string { return capitalize(joint[1:]) })
+}
+
 func capitalize(s string) string {
 	first := min(1, len(s))
 	return strings.ToUpper(s[:first]) + s[first:]
