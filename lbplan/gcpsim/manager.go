@@ -133,17 +133,17 @@ func (s *Server) writeManager(c *call, ref refs.Ref, verb string) ([]byte, *apiE
 	in := canonicalFields(kind.message.ProtoReflect().Descriptor(), c.body.copy(), false)
 	switch verb {
 	case "create":
-		w.createManaged(in)
+		w.createInManager(in)
 	case "update":
-		w.updateManaged(in, c.parameter("updateMask"))
+		w.updateInManager(in, c.parameter("updateMask"))
 	default:
-		w.checkManagedUnused()
+		w.checkUnusedInManager()
 	}
 	if w.err == nil && w.body != nil {
 		w.body["updateTime"] = managerTime(s.date())
 		w.checkLabels(w.body)
 		w.resolveNames(kind.links)
-		w.checkManagedKind()
+		w.checkManagerKind()
 		redactKeys(w.body)
 	}
 	if w.err != nil {
@@ -152,7 +152,7 @@ func (s *Server) writeManager(c *call, ref refs.Ref, verb string) ([]byte, *apiE
 	return s.startManager(c, w.change), nil
 }
 
-func (w *write) createManaged(in object) {
+func (w *write) createInManager(in object) {
 	s, kind := w.server, managerKinds[w.ref.Kind]
 	in.drop(kind.output...)
 	w.body = in.with(object{"name": w.ref.String(), "createTime": managerTime(s.date())})
@@ -196,7 +196,7 @@ func (w *write) requireSettled(ref refs.Ref, ifMissing *apiError) {
 	}
 }
 
-func (w *write) updateManaged(in object, mask string) {
+func (w *write) updateInManager(in object, mask string) {
 	w.refuseUnless(mask != "", "updateMask is required")
 	w.body = w.old.copy()
 	for path := range strings.SplitSeq(mask, ",") {
@@ -211,7 +211,7 @@ func (w *write) updateManaged(in object, mask string) {
 	}
 }
 
-func (w *write) checkManagedUnused() {
+func (w *write) checkUnusedInManager() {
 	users := w.server.usersOf(w.ref)
 	if w.ref.Kind == refs.CertificateMaps {
 		users = append(users, w.server.list(w.ref.Children(refs.CertificateMapEntries))...)

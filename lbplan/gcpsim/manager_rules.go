@@ -14,7 +14,7 @@ const (
 	perProjectRecord = "PER_PROJECT_RECORD"
 )
 
-func (w *write) checkManagedKind() {
+func (w *write) checkManagerKind() {
 	switch w.ref.Kind {
 	case refs.Certificates:
 		w.checkCertificate()

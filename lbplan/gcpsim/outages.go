@@ -111,7 +111,7 @@ func (w *watch) judgeName(l *look) (fault string, stops []stop) {
 			v := l.visit(ip, w.host, w)
 			stops = append(stops, stop{v, ip, others})
 			ours, secure, plain = append(ours, ip), secure && v.secure.serves(), plain && v.plain.serves()
-			fault = cmp.Or(fault, w.loss(v))
+			fault = cmp.Or(fault, w.faultIn(v))
 		}
 	}
 	if !w.hasServed() {
@@ -145,9 +145,9 @@ func (l *look) noteNamed(addresses []netip.Addr) {
 	}
 }
 
-// loss compares a visit with the schemes on which the name has been served. A missing
+// faultIn compares a visit with the schemes on which the name has been served. A missing
 // rule beside one that serves is left to checkEntrances.
-func (w *watch) loss(v visit) string {
+func (w *watch) faultIn(v visit) string {
 	switch {
 	case w.secure || w.elsewhere && v.secure.offered:
 		if v.secure.serves() && w.plain && v.plain.settled {

@@ -21,7 +21,7 @@ const (
 type outside struct {
 	described      refSet          // collections that hold only what the snapshot or a setter gave
 	absent, denied refSet          // single resources, as a snapshot recorded them
-	managed        map[string]bool // projects whose load balancers are simulated
+	homeProjects   map[string]bool // projects whose load balancers are simulated
 	attachments    map[string]string
 	connections    map[refs.Ref]pscConnection
 }
@@ -50,11 +50,11 @@ func (c *call) resource() refs.Ref {
 // Requests to such a backend succeed, so a 404 would be false.
 func (s *Server) checkAccess(c *call) *apiError {
 	if c.isWrite() || c.method == http.MethodGet && slices.Contains(c.path, string(refs.URLMaps)) {
-		s.managed[c.project] = true
+		s.homeProjects[c.project] = true
 		return nil
 	}
 	ref := c.resource()
-	isForeign := lentKinds[ref.Kind] && len(s.managed) > 0 && !s.managed[ref.Project]
+	isForeign := lentKinds[ref.Kind] && len(s.homeProjects) > 0 && !s.homeProjects[ref.Project]
 	isUnknown := isForeign && !s.described[ref.Collection()] && !s.absent[ref]
 	if s.get(ref) == nil && (isUnknown || s.denied[ref]) {
 		return permissionDenied(c)
@@ -68,7 +68,7 @@ func (s *Server) noteCollections(collections []refs.Ref) {
 		of.Project = s.projectID(of.Project)
 		s.described[of] = true
 		if of.Kind == refs.URLMaps {
-			s.managed[of.Project] = true
+			s.homeProjects[of.Project] = true
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (o *outside) readOutside(key string, value []byte) error {
 // saveOutside adds to a snapshot what its lists of resources do not say.
 func (s *Server) saveOutside(snapshot object) {
 	for of := range s.described {
-		isOutside := of.Kind == refs.CloudRunServices || of.Kind == refs.CertificateIssuanceConfigs || lentKinds[of.Kind] && len(s.managed) > 0 && !s.managed[of.Project]
+		isOutside := of.Kind == refs.CloudRunServices || of.Kind == refs.CertificateIssuanceConfigs || lentKinds[of.Kind] && len(s.homeProjects) > 0 && !s.homeProjects[of.Project]
 		if isOutside && s.size(of) == 0 {
 			snapshot[of.String()] = []any{}
 		}
