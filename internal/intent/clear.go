@@ -2,10 +2,6 @@ package intent
 
 import (
 	"errors"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -15,75 +11,6 @@ import (
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
-
-var errNoSuchField = errors.New("there is no such field, or it must have a value")
-
-// cutPath splits "key[selector].rest".
-func cutPath(path string) (key, selector, rest string) {
-	i := strings.IndexAny(path, ".[")
-	if i < 0 {
-		return path, "", ""
-	}
-	key, rest = path[:i], path[i:]
-	if rest[0] == '[' {
-		selector, rest, _ = strings.Cut(rest[1:], "]")
-	}
-	return key, selector, strings.TrimPrefix(rest, ".")
-}
-
-// pick finds a list's element by its index or its name.
-func pick[T any](list []T, selector string, name func(T) string) (int, error) {
-	i, err := strconv.Atoi(selector)
-	if err != nil {
-		i = slices.IndexFunc(list, func(element T) bool { return name(element) == selector })
-	}
-	if selector == "" || i < 0 || i >= len(list) {
-		return 0, fmt.Errorf("the spec has no element [%s] there", selector)
-	}
-	return i, nil
-}
-
-// A slot is where the Intent holds one resource, which may be left out.
-type slot struct {
-	resource **Resource
-	kind     refs.Kind
-	path     string
-}
-
-// slotOf returns the resource that a path leads into, and the rest of the path.
-func (in reader) slotOf(path string) (slot, string, error) {
-	key, selector, rest := cutPath(path)
-	if kind := refs.Kind(key); IsListedKind(kind) {
-		i, err := pick(in.Listed[kind], selector, (*Resource).GivenName)
-		if err != nil {
-			return slot{}, "", err
-		}
-		return slot{&in.Listed[kind][i], kind, in.Listed[kind][i].Path}, rest, nil
-	}
-	slots := in.slots()
-	if key == "frontends" {
-		i, err := in.pickFrontend(selector)
-		if err != nil {
-			return slot{}, "", err
-		}
-		slots = in.Frontends[i].slots()
-		key, selector, rest = cutPath(rest)
-		key = in.Frontends[i].Path + "." + key
-	}
-	if i := slices.IndexFunc(slots, func(s slot) bool { return s.path == key }); i >= 0 && selector == "" {
-		return slots[i], rest, nil
-	}
-	return slot{}, "", errNoSuchField
-}
-
-func (in reader) pickFrontend(selector string) (int, error) {
-	return pick(in.Frontends, selector, func(f *Frontend) string { return f.Address.GivenName() })
-}
-
-// elementName is what a path calls an element of a message's list.
-func elementName(e body.Object) string {
-	return view.Backend(e).GroupSpelling() + view.Resource(e).Name()
-}
 
 // clear applies one path of Spec.Clear.
 func (in reader) clear(spec *Spec, path string) error {
@@ -95,7 +22,7 @@ func (in reader) clear(spec *Spec, path string) error {
 		return clearInHosts(spec.Hosts, path)
 	}
 	if key == "zones" {
-		i, err := pick(in.Zones, selector, func(z dnszone.Zone) string { return z.Name })
+		i, err := in.pickZone(selector)
 		in.ZoneClears[i] = append(in.ZoneClears[i], rest)
 		return err
 	}
@@ -114,7 +41,7 @@ func (in reader) clear(spec *Spec, path string) error {
 		(*s.resource).Endpoints = []view.Endpoint{}
 		return nil
 	}
-	return clearIn(s.resource, s.kind, s.path, rest)
+	return s.clear(rest)
 }
 
 // clearWhole empties a list that the spec does not also fill.
@@ -144,16 +71,17 @@ func (in reader) clearWhole(path string) bool {
 	return true
 }
 
-func clearIn(r **Resource, kind refs.Kind, at, path string) error {
+// clear clears a field of the resource, which the spec need not state otherwise.
+func (s slot) clear(path string) error {
 	if path == view.NameField {
 		return errNoSuchField
 	}
-	if *r == nil {
-		*r = emptyResource(kind, at)
+	if *s.resource == nil {
+		*s.resource = emptyResource(s.kind, s.path)
 	}
-	k := kinds.Of(kind)
-	err := clearField((*r).Stated, k.Message.ProtoReflect().Descriptor(), path)
-	(*r).Stated = k.Writable((*r).Stated)
+	r, k := *s.resource, kinds.Of(s.kind)
+	err := clearField(r.Stated, k.Message.ProtoReflect().Descriptor(), path)
+	r.Stated = k.Writable(r.Stated)
 	return err
 }
 

@@ -27,14 +27,6 @@ type HostSpec struct {
 	Matcher *computepb.PathMatcher
 }
 
-// At returns where the spec has a field of the resource.
-func (r *Resource) At(field string) string {
-	if r.Path == HostsKey {
-		return HostsKey + view.HostsPath(field)
-	}
-	return report.Field(r.Path, field)
-}
-
 // readHosts makes of the hosts a URL map that holds only their rules and matchers.
 func (in reader) readHosts(specs []HostSpec) {
 	if specs == nil {

@@ -9,7 +9,6 @@ package intent
 import (
 	"slices"
 
-	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/report"
@@ -75,34 +74,11 @@ type Frontend struct {
 	SharesProxyOf         *Frontend // an earlier one, whose proxy it only names
 }
 
-// Upload is a certificate to upload, whose key has been checked.
-type Upload struct {
-	Name, Path string
-	Chain      certset.Chain
-	Key        string // a placeholder
-}
-
 // listedKinds are those that a spec lists, each under its kind's name.
 var listedKinds = []refs.Kind{refs.BackendServices, refs.BackendBuckets, refs.NetworkEndpointGroups, refs.HealthChecks}
 
 // IsListedKind reports whether a spec has a top-level list for a kind.
 func IsListedKind(kind refs.Kind) bool { return slices.Contains(listedKinds, kind) }
-
-func (in *Intent) slots() []slot {
-	return []slot{
-		{&in.SSLPolicy, refs.SSLPolicies, "sslPolicy"}, {&in.HTTPSProxy, refs.TargetHTTPSProxies, "httpsProxy"},
-		{&in.HTTPProxy, refs.TargetHTTPProxies, "httpProxy"}, {&in.URLMap, refs.URLMaps, "urlMap"},
-		{&in.HTTPURLMap, refs.URLMaps, "httpUrlMap"},
-	}
-}
-
-func (f *Frontend) slots() []slot {
-	return []slot{
-		{&f.Address, refs.Addresses, f.Path + ".address"},
-		{&f.HTTPS, refs.ForwardingRules, f.Path + ".https"}, {&f.HTTP, refs.ForwardingRules, f.Path + ".http"},
-		{&f.HTTPSProxy, refs.TargetHTTPSProxies, f.Path + ".httpsProxy"}, {&f.SSLPolicy, refs.SSLPolicies, f.Path + ".sslPolicy"},
-	}
-}
 
 // Resources returns every resource that the spec states.
 func (in *Intent) Resources() []*Resource {
@@ -186,4 +162,12 @@ func (in *Intent) NamesAnchor() bool {
 		anchors = append(anchors, f.HTTPS, f.HTTP)
 	}
 	return slices.ContainsFunc(anchors, func(r *Resource) bool { return r.GivenName() != "" })
+}
+
+// At returns where the spec has a field of the resource.
+func (r *Resource) At(field string) string {
+	if r.Path == HostsKey {
+		return HostsKey + view.HostsPath(field)
+	}
+	return report.Field(r.Path, field)
 }

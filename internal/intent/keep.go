@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/report"
@@ -44,18 +43,18 @@ func (in reader) indexed(path string) (string, error) {
 	case key == path && (IsListedKind(refs.Kind(key)) || key == "frontends" || key == "zones"):
 		return path, nil
 	case key == "zones":
-		i, err := pick(in.Zones, selector, func(z dnszone.Zone) string { return z.Name })
+		i, err := in.pickZone(selector)
 		if setting, _, _ := strings.Cut(rest, "."); err == nil && setting != "labels" && !slices.Contains([]string{"", "description", "dnssec", "networks"}, rest) {
 			err = errNoSuchField
 		}
-		return joinPath(report.Element(key, i), rest), err
+		return report.Field(report.Element(key, i), rest), err
 	case key == "frontends" && rest == "":
 		i, err := in.pickFrontend(selector)
 		return report.Element(key, i), err
 	}
 	s, rest, err := in.slotOf(path)
 	if err != nil || rest == "" || rest == "endpoints" && s.kind == refs.NetworkEndpointGroups {
-		return joinPath(s.path, rest), err
+		return report.Field(s.path, rest), err
 	}
 	var stated body.Object
 	if *s.resource != nil {
@@ -64,14 +63,12 @@ func (in reader) indexed(path string) (string, error) {
 	return indexedField(stated, kinds.Of(s.kind).Message.ProtoReflect().Descriptor(), s.path, rest)
 }
 
-func joinPath(path, rest string) string { return strings.TrimSuffix(path+"."+rest, ".") }
-
 func indexedField(stated body.Object, message protoreflect.MessageDescriptor, at, path string) (string, error) {
 	key, selector, rest := cutPath(path)
 	field := message.Fields().ByJSONName(key)
 	value, isStated := stated[key]
 	inner, isObject := value.(body.Object)
-	at = joinPath(at, key)
+	at = report.Field(at, key)
 	switch {
 	case field == nil || rest != "" && field.Message() == nil || selector != "" && (!field.IsList() || field.Message() == nil):
 		return "", errNoSuchField
@@ -85,7 +82,7 @@ func indexedField(stated body.Object, message protoreflect.MessageDescriptor, at
 	case isStated && !isObject:
 		return "", errors.New("the spec also sets it: take it out of one place")
 	case rest == "" || field.IsMap():
-		return joinPath(at, rest), nil
+		return report.Field(at, rest), nil
 	}
 	return indexedField(inner, field.Message(), at, rest)
 }

@@ -1,18 +1,14 @@
 package intent
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
-	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -71,24 +67,14 @@ func (in reader) readResource(kind refs.Kind, at string, message proto.Message) 
 	if err != nil {
 		in.Problem(at, "%v", err)
 	}
-	k := kinds.Of(kind)
-	r := &Resource{Kind: kind, Path: at, Name: view.Resource(whole).Name(), Region: view.Resource(whole).Region(), Stated: k.Writable(whole)}
+	r := &Resource{Kind: kind, Path: at, Name: view.Resource(whole).Name(), Region: view.Resource(whole).Region(), Stated: kinds.Of(kind).Writable(whole)}
 	r.SignedURLKeys = view.Service(whole).SignedURLKeys()
 	delete(r.Stated, view.NameField)
 	if stated := view.Resource(r.Stated); stated.Description() != "" {
 		text, _ := naming.CutMark(stated.Description())
 		stated.SetDescription(text)
 	}
-	for _, secret := range slices.Sorted(maps.Keys(k.Secrets)) {
-		body.Visit(r.Stated, secret, func(holder body.Object, field string) {
-			if value, ok := holder[field].(string); ok {
-				in.At(at).RefuseIf(strings.TrimSpace(value) == "", secret,
-					"it is empty, and would replace the secret that works. Give the secret, or leave the field out to keep the live one")
-				in.At(at).RefuseIf(isUnexpanded(value), secret, unexpandedAdvice)
-				holder[field] = placeholder.Secret(value)
-			}
-		})
-	}
+	in.hideSecrets(r)
 	return r
 }
 
@@ -154,47 +140,5 @@ func (in reader) shareRepeatedAddresses() {
 		if name != "" && len(f.Address.Stated) == 0 && isRepeated {
 			f.Address, f.AddressRef = nil, name
 		}
-	}
-}
-
-func (in reader) readDomains() {
-	if in.Domains == nil {
-		return
-	}
-	in.ListDomains(in.Domains)
-	domains := make([]string, 0, len(in.Domains))
-	in.domainIndex = make(map[string]int, len(in.Domains))
-	for i, typed := range in.Domains {
-		domain, err := certset.Normalize(typed)
-		if err != nil {
-			in.Problem(report.Element("domains", i), "%v", err)
-		} else if _, repeated := in.domainIndex[domain]; !repeated {
-			in.domainIndex[domain] = i
-			domains = append(domains, domain)
-		}
-	}
-	in.Domains = domains
-}
-
-func (in reader) readUploads() {
-	for i, s := range in.Certificates.SelfManaged {
-		at := report.Element("certificates.selfManaged", i)
-		if isUnexpanded(s.PrivateKey) {
-			in.Problem(at+".keyFile", unexpandedAdvice)
-			continue
-		}
-		chain, err := certset.ParseKeyPair(s.Certificate, s.PrivateKey)
-		if err != nil {
-			in.Problem(at, "%v", err)
-			continue
-		}
-		if len(in.Domains) > 0 && !slices.ContainsFunc(in.Domains, (&certset.Certificate{Names: chain.Names}).Covers) {
-			in.Problem(at, "it covers none of the domains: it is for %s", strings.Join(chain.Names, ", "))
-		}
-		in.Uploads = append(in.Uploads, Upload{Name: s.Name, Path: at, Chain: chain, Key: placeholder.Secret(s.PrivateKey)})
-	}
-	// From here on only the names are needed, so the keys go no further.
-	if in.Certificates.SelfManaged != nil {
-		in.Certificates.SelfManaged = lists.Map(in.Certificates.SelfManaged, func(s SelfManaged) SelfManaged { return SelfManaged{Name: s.Name} })
 	}
 }

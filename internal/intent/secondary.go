@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/naming"
-	"github.com/safelb/safelb/internal/view"
 )
 
 // HasOwnProxy reports whether the frontend has an HTTPS proxy other than the main one.
@@ -71,12 +70,5 @@ func (in reader) checkSecondaries() {
 	}
 	if !usesMain && slices.ContainsFunc(in.Frontends, (*Frontend).HasOwnProxy) {
 		in.Problem("frontends", "one of them must use the main HTTPS proxy: move its httpsProxy and sslPolicy to the top level of the spec")
-	}
-	if m := in.HTTPURLMap; m != nil {
-		routes, check := view.URLMap(m.Stated), in.At("httpUrlMap")
-		check.RefuseIf(in.HTTP == None, "", "the spec says http: none")
-		check.RefuseIf(in.HTTPS == None, "", "with https: none, urlMap is the HTTP proxy's")
-		check.RefuseIf(in.HTTP == Redirect && routes.HasRouting() && !routes.DefaultRedirectsToHTTPS(),
-			"", "the spec says http: redirect, and this map's default is no redirect to HTTPS: leave http out")
 	}
 }

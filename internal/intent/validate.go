@@ -47,6 +47,7 @@ func (in reader) validate() {
 	in.checkResources()
 	in.checkFrontends()
 	in.checkSecondaries()
+	in.checkHTTPURLMap()
 	in.checkZones()
 }
 
@@ -183,5 +184,15 @@ func (in reader) checkZones() {
 		for _, problem := range problems {
 			in.Problem(report.Field(at, problem.Path), "%s", problem.Message)
 		}
+	}
+}
+
+func (in reader) checkHTTPURLMap() {
+	if m := in.HTTPURLMap; m != nil {
+		urlMap, check := view.URLMap(m.Stated), in.At("httpUrlMap")
+		check.RefuseIf(in.HTTP == None, "", "the spec says http: none")
+		check.RefuseIf(in.HTTPS == None, "", "with https: none, urlMap is the HTTP proxy's")
+		check.RefuseIf(in.HTTP == Redirect && urlMap.HasRouting() && !urlMap.DefaultRedirectsToHTTPS(),
+			"", "the spec says http: redirect, and this map's default is no redirect to HTTPS: leave http out")
 	}
 }
