@@ -27,7 +27,7 @@ func (in reader) validate() {
 	if in.Project == "" {
 		in.Problem("project", "a project ID is required")
 	} else if !projectPattern.MatchString(in.Project) {
-		in.Problem("project", "%q is not a project ID: give the ID in lower case, not the name or the number", in.Project)
+		in.Problem("project", "%.100q is not a project ID: give the ID in lower case, not the name or the number", in.Project)
 	}
 	if len(in.Name) <= naming.MaxOwner {
 		in.checkName("name", in.Name)
@@ -53,7 +53,7 @@ func (in reader) validate() {
 
 func checkChoice[T ~string](in reader, path string, value T, choices ...T) {
 	if value != "" && !slices.Contains(choices, value) {
-		in.Problem(path, "%q is not one of %q", value, choices)
+		in.Problem(path, "%.100q is not one of %q", value, choices)
 	}
 }
 
@@ -166,7 +166,7 @@ func (in reader) readPort(r *Resource) {
 	switch rule := view.Rule(r.Stated); {
 	case !rule.HasPortRange():
 	case rule.Port() == 0:
-		in.Problem(r.Path+".portRange", "%q is not one port from 1 to 65535", rule.PortRange())
+		in.Problem(r.Path+".portRange", "%.100q is not one port from 1 to 65535", rule.PortRange())
 	default:
 		rule.SetPort(rule.Port())
 	}
