@@ -110,7 +110,9 @@ func clearField(o body.Object, message protoreflect.MessageDescriptor, path stri
 	inner, ok := o[key].(body.Object)
 	if !ok {
 		inner = body.Object{}
-		o[key] = inner
+		if _, isCleared := o[key]; !isCleared { // else the rest of the path is only checked
+			o[key] = inner
+		}
 	}
 	if field.IsMap() {
 		inner[rest] = nil

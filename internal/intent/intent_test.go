@@ -63,3 +63,13 @@ func TestSecretGoesNoFurther(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestClearingAPartDoesNotUndoClearingTheWhole(t *testing.T) {
+	in, err := read(func(s *intent.Spec) {
+		s.BackendServices = []*computepb.BackendService{{Name: new("web")}}
+		s.Clear = []string{"backendServices[web].cdnPolicy", "backendServices[web].cdnPolicy.maxTtl"}
+	})
+	if got := body.Text(in.Listed[refs.BackendServices][0].Stated); err != nil || got != `{"cdnPolicy":null}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
