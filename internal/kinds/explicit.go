@@ -23,10 +23,3 @@ func findsPortElsewhere(probe body.Object) bool {
 	how := body.String(probe, "portSpecification")
 	return how != "" && how != "USE_FIXED_PORT" || body.String(probe, "portName") != ""
 }
-
-func probePorts() (paths []string) {
-	for _, probe := range Probes {
-		paths = append(paths, probe+".port")
-	}
-	return paths
-}

@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -117,12 +118,6 @@ func (k *Kind) Writable(o body.Object) body.Object {
 	return o
 }
 
-// Digest identifies the writable content of a resource as the API returned it.
-// It changes when someone edits the resource, and not when only its status does.
-func Digest(kind refs.Kind, o body.Object) string {
-	return body.Hash(body.Text(Of(kind).Writable(o)))[:32]
-}
-
 // Number returns the number at a dotted path, or the server's default for it.
 func (k *Kind) Number(o body.Object, path string) float64 {
 	n, ok := body.Get(o, path).(float64)
@@ -130,4 +125,15 @@ func (k *Kind) Number(o body.Object, path string) float64 {
 		n, _ = k.Defaults[path].(float64)
 	}
 	return n
+}
+
+// FieldsSetBy returns the top-level fields, with their values, that the request of a setter or a patch writes.
+func (k *Kind) FieldsSetBy(method string, request body.Object) body.Object {
+	for field, setter := range k.Setters {
+		if setter == method {
+			// The body of setEdgeSecurityPolicy says securityPolicy.
+			return body.Object{field: request[strings.Replace(field, "edgeSecurity", "security", 1)]}
+		}
+	}
+	return request
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -103,7 +104,7 @@ func healthCheckExclusions() []Exclusion {
 	for _, probe := range slices.Sorted(maps.Keys(Probes)) {
 		field := Probes[probe]
 		exclusions = append(exclusions,
-			Exclusion{When: "type", Is: []any{probe}, Fields: without(fields, field)},
+			Exclusion{When: "type", Is: []any{probe}, Fields: lists.OnlyIn(fields, []string{field})},
 			Exclusion{When: field + ".portSpecification", Is: []any{"USE_SERVING_PORT"}, Fields: []string{"port"}},
 			Exclusion{When: field + ".port", Fields: []string{"portSpecification"}},
 		)
@@ -115,11 +116,14 @@ func healthCheckExclusions() []Exclusion {
 func oneOf(parent string, fields ...string) []Exclusion {
 	var exclusions []Exclusion
 	for _, field := range fields {
-		exclusions = append(exclusions, Exclusion{When: body.Join(parent, field), Fields: without(fields, field)})
+		exclusions = append(exclusions, Exclusion{When: body.Join(parent, field), Fields: lists.OnlyIn(fields, []string{field})})
 	}
 	return exclusions
 }
 
-func without(fields []string, field string) []string {
-	return slices.DeleteFunc(slices.Clone(fields), func(f string) bool { return f == field })
+func probePorts() (paths []string) {
+	for _, probe := range Probes {
+		paths = append(paths, probe+".port")
+	}
+	return paths
 }
