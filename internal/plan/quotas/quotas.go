@@ -21,8 +21,6 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-const defaultRecordSets = 10_000
-
 // defaults are Certificate Manager's, for a project: globally and in each region. It has no call that reads them,
 // so the metrics are names of our own, under which a caller can state a raised limit.
 var defaults = map[refs.Kind]struct {
@@ -150,19 +148,5 @@ func fit(d *converge.Draft, k key, creations, deletions []*schedule.Step) {
 			"Delete what is unused, or ask for more at https://console.cloud.google.com/iam-admin/quotas?project=%s first.", q.Metric, q.Limit, scope, q.Usage, peak, k.project)
 	default:
 		d.As(report.NoQuota).Warn("The project would have %d of the kind %q, and Certificate Manager's default quota is %d. Have it raised first, unless it has been.", peak, noun, q.Limit)
-	}
-}
-
-func warnOfRecordSets(d *converge.Draft, z *world.ChangedZone) {
-	sets := len(z.Sets)
-	for _, change := range z.Changes {
-		sets += len(change.Add) - len(change.Delete)
-	}
-	switch q, wasRead := d.World.Quota(z.Ref.Project, "rrsetsPerManagedZone", ""); {
-	case sets <= len(z.Sets):
-	case wasRead && sets > q.Limit:
-		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Name, sets)
-	case !wasRead && sets > defaultRecordSets:
-		d.As(report.NoQuota).Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Name, sets, defaultRecordSets)
 	}
 }

@@ -48,3 +48,19 @@ func refuseLargeSets(d *converge.Draft, z *world.ChangedZone) {
 		}
 	}
 }
+
+const defaultRecordSets = 10_000
+
+func warnOfRecordSets(d *converge.Draft, z *world.ChangedZone) {
+	sets := len(z.Sets)
+	for _, change := range z.Changes {
+		sets += len(change.Add) - len(change.Delete)
+	}
+	switch q, wasRead := d.World.Quota(z.Ref.Project, "rrsetsPerManagedZone", ""); {
+	case sets <= len(z.Sets):
+	case wasRead && sets > q.Limit:
+		d.As(report.NoQuota).Warn("The quota %s would run out: it allows %d, and the zone %s would have %d record sets. Have it raised first.", q.Metric, q.Limit, z.Name, sets)
+	case !wasRead && sets > defaultRecordSets:
+		d.As(report.NoQuota).Warn("The zone %s would have %d record sets, and Cloud DNS's default quota is %d. Have it raised first, unless it has been.", z.Name, sets, defaultRecordSets)
+	}
+}
