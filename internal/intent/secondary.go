@@ -34,7 +34,7 @@ func (in *Intent) ProxyName(f *Frontend) string {
 	if !f.HasOwnProxy() {
 		return ""
 	}
-	return cmp.Or(f.HTTPSProxy.GivenName(), in.ProxyStem(f)+"-https-proxy")
+	return cmp.Or(f.HTTPSProxy.GivenName(), in.ProxyStem(f)+naming.HTTPSProxySuffix)
 }
 
 // IsFrontendProxy reports whether a name is that of some frontend's own proxy.
@@ -65,7 +65,7 @@ func (in reader) checkSecondaries() {
 		check.RefuseIf(f.SSLPolicy != nil && f.SSLPolicyRef != "", "sslPolicy", "give a policy or a reference, not both")
 		check.RefuseIf(in.HTTPS == None, "", "the spec says https: none, which leaves no place for httpsProxy or sslPolicy")
 		check.RefuseIf(!hasHTTPS, "", "it names only an HTTP rule, which leaves no place for httpsProxy or sslPolicy: give it https too")
-		check.RefuseIf(in.ProxyName(f) == cmp.Or(in.HTTPSProxy.GivenName(), in.Name+"-https-proxy"),
+		check.RefuseIf(in.ProxyName(f) == cmp.Or(in.HTTPSProxy.GivenName(), in.Name+naming.HTTPSProxySuffix),
 			"httpsProxy.name", "it is the main proxy's name: give another, or leave httpsProxy out")
 	}
 	if !usesMain && slices.ContainsFunc(in.Frontends, (*Frontend).HasOwnProxy) {

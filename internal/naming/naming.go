@@ -16,14 +16,20 @@ const (
 	MaxName    = 63
 	HashLength = 8
 	// MaxOwner leaves room in a spec's name for the longest default suffix.
-	MaxOwner = MaxName - len("-https-proxy")
+	MaxOwner = MaxName - len(HTTPSProxySuffix)
 )
+
+// HTTPSProxySuffix ends the default name of an HTTPS proxy.
+const HTTPSProxySuffix = "-https-proxy"
 
 // RetrySuffix ends the name of the one certificate that is made after a final failure.
 const RetrySuffix = "-retry"
 
 // TrialText starts the description of a resource that exists only to try new settings.
 const TrialText = "Temporary: tries new settings away from traffic."
+
+// WaitingLabel is on a resource that is waiting to go, where nothing else records when that wait began.
+const WaitingLabel = "safelb-waiting"
 
 const markPrefix = "[safelb:"
 
