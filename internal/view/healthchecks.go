@@ -49,8 +49,7 @@ func (c HealthCheck) Interval() float64 {
 
 // HasTwoPorts reports whether it states a port, and also asks for the one that serves.
 func (c HealthCheck) HasTwoPorts() bool {
-	probe := body.As[body.Object](c, c.ProbeField())
-	return probe["portSpecification"] == "USE_SERVING_PORT" && has(probe, "port")
+	return c.probe()["portSpecification"] == servingPort && has(c.probe(), "port")
 }
 
 // MayFailUnder reports whether a backend that passes this check might fail another.

@@ -23,14 +23,12 @@ type Host struct {
 // NewHosts returns a host rule and a path matcher for each host, with the owner's mark.
 // A matcher's name is derived from the owner's, since specs that know nothing of each other may choose the same.
 func NewHosts(owner string, hosts []Host) URLMap {
-	mark := naming.Mark{Owner: owner}
 	var rules, matchers []body.Object
 	for _, host := range hosts {
 		matcher := Resource(body.Clone(host.Matcher))
 		name := naming.Derive(cmp.Or(matcher.Name(), owner), owner+" "+cmp.Or(host.Names...), "")
-		text, _ := naming.CutMark(matcher.Description())
 		matcher.SetName(name)
-		matcher.SetDescription(mark.Describe(text))
+		setOwner(matcher, owner)
 		rules, matchers = append(rules, newHostRule(host.Names, name, owner)), append(matchers, matcher)
 	}
 	return newEntries(rules, matchers)
@@ -40,8 +38,7 @@ func NewHosts(owner string, hosts []Host) URLMap {
 func (m URLMap) MarkedFor(owner string) URLMap {
 	out := URLMap(body.Clone(m))
 	for _, entry := range slices.Concat(out.hostRules(), out.matchers()) {
-		text, _ := naming.CutMark(Resource(entry).Description())
-		Resource(entry).SetDescription(naming.Mark{Owner: owner}.Describe(text))
+		setOwner(entry, owner)
 	}
 	return out
 }
@@ -49,7 +46,7 @@ func (m URLMap) MarkedFor(owner string) URLMap {
 func newHostRule(hosts []string, matcher, owner string) body.Object {
 	rule := body.Object{"hosts": body.List(hosts), "pathMatcher": matcher}
 	if owner != "" {
-		Resource(rule).SetDescription(naming.Mark{Owner: owner}.Describe(""))
+		setOwner(rule, owner)
 	}
 	return rule
 }

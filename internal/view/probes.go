@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/safelb/safelb/internal/body"
@@ -10,9 +9,6 @@ import (
 )
 
 const servingPort = "USE_SERVING_PORT"
-
-// Protocol returns what a service speaks to its groups.
-func (s Service) Protocol() string { return cmp.Or(body.String(s, "protocol"), "HTTP") }
 
 func (c HealthCheck) probe() body.Object { return body.As[body.Object](c, c.ProbeField()) }
 

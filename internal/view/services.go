@@ -75,6 +75,9 @@ func (s Service) SetHealthChecks(checks []refs.Ref) {
 	s["healthChecks"] = body.List(lists.Map(checks, refs.Ref.Link))
 }
 
+// Protocol returns what a service speaks to its groups.
+func (s Service) Protocol() string { return cmp.Or(body.String(s, "protocol"), "HTTP") }
+
 // PortName returns the named port of its instance groups that gets the requests.
 func (s Service) PortName() string { return cmp.Or(body.String(s, "portName"), "http") }
 

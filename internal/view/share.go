@@ -6,6 +6,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
 )
 
 // Many specs can own parts of one URL map. A host rule or a path matcher, here an entry, belongs
@@ -19,6 +20,11 @@ const (
 var entryFields = []string{hostRulesField, matchersField}
 
 func ownerOf(entry body.Object) string { return Resource(entry).Mark().Owner }
+
+func setOwner(entry body.Object, owner string) {
+	text, _ := naming.CutMark(Resource(entry).Description())
+	Resource(entry).SetDescription(naming.Mark{Owner: owner}.Describe(text))
+}
 
 // where returns the map with only some of its entries. It shares its values with m.
 func (m URLMap) where(keep func(entry body.Object) bool) URLMap {
@@ -104,6 +110,14 @@ func (s Share) Apply(live, want URLMap) URLMap {
 
 // HasMatcher reports whether the path matcher of that name, or with "" the map's default, is in the share.
 func (s Share) HasMatcher(m URLMap, name string) bool {
-	i := slices.IndexFunc(m.matchers(), func(matcher body.Object) bool { return matcher[NameField] == name })
-	return i < 0 && !s.OnlyHosts || i >= 0 && s.holds(m.matchers()[i])
+	return s.holds(m.matcherNamed(name))
+}
+
+// matcherNamed returns nil if the map has no such path matcher.
+func (m URLMap) matcherNamed(name string) body.Object {
+	matchers := m.matchers()
+	if i := slices.IndexFunc(matchers, func(matcher body.Object) bool { return matcher[NameField] == name }); i >= 0 {
+		return matchers[i]
+	}
+	return nil
 }
