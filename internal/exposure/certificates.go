@@ -46,8 +46,12 @@ func (c *comparison) compareSources(before, after world.CertificateSource, from 
 		fallsToPrimary := after.Key(name) == world.Primary && before.Key(name) != world.Primary
 		// Google issues nothing for a list while a map overrides it.
 		lapses := leavesMap && c.After.AwaitsTraffic(world.Best(after.Offers(name)))
+		// No plan waits for the certificate of someone else's wildcard, unless the spec lists that.
+		key := after.Key(name)
+		fallsToUnissued := key != name && !after.Serves(name) && c.Before.IsOurs(before.Entries[name]) &&
+			!c.After.IsOurs(after.Entries[key]) && !slices.Contains(c.Domains, key)
 		switch {
-		case after.MayServe(name) && !fallsToPrimary && !lapses:
+		case after.MayServe(name) && !fallsToPrimary && !fallsToUnissued && !lapses:
 			staying = append(staying, name)
 		case from == nil || !c.isServedByAnother(name, from):
 			c.add(Finding{Hazard: hazard.Dropped(name), Names: []string{before.Key(name), name}, Causes: causes})
