@@ -272,8 +272,12 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 			c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s is served elsewhere, and some of its clients would come to an address that has no HTTPS. Check that none uses that.", m.name))
 		}
 		for _, next := range c.after.byIP[ip] {
-			if why := c.after.whyRedirectedInVain(next, m.name); why != "" && !c.isDropped(m.name) {
+			backends, why := c.after.followAll(next, m.name)
+			if why != "" && !c.isDropped(m.name) {
 				c.flagMove(m, hazard.New(hazard.Outage, m.name, "%s is served elsewhere. Here it would be redirected, and %s", m.name, why))
+			}
+			for _, backend := range backends {
+				c.doubtProbe(backend, nil, func(h hazard.Hazard) { c.flagMove(m, h) })
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
@@ -77,7 +78,9 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 	}
 	flag := func(h hazard.Hazard) { c.flagBackend(r, h, r) }
 	c.doubtTargets(r, flag)
-	c.doubtProbe(r, flag)
+	if !c.wasDown(r) {
+		c.doubtProbe(r, []refs.Ref{r}, flag)
+	}
 	isProbed := c.before.TypeOfGroups(was).IsProbed() && c.after.TypeOfGroups(now).IsProbed()
 	probeChanges := c.written[r] && was.ProbedDifferently(now) || slices.ContainsFunc(now.HealthChecks(), c.probeChanges)
 	if isProbed && probeChanges && !slices.Contains(c.Proofs.Tried, r) {
@@ -105,26 +108,33 @@ func (c *comparison) doubtTargets(backend refs.Ref, flag func(hazard.Hazard)) {
 	}
 }
 
-// doubtProbe is for a backend that takes over requests. A healthy group is taken to answer them, even if its check has a
-// port of its own. But one that passes in plain text, on the port that gets TLS, or the reverse, most likely does not.
-func (c *comparison) doubtProbe(backend refs.Ref, flag func(hazard.Hazard)) {
+// doubtProbe is for a backend that takes over requests from others, which are none for requests that no backend here had.
+// A healthy group is taken to answer them, even if its check has a port of its own. But one that passes in plain text, on
+// the port that gets TLS, or the reverse, most likely does not. That other requests go there shows nothing, as they may be failing.
+func (c *comparison) doubtProbe(backend refs.Ref, from []refs.Ref, flag func(hazard.Hazard)) {
 	now := c.after.Service(backend)
 	speaksAlike := func(service refs.Ref) bool {
 		was := c.before.Service(service)
 		return was.UsesTLS() == now.UsesTLS() && was.PortName() == now.PortName()
 	}
-	if !c.After.IsProbed(now) || c.Before.Exists(backend) && slices.Contains(c.Proofs.Tried, backend) && !speaksAlike(backend) {
+	if !c.After.IsProbed(now) || slices.Contains(c.Proofs.Tried, backend) && !c.wasDown(backend) && !speaksAlike(backend) {
 		return // a trial speaks as the requests will
 	}
 	check := cmp.Or(now.HealthChecks()...)
 	for _, group := range c.After.UndrainedGroups(now) {
-		answersAlready := func(user refs.Ref) bool { return c.servingBefore()[user] && speaksAlike(user) }
-		if view.HealthCheck(c.After.Config(check)).Contradicts(now, c.after.Group(group)) && !slices.ContainsFunc(c.Before.UsersOf(group, refs.BackendServices), answersAlready) {
+		wentOtherwise := func(old refs.Ref) bool {
+			return !speaksAlike(old) || !slices.Contains(c.before.Service(old).Groups(), group)
+		}
+		isNewWay := len(from) == 0 || slices.ContainsFunc(from, wentOtherwise)
+		if isNewWay && view.HealthCheck(c.After.Config(check)).Contradicts(now, c.after.Group(group)) {
 			flag(hazard.New(hazard.Unproven, backend.Name, "%s would speak %s to %s, and %s probes the same port in another protocol, so it can pass while every request fails. "+
 				"Give the service a check in its own protocol, or check that the port answers both.", backend.Short(), now.Protocol(), group.Short(), check.Short()))
 		}
 	}
 }
+
+// wasDown reports whether a service has no healthy endpoint, and so gets its new settings with no trial.
+func (c *comparison) wasDown(service refs.Ref) bool { return schedule.IsDown(c.Before, c.LB, service) }
 
 func (c *comparison) isWritten(r refs.Ref) bool { return c.written[r] }
 

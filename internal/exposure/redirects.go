@@ -1,6 +1,7 @@
 package exposure
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
 
@@ -74,15 +76,15 @@ func (s *side) redirectsOf(r routing) []routes.Change {
 	return s.redirects[r]
 }
 
-// whyRedirectedInVain says why some of a name's requests to an entrance end nowhere, or returns "".
-func (s *side) whyRedirectedInVain(e *entrance, name string) string {
+// followAll returns the backends that a name's requests to an entrance come to, and why some of them end nowhere, if they do.
+func (s *side) followAll(e *entrance, name string) (backends []refs.Ref, why string) {
+	backends = s.backendsFor(e, name)
 	paths := lists.Map(s.redirectsOf(e.routing), func(change routes.Change) string { return change.Example.Path })
 	for _, path := range lists.Distinct(paths) {
-		if why := s.whyLost(e, routes.Request{Scheme: e.scheme(), Host: world.ProbeName(name), Path: path}, false); why != "" {
-			return why
-		}
+		more, whyNot := s.follow(e, routes.Request{Scheme: e.scheme(), Host: world.ProbeName(name), Path: path}, false)
+		backends, why = append(backends, more...), cmp.Or(why, whyNot)
 	}
-	return ""
+	return lists.Distinct(backends), why
 }
 
 // followRedirects flags a class whose redirect comes to lead nowhere, for any name that had its requests served.
@@ -106,9 +108,14 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 		}
 	}
 	// With the example's host, which may be made up, only a fault that is the same for every name shows.
-	if why := c.after.whyLost(r.to, request, false); why != "" && c.before.whyLost(r.from, request, false) == "" {
+	if why := c.whyNewlyLost(r.handOver, request, false); why != "" {
 		flag(hazard.New(hazard.Outage, r.from.rule.Name, "%s would redirect %s, and %s", r.to.rule.Short(), request, why))
 		return
+	}
+	was, _ := c.before.follow(r.from, request, false)
+	now, _ := c.after.follow(r.to, request, false)
+	for _, backend := range lists.OnlyIn(now, was) {
+		c.doubtProbe(backend, was, flag)
 	}
 	for _, pattern := range class.hosts {
 		for _, name := range r.names[pattern] {
@@ -116,7 +123,7 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 			if !lasts(name) || !c.before.serves(r.from, request.Host) {
 				continue
 			}
-			if why := c.after.whyLost(r.to, request, true); why != "" && c.before.whyLost(r.from, request, true) == "" {
+			if why := c.whyNewlyLost(r.handOver, request, true); why != "" {
 				flag(hazard.New(hazard.Outage, name, "%s would be redirected, and %s", name, why))
 			}
 		}
@@ -139,19 +146,34 @@ func (c *comparison) staysAt(e *entrance, name string) bool {
 	})
 }
 
-// whyLost follows a request through its redirects, for as long as they stay among the project's names.
-// It says why it ends nowhere, or returns "". isReal says that the request's own host needs a certificate.
-func (s *side) whyLost(e *entrance, request routes.Request, isReal bool) string {
+// whyNewlyLost says why a request's redirects come to end nowhere. It returns "" if they do not, or did so before.
+func (c *comparison) whyNewlyLost(h handOver, request routes.Request, isReal bool) string {
+	_, why := c.after.follow(h.to, request, isReal)
+	if why == "" {
+		return ""
+	}
+	if _, was := c.before.follow(h.from, request, isReal); was != "" {
+		return ""
+	}
+	return why
+}
+
+// follow takes a request through its redirects, for as long as they stay among the project's names. It returns the backends
+// that it comes to, which are all those of another host, or why it ends nowhere. isReal says that its own host needs a certificate.
+func (s *side) follow(e *entrance, request routes.Request, isReal bool) (backends []refs.Ref, why string) {
 	first, visited := request.Host, map[string]bool{}
 	for range maxRedirects {
 		router := s.router(e.routing)
 		if router == nil {
-			return ""
+			return nil, ""
 		}
 		result := router.Match(request)
 		target, err := url.Parse(result.URL)
-		if result.RedirectCode == 0 || err != nil {
-			return ""
+		switch {
+		case result.RedirectCode == 0 && request.Host != first:
+			return s.backendsFor(e, request.Host), ""
+		case result.RedirectCode == 0 || err != nil:
+			return backendsOf(result), ""
 		}
 		if visited[result.URL] {
 			break
@@ -161,13 +183,13 @@ func (s *side) whyLost(e *entrance, request routes.Request, isReal bool) string 
 		next, why := s.entranceFor(e, hostname.Fold(request.Host), target)
 		switch {
 		case next == nil:
-			return why
+			return nil, why
 		case next.https && (isReal || host != first) && !s.source(next).MayServe(host) && !s.hasUnreadCertificates(next):
-			return fmt.Sprintf("%s has no certificate that can serve. Give it one first.", host)
+			return nil, fmt.Sprintf("%s has no certificate that can serve. Give it one first.", host)
 		}
 		e, request = next, routes.Request{Scheme: target.Scheme, Host: strings.Replace(target.Host, target.Hostname(), host, 1), Path: target.RequestURI(), Header: request.Header}
 	}
-	return "the redirects would go round in a loop."
+	return nil, "the redirects would go round in a loop."
 }
 
 // entranceFor returns where a client that is at one entrance, under one host, is redirected to.

@@ -194,7 +194,7 @@ func (c *comparison) compareClass(r rerouting, class class) {
 			flag(hazard.New(hazard.Outage, backend.Name, "%s would take traffic, and %s", backend.Short(), why))
 		}
 		c.doubtTargets(backend, flag)
-		c.doubtProbe(backend, flag)
+		c.doubtProbe(backend, before, flag)
 	}
 }
 

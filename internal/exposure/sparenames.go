@@ -39,7 +39,7 @@ func (c *comparison) doubtSpareNames(r rerouting, class class, flag func(hazard.
 	for _, pattern := range class.hosts {
 		for _, name := range r.spare[pattern] {
 			request.Host = world.ProbeName(name)
-			if c.after.whyLost(r.to, request, true) == "" || c.before.whyLost(r.from, request, true) != "" {
+			if c.whyNewlyLost(r.handOver, request, true) == "" {
 				continue
 			}
 			c.Wanted.DNS = true // another of the project's zones may have it
