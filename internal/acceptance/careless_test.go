@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -49,6 +50,14 @@ func pointing(name, kind, data string) func(*estate) {
 	return func(e *estate) { e.Records[name] = record{kind, data} }
 }
 
+func serving(name string) func(*estate) {
+	return func(e *estate) { e.Domains = append(e.Domains, name) }
+}
+
+func dropping(names ...string) func(*estate) {
+	return func(e *estate) { e.Domains = lists.OnlyIn(e.Domains, names) }
+}
+
 func withHTTP(setting string) func(*estate) { return func(e *estate) { e.HTTP = setting } }
 
 func allOf(edits ...func(*estate)) func(*estate) {
@@ -84,8 +93,7 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 	}
 	// The move waits for a name in outside DNS, and nobody runs it again.
 	halfMoved := func(w *world, e *estate) {
-		w.sim.SetExternalDNS(outsideName, netip.MustParseAddr(w.ip()))
-		w.applyCarelessly(e.shopSpec(), 0, nil)
+		pointedHere(w, e)
 		e.Address = "second-ip"
 		w.applyCarelessly(e.shopSpec(), 0, nil)
 		w.sim.SetExternalDNS(outsideName, netip.MustParseAddr(textAt(w.picture().resources["global/addresses/second-ip"], "address")))
@@ -93,12 +101,12 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 	tryMishaps(t, []mishap{
 		{"a part of a split", allOf(running("api", backend{Groups: "run:one", Armor: "armor"}), routing("", "api web")), nil,
 			routing("", "web"), "weakens-security=web:cloud-armor"},
-		{"a proxy in front", allOf(pointing("www.example.com", "A", elsewhere), func(e *estate) { e.Domains = append(e.Domains, "example.com") }), nil,
-			func(e *estate) { e.Domains = e.Domains[1:] }, dropsWWW},
-		{"a proxy with DNS of its own", allOf(pointing("www.example.com", "CNAME", "www.example.net."), func(e *estate) { e.Domains = append(e.Domains, "example.com") }), nil,
-			func(e *estate) { e.Domains = e.Domains[1:] }, dropsWWW},
-		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), func(e *estate) { e.Domains = append(e.Domains, "example.com") }), nil,
-			allOf(routing("www.example.com", "api"), func(e *estate) { e.Domains = e.Domains[1:] }), dropsWWW + " weakens-security=api:iap"},
+		{"a proxy in front", allOf(pointing("www.example.com", "A", elsewhere), serving("example.com")), nil,
+			dropping("www.example.com"), dropsWWW},
+		{"a proxy with DNS of its own", allOf(pointing("www.example.com", "CNAME", "www.example.net."), serving("example.com")), nil,
+			dropping("www.example.com"), dropsWWW},
+		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), serving("example.com")), nil,
+			allOf(routing("www.example.com", "api"), dropping("www.example.com")), dropsWWW + " weakens-security=api:iap"},
 		{"those who fall back on plain HTTP", running("web", backend{Groups: "g1", IAP: true, HSTS: true}), nil,
 			allOf(routing("", "api"), withHTTP("only")), endsHTTPS + "weakens-security=shop-https:https"},
 		{"those who must turn to HTTPS", guardedPlain, nil, allOf(routing("", "api"), withHTTP("none")), "unproven=shop-http weakens-security=api:iap"},
@@ -107,16 +115,58 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			"drops-domain=admin.example.com overwrites-record=admin.example.com weakens-security=shop-http-proxy:redirect weakens-security=web:iap"},
 		{"those of a name that gains an address without HTTPS", allOf(withHTTP("only"), pointing("www.example.com", "A", elsewhere)), nil,
 			func(e *estate) { e.IPv6 = true }, "unproven=www.example.com"},
-		{"none at an address that the names have left", func(e *estate) { e.Domains = append(e.Domains, outsideName) }, halfMoved,
+		{"none at an address that the names have left", serving(outsideName), halfMoved,
 			withHTTP("none"), released + " weakens-security=shop-http-ae07aed9:redirect"},
 	})
 }
 
-func TestAHealthCheckThatContradictsItsService(t *testing.T) {
+func TestHarmThatTheSimulatorDoesNotRecord(t *testing.T) {
+	hasIPv6 := func(has bool) func(*estate) { return func(e *estate) { e.IPv6 = has } }
 	tryMishaps(t, []mishap{
-		{"plain text on the port that gets TLS", running("next", backend{Groups: "g2", TLS: true}), nil, routing("", "web next"), "unproven=next"},
+		{"a second way to a Cloud Run service", running("web", backend{Groups: "run:one", IAP: true}), nil, routing("m.example.com", "api"), "weakens-security=api:iap"},
+		{"a name on plain HTTP falls with its wildcard", allOf(withHTTP("only"), serving("*.example.com"), serving("example.net")), nil,
+			dropping("www.example.com", "*.example.com"), "drops-domain=*.example.com " + dropsWWW},
+		{"a name on plain HTTP is down already", allOf(withHTTP("only"), serving("example.net"), routing("www.example.com", "to:www.example.com")), nil,
+			dropping("www.example.com"), dropsWWW},
+		{"a name loses its last address here", allOf(withHTTP("only"), hasIPv6(true), pointing("www.example.com", "A", elsewhere)), nil,
+			hasIPv6(false), dropsWWW + " releases-address=shop-v6 unproven=shop-v6-http"},
+		{"outside DNS may lead to any address", allOf(serving(outsideName), hasIPv6(true)), pointedHere,
+			routing(outsideName, "to:www.example.net"), "outage=shop-https outage=shop-v6-https"},
+	})
+}
+
+func TestHarmThatThePromiseLeavesOut(t *testing.T) {
+	moving := func(e *estate) { e.Address = "second-ip" }
+	dropped := func(w *world, e *estate) {
+		pointedHere(w, e)
+		dropping(outsideName)(e)
+		w.applyCarelessly(e.shopSpec(), 0, nil)
+	}
+	tryMishaps(t, []mishap{
+		{"IAP comes, and nobody has access", running("next", backend{Groups: "g3", IAP: true}), nil,
+			allOf(running("web", backend{Groups: "g1", IAP: true}), routing("", "web next")), ""},
+		{"a name that leaves no trace is left behind", allOf(withHTTP("only"), serving(outsideName)), pointedHere, allOf(dropping(outsideName), moving), released},
+		{"a new alias leads through outside DNS to a released address", serving(outsideName), dropped, allOf(pointing("www.example.net", "CNAME", outsideName+"."), moving), released},
+	})
+}
+
+// pointedHere has outside DNS follow, so that the site's first run can end.
+func pointedHere(w *world, e *estate) {
+	outsideDNS(outsideName)(w)
+	w.applyCarelessly(e.shopSpec(), 0, nil)
+}
+
+func TestAHealthCheckThatContradictsItsService(t *testing.T) {
+	contradicted := running("next", backend{Groups: "g2", TLS: true})
+	tryMishaps(t, []mishap{
+		{"plain text on the port that gets TLS", contradicted, nil, routing("", "web next"), "unproven=next"},
 		{"plain text on a port of its own", running("next", backend{Groups: "g3", TLS: true, PortName: "alt"}), nil, routing("", "next"), ""},
-		{"a group that answers TLS already", allOf(running("web", backend{Groups: "g1", TLS: true}), running("next", backend{Groups: "g1", TLS: true})), nil, routing("", "next"), ""},
+		{"the same requests go to that port already", allOf(running("web", backend{Groups: "g1", TLS: true}), running("next", backend{Groups: "g1", TLS: true})), nil, routing("", "next"), ""},
+		{"only other requests do, and fail", allOf(contradicted, routing("m.example.com", "next")), nil, routing("", "next"), "unproven=next"},
+		{"only a part of them does", allOf(running("next", backend{Groups: "g1", TLS: true}), routing("", "web next")), nil, routing("", "next"), "unproven=next"},
+		{"a redirect leads there", allOf(contradicted, serving("example.com"), routing("example.com", "next")), nil, routing("", "to:example.com"), "unproven=next"},
+		{"a name comes from elsewhere", allOf(contradicted, routing("blog.example.com", "next")), nil, serving("blog.example.com"), "overwrites-record=blog.example.com unproven=next"},
+		{"a service that is down gets no trial", allOf(running("next", backend{Groups: "dead"}), routing("m.example.com", "next")), nil, allOf(contradicted, routing("", "next")), "unproven=next"},
 	})
 }
 

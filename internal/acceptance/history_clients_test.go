@@ -16,6 +16,7 @@ var estatePaths = []string{"/", "/api"}
 // visits says what clients got for each name at one moment.
 type visits struct {
 	secure, plain []string // those served on port 443, and those that a backend answers on port 80
+	served        []string // those served on either port, also by a redirect
 	down          []string // they answer in vain, or were harmed and do not answer
 }
 
@@ -24,16 +25,32 @@ func (w *world) visitAll(p picture, names, harmed []string) (v visits) {
 	for _, name := range lists.Distinct(names) {
 		// A new simulator takes an address that was released to be someone else's, and may give it out again.
 		dangles := name == outsideName && p.isElsewhere(name)
-		if statuses := w.visit(p, "https", name); isServed(statuses) && !dangles {
+		secure, plain := w.visit(p, "https", name), []int{0}
+		if p.servesPlainHTTP(name) {
+			plain = w.visit(p, "http", name)
+		}
+		reachesBackend := slices.Contains(plain, http.StatusOK)
+		if isServed(secure) && !dangles {
 			v.secure = append(v.secure, name)
-		} else if dangles || statuses[0] != 0 || slices.Contains(harmed, name) {
+		} else if dangles || secure[0] != 0 || plain[0] != 0 && !isServed(plain) && !reachesBackend || slices.Contains(harmed, name) {
 			v.down = append(v.down, name)
 		}
-		if len(p.urlMapsAt(name, "80-80")) > 0 && slices.Contains(w.visit(p, "http", name), http.StatusOK) {
+		if reachesBackend {
 			v.plain = append(v.plain, name)
+		}
+		if isServed(secure) && !dangles || isServed(plain) {
+			v.served = append(v.served, name)
 		}
 	}
 	return v
+}
+
+// servesPlainHTTP reports whether a name leads to a rule on port 80 that does more than redirect to HTTPS.
+func (p picture) servesPlainHTTP(name string) bool {
+	return slices.ContainsFunc(p.urlMapsAt(name, "80-80"), func(urlMap string) bool {
+		redirect, _ := p.resources[urlMap]["defaultUrlRedirect"].(object)
+		return redirect["httpsRedirect"] != true
+	})
 }
 
 // visit requests each of a name's paths. It returns each status on the way, with 0 for no answer.
@@ -55,7 +72,7 @@ func (w *world) follow(p picture, target string) (statuses []int) {
 			return statuses
 		}
 		next := must(request.URL.Parse(location))
-		if _, known := p.resolve(next.Host, trail{}, 8); next.Host != request.Host && !known {
+		if _, known := p.addressesOf(next.Host); next.Host != request.Host && !known {
 			return statuses
 		}
 		target = next.String()
@@ -108,26 +125,17 @@ func (w *world) behindProxy(origin string) *world {
 	return w
 }
 
-// namesForProxy returns those that an issued certificate or a host rule spells, and whose records lead out of the project. A
+// namesForProxy returns those that an issued certificate or a host rule spells, and that the zones do not send to the project. A
 // certificate is also enough for a name with no address, since its registrar may name the proxy's DNS and not the project's zone.
 func (p picture) namesForProxy() []string {
-	var certified, routed []string
-	for _, o := range p.resources {
-		certified = slices.Concat(certified, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
-		routed = append(routed, hostsOf(o)...)
-	}
-	return lists.Filter(slices.Compact(slices.Sorted(slices.Values(slices.Concat(certified, routed)))), func(name string) bool {
-		addresses, known := p.resolve(name, trail{}, 8)
-		return name != "*" && (!known || p.isElsewhere(name) || len(addresses) == 0 && slices.Contains(certified, name))
+	certified := p.issuedNames()
+	p.outside = nil // safelb cannot read it
+	return lists.Filter(slices.Compact(slices.Sorted(slices.Values(slices.Concat(certified, p.routedNames())))), func(name string) bool {
+		addresses, known := p.addressesOf(name)
+		return !known || p.isElsewhere(name) || len(addresses) == 0 && slices.Contains(certified, name)
 	})
 }
 
-func (p picture) ruleAddresses() (addresses []string) {
-	for resource, o := range p.resources {
-		if kindOf(resource) == "forwardingRules" {
-			addresses = append(addresses, textAt(o, "IPAddress"))
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+func (p picture) ruleAddresses() []string {
+	return slices.Compact(slices.Sorted(slices.Values(lists.Map(p.rules(), func(rule object) string { return textAt(rule, "IPAddress") }))))
 }

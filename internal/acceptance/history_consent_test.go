@@ -3,7 +3,6 @@ package acceptance
 import (
 	"cmp"
 	"maps"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,15 +23,9 @@ func (c consent) passesThrough(host, subject string) bool {
 	return c.before.trailOf(host)[subject] || c.after.trailOf(host)[subject]
 }
 
-// arrivesAt reports whether the run points a name at an address, while a rule that it may go on to delete is there.
-func (c consent) arrivesAt(host, rule string) bool {
-	addresses, _ := c.after.resolve(host, trail{}, 8)
-	for resource, o := range c.before.resources {
-		if kindOf(resource) == "forwardingRules" && path.Base(resource) == rule && slices.Contains(addresses, textAt(o, "IPAddress")) {
-			return true
-		}
-	}
-	return false
+// mayMeet also counts the middle of the run, where the DNS answers of one end lead to the resources of the other.
+func (c consent) mayMeet(host, subject string) bool {
+	return c.passesThrough(host, subject) || c.before.withDNSOf(c.after).trailOf(host)[subject] || c.after.withDNSOf(c.before).trailOf(host)[subject]
 }
 
 // coversOutage reports whether some hazard warned of an outage.
@@ -40,7 +33,7 @@ func (c consent) coversOutage(outage gcpsim.Outage) bool {
 	return slices.ContainsFunc(c.hazards, func(h lbplan.Hazard) bool {
 		endsHTTP := h.Loss == "redirect" || h.Kind == lbplan.Unproven
 		closesPort := endsHTTP && strings.HasPrefix(outage.Reason, "http on port") || h.Loss == "https" && strings.HasPrefix(outage.Reason, "https on port")
-		return c.warnsOfOutage(h, outage.Host) || closesPort && (c.passesThrough(outage.Host, h.Subject) || c.arrivesAt(outage.Host, h.Subject))
+		return c.warnsOfOutage(h, outage.Host) || closesPort && c.mayMeet(outage.Host, h.Subject)
 	})
 }
 
@@ -79,11 +72,9 @@ func (c consent) coversLoss(loss gcpsim.Loss) bool {
 func (c consent) warnsOfLoss(h lbplan.Hazard, loss gcpsim.Loss) bool {
 	isSame := h.Loss == cmp.Or(lossCodes[loss.Protection], string(loss.Protection))
 	goesWithHTTPS := h.Loss == "https" && loss.Protection == gcpsim.HTTPSRedirect
-	isInOutsideDNS := h.Kind == lbplan.ReleasesAddress && loss.Protection == gcpsim.OwnAddress && c.before.trailOf(loss.Host)[outsideName]
+	isInOutsideDNS := h.Kind == lbplan.ReleasesAddress && loss.Protection == gcpsim.OwnAddress && c.passesThrough(loss.Host, outsideName)
 	missesHostRule := strings.Contains(loss.Detail, ":443/") || strings.Contains(loss.Detail, ":80/") // only classic ignores a port
-	withCachedAnswers := picture{c.after.resources, c.before.records, c.before.outside}
-	return (isSame || goesWithHTTPS || isInOutsideDNS) &&
-		(c.passesThrough(loss.Host, h.Subject) || withCachedAnswers.trailOf(loss.Host)[h.Subject] || missesHostRule && c.passesThrough(unlistedHost, h.Subject))
+	return (isSame || goesWithHTTPS || isInOutsideDNS) && (c.mayMeet(loss.Host, h.Subject) || missesHostRule && c.passesThrough(unlistedHost, h.Subject))
 }
 
 // cameTrue reports whether what a hazard warned of has happened.
@@ -114,13 +105,14 @@ func (c consent) cameTrue(h lbplan.Hazard, outages []gcpsim.Outage, losses []gcp
 }
 
 func (p picture) hasIPv4(name string) bool {
-	addresses, _ := p.resolve(name, trail{}, 8)
+	addresses, _ := p.addressesOf(name)
 	return slices.ContainsFunc(addresses, func(address string) bool { return !strings.Contains(address, ":") })
 }
 
-// hasLeft reports whether a name has come to lead outside the project's load balancers, or its zones.
+// hasLeft reports whether a name has come to lead outside the project's load balancers, in part or at last in whole, or outside its zones.
 func (c consent) hasLeft(name string) bool {
-	return !c.before.isElsewhere(name) && c.after.isElsewhere(name) || !c.before.trailOf(name)[outsideName] && c.after.trailOf(name)[outsideName]
+	return c.after.isElsewhere(name) && (!c.before.isElsewhere(name) || c.before.isHere(name) && !c.after.isHere(name)) ||
+		!c.before.trailOf(name)[outsideName] && c.after.trailOf(name)[outsideName]
 }
 
 // valuesAt returns each record of a name, in every zone.
@@ -139,19 +131,20 @@ func (p picture) valuesAt(name string) (values []string) {
 
 // isElsewhere reports whether a name has an address at which the project has no rule.
 func (p picture) isElsewhere(name string) bool {
-	addresses, _ := p.resolve(name, trail{}, 8)
-	for resource, o := range p.resources {
-		if kindOf(resource) == "forwardingRules" {
-			addresses = slices.DeleteFunc(addresses, func(address string) bool { return address == o["IPAddress"] })
-		}
-	}
-	return len(addresses) > 0
+	addresses, _ := p.addressesOf(name)
+	return len(lists.OnlyIn(addresses, p.ruleAddresses())) > 0
+}
+
+// isHere reports whether a name has an address at which the project has a rule.
+func (p picture) isHere(name string) bool {
+	addresses, _ := p.addressesOf(name)
+	return len(p.rulesAt(addresses...)) > 0
 }
 
 // isAliasOfOutside reports whether a name of the zones ends in DNS of which nothing is known.
 func (p picture) isAliasOfOutside(name string) bool {
 	t := trail{}
-	_, known := p.resolve(name, t, 8)
+	_, known := p.resolve(name, t, maxAliases)
 	return !known && len(t) > 1
 }
 

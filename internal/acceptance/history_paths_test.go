@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // A picture is the simulator's state at one moment. It tells what a name's requests pass
@@ -90,13 +92,44 @@ func (p picture) visit(host string, t trail) {
 		return
 	}
 	t["visit "+host] = true
-	addresses, known := p.resolve(host, t, 8)
+	addresses, known := p.resolve(host, t, maxAliases)
 	for resource, o := range p.resources {
 		isThere := !known || slices.Contains(addresses, textAt(o, "IPAddress")) || slices.Contains(addresses, textAt(o, "address"))
 		if kind := kindOf(resource); isThere && (kind == "forwardingRules" || kind == "addresses") {
 			p.descend(resource, host, t)
 		}
 	}
+}
+
+// addressesOf is resolve without the trail.
+func (p picture) addressesOf(name string) (addresses []string, known bool) {
+	return p.resolve(name, trail{}, maxAliases)
+}
+
+// maxAliases is longer than any chain of CNAMEs that does not loop.
+const maxAliases = 8
+
+// rulesAt returns the forwarding rules on some addresses.
+func (p picture) rulesAt(addresses ...string) []object {
+	return lists.Filter(p.rules(), func(rule object) bool { return slices.Contains(addresses, textAt(rule, "IPAddress")) })
+}
+
+func (p picture) rules() (rules []object) {
+	for resource, o := range p.resources {
+		if kindOf(resource) == "forwardingRules" {
+			rules = append(rules, o)
+		}
+	}
+	return rules
+}
+
+// withDNSOf returns the resources of one moment under the DNS answers of another.
+func (p picture) withDNSOf(other picture) picture {
+	resources := maps.Clone(p.resources)
+	for zone := range other.records {
+		resources["managedZones/"+zone] = other.resources["managedZones/"+zone]
+	}
+	return picture{resources, other.records, other.outside}
 }
 
 // resolve gives a name's addresses in every zone, public or private. They are not known
@@ -203,15 +236,30 @@ func linksIn(value any) (links, redirects []string) {
 	return links, redirects
 }
 
+// issuedNames returns the names of the certificates that are issued or uploaded.
+func (p picture) issuedNames() (names []string) {
+	for _, o := range p.resources {
+		if o["expireTime"] != nil {
+			names = slices.Concat(names, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
+		}
+	}
+	return lists.Distinct(names)
+}
+
 // awaitingCertificates returns the names that have a managed certificate, and none that is issued.
-func (p picture) awaitingCertificates() []string {
-	var pending, issued []string
+func (p picture) awaitingCertificates() (pending []string) {
 	for _, o := range p.resources {
 		if managed, _ := o["managed"].(object); o["expireTime"] == nil {
 			pending = append(pending, listAt[string](managed, "domains")...)
-		} else {
-			issued = slices.Concat(issued, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
 		}
 	}
-	return slices.DeleteFunc(pending, func(name string) bool { return slices.Contains(issued, name) })
+	return lists.OnlyIn(pending, p.issuedNames())
+}
+
+// routedNames returns the names and wildcards that host rules spell.
+func (p picture) routedNames() (names []string) {
+	for _, o := range p.resources {
+		names = append(names, hostsOf(o)...)
+	}
+	return lists.OnlyIn(names, []string{"*"})
 }

@@ -16,8 +16,8 @@ import (
 // unlistedHost is in no zone and no host rule.
 const unlistedHost = "unlisted.example"
 
-// A routeLoss is a protection that a larger share of some requests lacks after a run. The simulator records
-// neither a loss by part of a split, nor that of a Host header which differs from the name in the handshake.
+// A routeLoss is a protection that a larger share of some requests lacks after a run. The simulator records no loss
+// by part of a split, by a Host header which differs from the name in the handshake, or by a second group for one Cloud Run service.
 type routeLoss struct {
 	gcpsim.Loss
 	services []string // those that get the requests in the end
@@ -73,10 +73,45 @@ func (c consent) compareRoutes(v, later visits) (losses []routeLoss) {
 	return losses
 }
 
+// compareCloudRun finds the Cloud Run services that had a guard on every way to them, and come to have a way without it.
+func (c consent) compareCloudRun() (losses []routeLoss) {
+	ways := c.after.waysToCloudRun()
+	for target, services := range c.before.waysToCloudRun() {
+		for _, kind := range []gcpsim.Protection{gcpsim.IAP, gcpsim.CloudArmor} {
+			had := lists.Distinct(lists.Map(services, func(service string) string { return c.before.protectionOf(service, kind) }))
+			open := lists.Filter(ways[target], func(service string) bool { return c.after.protectionOf(service, kind) != had[0] })
+			if len(had) == 1 && had[0] != "" && len(open) > 0 {
+				losses = append(losses, routeLoss{gcpsim.Loss{Host: target, Protection: kind, Detail: fmt.Sprintf("%v lead there without %s", open, kind)}, open})
+			}
+		}
+	}
+	return losses
+}
+
+// waysToCloudRun returns the backend services that get requests, by the Cloud Run service that they lead to.
+func (p picture) waysToCloudRun() map[string][]string {
+	ways := map[string][]string{}
+	for _, urlMap := range p.urlMapsAt("", "443-443", "80-80") {
+		for _, host := range append(hostsOf(p.resources[urlMap]), unlistedHost) {
+			for _, path := range estatePaths {
+				for service := range p.sharesOf(urlMap, host, path) {
+					groups, _ := linksIn(p.service(service)["backends"])
+					for _, group := range groups {
+						if target, ok := p.resources[group]["cloudRun"].(object); ok {
+							ways[textAt(target, "service")] = append(ways[textAt(target, "service")], service)
+						}
+					}
+				}
+			}
+		}
+	}
+	return ways
+}
+
 // keepsHSTS reports whether a loss is of a header that the host's routes still send at times. A browser remembers it for all paths.
 func (c consent) keepsHSTS(loss gcpsim.Loss) bool {
 	sendsIt := func(service string) bool { return c.after.protectionOf(service, gcpsim.HSTS) != "" }
-	return loss.Protection == gcpsim.HSTS && (c.after.had(loss) || slices.ContainsFunc(c.before.urlMapsAt(loss.Host, "443-443"), func(urlMap string) bool {
+	return loss.Protection == gcpsim.HSTS && (c.after.mayProtect(loss.Host, gcpsim.HSTS) || slices.ContainsFunc(c.before.urlMapsAt(loss.Host, "443-443"), func(urlMap string) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(c.after.sharesOf(urlMap, loss.Host, "/"))), sendsIt)
 	}))
 }
@@ -87,7 +122,7 @@ func (c consent) losesShare(before, after map[string]float64, kind gcpsim.Protec
 		had := c.before.protectionOf(service, kind)
 		lacking := func(p picture, shares map[string]float64) (sum float64) {
 			for other, share := range shares {
-				isServerless := strings.Contains(fmt.Sprint(p.resources["global/backendServices/"+other]["backends"]), "-run")
+				isServerless := strings.Contains(fmt.Sprint(p.service(other)["backends"]), "-run")
 				if p.protectionOf(other, kind) != had && (kind != gcpsim.OriginTLS || !isServerless) {
 					sum += share
 				}
@@ -101,23 +136,43 @@ func (c consent) losesShare(before, after map[string]float64, kind gcpsim.Protec
 	return false
 }
 
+// protectionSigns gives the text by which a printed service shows each protection.
+var protectionSigns = map[gcpsim.Protection]string{
+	gcpsim.CloudArmor: "securityPolicy:", gcpsim.IAP: "iap:map[enabled:true", gcpsim.HSTS: "Strict-Transport", gcpsim.OriginTLS: "protocol:HTTPS",
+}
+
 // protectionOf returns "" if a service lacks a protection, and else a text that tells one policy from another.
 func (p picture) protectionOf(service string, kind gcpsim.Protection) string {
-	o := p.resources["global/backendServices/"+service]
 	if kind == gcpsim.CloudArmor {
-		return textAt(o, "securityPolicy")
+		return textAt(p.service(service), "securityPolicy")
 	}
-	if strings.Contains(fmt.Sprint(o), protectionSigns[kind]) {
+	if strings.Contains(fmt.Sprint(p.service(service)), protectionSigns[kind]) {
 		return string(kind)
 	}
 	return ""
 }
 
+// mayProtect is false if none of a host's services has a protection that is theirs to give.
+func (p picture) mayProtect(host string, kind gcpsim.Protection) bool {
+	return strings.Contains(fmt.Sprint(p.servicesOf(host)), protectionSigns[kind])
+}
+
+func (p picture) service(name string) object { return p.resources["global/backendServices/"+name] }
+
+func (p picture) servicesOf(host string) (services []object) {
+	for member := range p.trailOf(host) {
+		if service := p.service(member); service != nil {
+			services = append(services, service)
+		}
+	}
+	return services
+}
+
 // urlMapsAt returns the URL maps behind some ports of a name's addresses, or of all addresses for "".
 func (p picture) urlMapsAt(name string, ports ...string) (urlMaps []string) {
-	addresses, _ := p.resolve(name, trail{}, 8)
-	for resource, rule := range p.resources {
-		if kindOf(resource) == "forwardingRules" && slices.Contains(ports, textAt(rule, "portRange")) && (name == "" || slices.Contains(addresses, textAt(rule, "IPAddress"))) {
+	addresses, _ := p.addressesOf(name)
+	for _, rule := range p.rules() {
+		if slices.Contains(ports, textAt(rule, "portRange")) && (name == "" || slices.Contains(addresses, textAt(rule, "IPAddress"))) {
 			proxy, _ := linksIn(rule["target"])
 			urlMap, _ := linksIn(p.resources[proxy[0]]["urlMap"])
 			urlMaps = append(urlMaps, urlMap...)

@@ -122,7 +122,6 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	h.begun = &s
 	before := h.picture()
 	h.unserved.note(before, spec.Domains)
-	h.unserved.noteReturning(before, spec.Domains, h.sim.Outages())
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
@@ -197,8 +196,10 @@ func (h *history) calm() {
 }
 
 func (h *history) wantNoOutage() {
-	for _, outage := range h.sim.Outages()[h.outages:] {
-		if !h.unserved.hadNothingToLose(outage) && !slices.ContainsFunc(h.consents, func(c consent) bool { return c.coversOutage(outage) }) {
+	all := h.sim.Outages()
+	for _, outage := range all[h.outages:] {
+		wasUnserved := h.unserved.hadNothingToLose(outage) || isLeftOver(outage, all[:h.outages])
+		if !wasUnserved && !slices.ContainsFunc(h.consents, func(c consent) bool { return c.coversOutage(outage) }) {
 			h.Fatalf("outage at %v: %+v", time.Duration(outage.From*float64(time.Second)), outage)
 		}
 	}

@@ -1,7 +1,7 @@
 package acceptance
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -38,22 +38,13 @@ func (u unserved) note(before picture, domains []string) {
 	}
 }
 
-// noteReturning notes the names that were dropped, and come back. The simulator remembers whom their clients trusted.
-func (u unserved) noteReturning(before picture, domains []string, outages []gcpsim.Outage) {
-	for _, outage := range outages {
-		if isAmong(domains, outage.Host) && !before.mayServe(outage.Host) {
-			u.unvisited[outage.Host] = true
-		}
-	}
-}
-
 // noteNewAliases notes the listed names that a run has made, and that lead here though they are no domains.
 // Resolvers that hold the old address of an alias's target make it look served for a while.
 func (u unserved) noteNewAliases(before, after picture, spec *lbplan.Spec) {
 	for _, zone := range spec.Zones {
 		for _, record := range zone.Records {
 			name := record.Name + "." + undotted(zone.DNSName)
-			if addresses, known := before.resolve(name, trail{}, 8); known && len(addresses) == 0 && after.reachesHTTPS(name) {
+			if addresses, known := before.addressesOf(name); known && len(addresses) == 0 && after.reachesHTTPS(name) {
 				u.giveUpUnlessAmong(spec.Domains, name)
 			}
 		}
@@ -72,28 +63,28 @@ func isAmong(domains []string, name string) bool {
 const anyOutsideName = "any.invalid"
 
 func (u unserved) hadNothingToLose(outage gcpsim.Outage) bool {
-	changesAuthority := strings.HasSuffix(outage.Reason, "is not trusted by the clients that trusted the certificate before it")
 	wasUnvisited, hasOwnCertificate := u.unvisited[outage.Host]
 	if !hasOwnCertificate {
 		wasUnvisited = u.unvisited[certset.Wildcard(outage.Host)]
 	}
-	return u.givenUp[outage.Host] || wasUnvisited && changesAuthority
+	return u.givenUp[outage.Host] || wasUnvisited && changesAuthority(outage)
 }
 
-// issuedNames returns the names of the certificates that are issued or uploaded.
-func (p picture) issuedNames() (names []string) {
-	for _, o := range p.resources {
-		if o["expireTime"] != nil {
-			names = slices.Concat(names, listAt[string](o, "sanDnsnames"), listAt[string](o, "subjectAlternativeNames"))
-		}
-	}
-	return lists.Distinct(names)
+func changesAuthority(outage gcpsim.Outage) bool {
+	return strings.HasSuffix(outage.Reason, "is not trusted by the clients that trusted the certificate before it")
+}
+
+// isLeftOver reports whether a gap opens at the very moment that a name comes back from one of the earlier outages. The
+// simulator remembers which ports and authorities the name's clients used before that, and those have had no service since.
+func isLeftOver(gap gcpsim.Outage, earlier []gcpsim.Outage) bool {
+	isRemembered := changesAuthority(gap) || strings.HasSuffix(gap.Reason, "is lost: no forwarding rule has the port")
+	return isRemembered && slices.ContainsFunc(earlier, func(o gcpsim.Outage) bool { return o.Host == gap.Host && o.To != nil && *o.To == gap.From })
 }
 
 // reachesHTTPS reports whether a name may lead to a rule that has an HTTPS proxy.
 func (p picture) reachesHTTPS(name string) bool {
-	addresses, known := p.resolve(name, trail{}, 8)
-	return slices.ContainsFunc(slices.Collect(maps.Values(p.resources)), func(o object) bool {
+	addresses, known := p.addressesOf(name)
+	return slices.ContainsFunc(p.rules(), func(o object) bool {
 		return kindOf(textAt(o, "target")) == "targetHttpsProxies" && (!known || slices.Contains(addresses, textAt(o, "IPAddress")))
 	})
 }
@@ -118,6 +109,24 @@ func TestOnlyANameThatWasNotServedHasNothingToLose(t *testing.T) {
 		w.apply(site)
 		if got := excused(); len(got) > 0 {
 			t.Errorf("once all is served, %q may have an outage", got)
+		}
+	})
+}
+
+func TestANameThatComesBackHasNoClientsOnAPortThatClosedMeanwhile(t *testing.T) {
+	inProject(t, func(w *world) {
+		const both = "domains: [www.example.com, a.example.org]\n"
+		w.apply(www + zone + cloudRun)
+		outsideDNS("a.example.org")(w)
+		w.apply(both + zone)
+		w.apply(www+zone, lbplan.DropsDomain)
+		dropped := len(w.sim.Outages())
+		w.apply(www+zone+"http: none", lbplan.WeakensSecurity)
+		w.run(w.plan(w.spec(both + zone)))
+		all := w.sim.Outages()
+		got := lists.Map(all[dropped:], func(o gcpsim.Outage) string { return fmt.Sprint(o.Host, " ", isLeftOver(o, all[:dropped])) })
+		if want := []string{"www.example.com false", "a.example.org true"}; !slices.Equal(got, want) {
+			t.Errorf("left over: %q, want %q", got, want)
 		}
 	})
 }

@@ -32,7 +32,7 @@ func TestAPortClosesForANameThatArrivesInTheSameRun(t *testing.T) {
 		w.apply(www + cloudRun + zone + "http: redirect")
 		spec, before := w.spec("domains: [www.example.com, a.example.com]\n"+cloudRun+zone+"http: none"), w.picture()
 		w.applySpec(spec, lbplan.WeakensSecurity)
-		if c := (consent{before: before, after: w.picture()}); !c.arrivesAt("a.example.com", "shop-http") || c.arrivesAt("blog.example.com", "shop-http") {
+		if c := (consent{before: before, after: w.picture()}); !c.mayMeet("a.example.com", "shop-http") || c.mayMeet("blog.example.com", "shop-http") {
 			t.Error("only a.example.com arrives at shop-http")
 		}
 	})
