@@ -49,6 +49,36 @@ func TestStagesOfASwitch(t *testing.T) {
 	})
 }
 
+func TestTheNextPassHasSomethingToDo(t *testing.T) {
+	site := onGroup("g1")
+	twoDomains := strings.Replace(site, www, "domains: [www.example.com, a.example.com]\n", 1)
+	for name, change := range map[string]struct {
+		from, to string
+		option   gcp.ApplyOption
+	}{
+		"a new backend": {from: site, to: onGroup("g2")},
+		"an emergency":  {from: site, to: onGroup("g2"), option: gcp.Emergency()},
+		"a domain goes": {from: twoDomains, to: site},
+		"a new address": {from: site, to: site + "frontends: [{address: {name: next}}]\n"},
+		"a new site":    {from: zone, to: twoDomains},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply(change.from)
+				result, _, _ := w.timed(change.to, allowAll, change.option, gcp.Until(gcp.Switched))
+				for !result.Complete() {
+					pause := result.NextPass.Sub(w.sim.Now())
+					time.Sleep(pause)
+					var writes string
+					if result, _, writes = w.timed(change.to, allowAll, gcp.Until(gcp.Switched)); pause > 40*time.Minute || writes == "" && !result.Complete() {
+						w.Fatalf("after %s, it wrote %q and still waits for %+v", pause, writes, result.Waiting)
+					}
+				}
+			})
+		})
+	}
+}
+
 func TestEmergencyKeepsTheWayBack(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(onGroup("g1"))

@@ -3,9 +3,7 @@ package gcp
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/safelb/safelb/internal/cloudapi"
 	"github.com/safelb/safelb/internal/runner"
@@ -51,38 +49,6 @@ func awaitedBy(s runner.StepState) lbplan.Code {
 		return lbplan.AwaitWrite
 	}
 	return cmp.Or(conditionCodes[s.Wait.Until], lbplan.AwaitSpread)
-}
-
-// How soon it is worth looking again at what no clock predicts.
-const (
-	recheckCloud  = time.Minute
-	recheckPerson = 5 * time.Minute
-)
-
-// nextPass returns the earliest time at which a step may be able to move on, or zero.
-func nextPass(report runner.Report, now time.Time) (next time.Time) {
-	ended := map[lbplan.StepID]bool{}
-	for _, s := range report.Steps {
-		ended[s.ID] = s.Status == runner.Done || s.Status == runner.Skipped
-		isDue := !slices.ContainsFunc(s.After, func(id lbplan.StepID) bool { return !ended[id] }) && (s.Wait == nil || len(s.Wait.Among) == 0)
-		var at time.Time
-		switch {
-		case s.Status == runner.NotStarted && isDue, errors.Is(s.Err, ErrStale):
-			at = now
-		case s.Needs != "":
-			at = now.Add(recheckPerson)
-		case !s.Until.IsZero():
-			at = s.Until
-		case s.Status == runner.Started, s.Status == runner.Waiting, s.Status == runner.Failed && cloudapi.IsTransient(s.Err):
-			at = now.Add(recheckCloud)
-		default:
-			continue
-		}
-		if next.IsZero() || at.Before(next) {
-			next = at
-		}
-	}
-	return next.UTC()
 }
 
 var eventKinds = map[runner.Status]EventKind{

@@ -29,7 +29,8 @@ type Result struct {
 	Reached Stage `json:"reached,omitempty"`
 	// Skipped holds the waits that traffic was moved ahead of, in an [Emergency].
 	Skipped []lbplan.StepID `json:"skipped,omitempty"`
-	// NextPass is when planning and applying again is next worth it, on the client's clock.
+	// NextPass is when planning and applying again is next worth it, on the client's clock: when
+	// there may be something to write or a certificate to see issued, or else when the last wait is over.
 	// It is zero if all is done, or if what is left needs consent or a mended cause first.
 	NextPass time.Time `json:"nextPass,omitzero"`
 }

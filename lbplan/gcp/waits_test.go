@@ -40,7 +40,7 @@ func TestSilentGroupGetsTheDuration(t *testing.T) {
 		if took := w.mustComplete(plan, gcp.NoWait()); took != 5*time.Minute {
 			w.Errorf("took %s", took)
 		}
-		if next := w.mustWait(plan, "reports no health", gcp.NeverBlock()).NextPass; next.Sub(w.sim.Now()) != 5*time.Minute {
+		if next := w.mustWait(plan, "reports no health", gcp.NeverBlock()).NextPass; next.Sub(w.sim.Now()).Round(time.Minute) != 5*time.Minute {
 			w.Errorf("the next pass is at %s", next)
 		}
 
