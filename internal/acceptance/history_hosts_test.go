@@ -82,6 +82,8 @@ func (w *world) playRound(jobs ...*job) {
 	mayStop := map[*job]bool{}
 	for _, j := range jobs {
 		w.planJob(j, before)
+	}
+	for _, j := range jobs {
 		mayStop[j] = slices.ContainsFunc(jobs, func(other *job) bool { return other != j && j.clashes(other, before) })
 	}
 	var running sync.WaitGroup
@@ -178,10 +180,17 @@ func (j *job) wasOvertaken() bool {
 	return errors.Is(j.err, gcp.ErrStale) || j.order != 0 && errors.Is(j.err, gcp.ErrUnsafe) || lostRace.MatchString(j.err.Error())
 }
 
-// clashes reports whether two jobs may stop each other: they want one name, or one of them borrows a backend.
+// clashes reports whether two jobs may stop each other: they want one name, one of them borrows a backend,
+// or one awaits a backend that the other changes, as when it gives up a host to the owner's default.
 func (j *job) clashes(other *job, live routesByOwner) bool {
 	const contested = "contested.example.com/"
-	return j.routes()[contested] != "" && other.routes()[contested] != "" || j.borrows(live) || other.borrows(live)
+	return j.routes()[contested] != "" && other.routes()[contested] != "" || j.borrows(live) || other.borrows(live) || j.awaitsWorkOf(other)
+}
+
+func (j *job) awaitsWorkOf(other *job) bool {
+	return j.plan != nil && other.plan != nil && slices.ContainsFunc(j.plan.Steps, func(s lbplan.Step) bool {
+		return s.Wait != nil && slices.ContainsFunc(other.plan.Steps, func(o lbplan.Step) bool { return o.Write != nil && o.Write.Resource == s.Wait.Resource })
+	})
 }
 
 func (j *job) borrows(live routesByOwner) bool {
