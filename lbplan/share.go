@@ -13,4 +13,7 @@ type Share struct {
 	OnlyHosts bool `json:"onlyHosts,omitempty"`
 	// Borrowed are the backends that the share stops sending requests to, and that the spec did not make.
 	Borrowed []refs.Ref `json:"borrowed,omitempty"`
+	// InUse are the backends that the map sent requests to, if the plan changes a backend or a part of one in place.
+	// The plan takes any other for idle, so such a write must find that no other spec has started to use it.
+	InUse []refs.Ref `json:"inUse,omitempty"`
 }

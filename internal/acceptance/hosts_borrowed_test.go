@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 )
 
@@ -32,36 +32,49 @@ func TestHostsFollowTheReplacementOfABorrowedBackend(t *testing.T) {
 	})
 }
 
+// wantOvertaken applies a plan, and all of another just before one of its steps. The first must then be stale.
+func (w *world) wantOvertaken(plan, other *lbplan.Plan, before, why string) {
+	w.Helper()
+	_, err := w.cloud.Apply(context.Background(), plan, gcp.BeforeStep(func(s lbplan.Step) error {
+		if string(s.ID) == "change global/"+before {
+			w.run(other)
+		}
+		return nil
+	}))
+	if w.wantText(fmt.Sprint(err), why); !errors.Is(err, gcp.ErrStale) {
+		w.Fatalf("got %v", err)
+	}
+}
+
 func TestABorrowedBackendThatGoesColdMakesTheRunStale(t *testing.T) {
 	onSharedMap(t, func(w *world) {
 		w.apply(lodger("a"))
-		plan, leaves := w.plan(w.spec(borrower("b", "a"))), w.plan(w.spec(team("a", "[]")))
-		_, err := w.cloud.Apply(context.Background(), plan, gcp.OnEvent(func(e gcp.Event) {
-			if e.Kind == gcp.StepDone && strings.HasPrefix(string(e.Step), "healthy") {
-				w.run(leaves)
-			}
-		}))
-		if w.wantText(fmt.Sprint(err), "stopped using backendServices/a"); !errors.Is(err, gcp.ErrStale) {
-			w.Fatalf("got %v", err)
-		}
+		w.wantOvertaken(w.plan(w.spec(borrower("b", "a"))), w.plan(w.spec(team("a", "[]"))), "urlMaps/shop", "stopped using backendServices/a")
 		w.wantWrites(w.apply(borrower("b", "a")), `^PUT .*b\.warm\.safelb`, "^PUT")
 	})
 }
 
-func TestABorrowedBackendThatIsChangedMakesTheRunStale(t *testing.T) {
-	onSharedMap(t, func(w *world) {
-		idle := team("a", "[]")
-		w.apply(idle)
-		time.Sleep(time.Hour)
-		plan, regroups := w.plan(w.spec(borrower("b", "a"))), w.plan(w.spec(strings.Replace(idle, "g2", "g3", 1)))
-		_, err := w.cloud.Apply(context.Background(), plan, gcp.OnEvent(func(e gcp.Event) {
-			if e.Kind == gcp.StepDone && strings.HasPrefix(string(e.Step), "warm") {
-				w.run(regroups)
-			}
-		}))
-		if w.wantText(fmt.Sprint(err), "backendServices/a was changed"); !errors.Is(err, gcp.ErrStale) {
-			w.Fatalf("got %v", err)
-		}
-		w.apply(borrower("b", "a"))
-	})
+// One spec changes its idle backend while another routes to it. Whichever comes second must stop.
+func TestAnIdleBackendIsChangedAsItIsBorrowed(t *testing.T) {
+	idle := strings.Replace(team("a", "[]"), "[http]", "[a]", 1) + "healthChecks: [{name: a, httpHealthCheck: {port: 80}}]\n"
+	for changed, edited := range map[string]string{
+		"backendServices/a": strings.Replace(idle, "g2", "g3", 1),
+		"healthChecks/a":    strings.Replace(idle, "80", "81", 1),
+	} {
+		t.Run(changed+" first", func(t *testing.T) {
+			onSharedMap(t, func(w *world) {
+				w.apply(idle)
+				w.wantOvertaken(w.plan(w.spec(borrower("b", "a"))), w.plan(w.spec(edited)), "urlMaps/shop #2", changed+" was changed")
+				w.apply(borrower("b", "a"))
+			})
+		})
+		t.Run(changed+" second", func(t *testing.T) {
+			onSharedMap(t, func(w *world) {
+				w.apply(idle)
+				w.wantOvertaken(w.plan(w.spec(edited)), w.plan(w.spec(borrower("b", "a"))), changed, "started using backendServices/a")
+				w.wantText(w.plan(w.spec(edited)).String(), "wait until healthy")
+				w.apply(edited)
+			})
+		})
+	}
 }

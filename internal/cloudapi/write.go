@@ -1,7 +1,6 @@
 package cloudapi
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -42,9 +41,9 @@ const changedByOthers = "changed by others"
 func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 	w := &write{
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
-		body: order.Body, digest: order.Expect, issued: order.Issued, relies: order.Relies,
+		body: order.Body, digest: order.Expect, issued: order.Issued, relies: order.Relies, planShare: (*schedule.Share)(order.Share),
 	}
-	w.narrowTo((*schedule.Share)(order.Share))
+	w.narrow()
 	isReadBack := w.Method != lbplan.Delete && (order.NeedsDigest || order.NeedsResource)
 	if err := w.do(); err != nil || !isReadBack {
 		return WriteOutcome{Err: err, Unsure: w.unsure, Digest: changedByOthers}
@@ -68,7 +67,10 @@ type write struct {
 	body   body.Object
 	digest string
 	issued []refs.Ref
-	relies map[refs.Ref]string
+
+	relies    map[refs.Ref]string
+	planShare *schedule.Share // whichever resource the write is to
+
 	// With a share, Write, before and after hold only that part of the URL map.
 	share   *schedule.Share
 	planned body.Object // all of the map, as the plan has it
@@ -140,7 +142,10 @@ func (w *write) check() (done bool, err error) {
 		return false, err
 	}
 	if w.share != nil {
-		return false, cmp.Or(checkClaims(w.share, w.Body, w.whole), checkWarmth(w.share, w.planned, w.whole), w.checkGained())
+		return false, w.checkShare()
+	}
+	if err := w.checkStillIdle(); err != nil {
+		return false, err
 	}
 	if w.Edit != nil {
 		settled := *w.Write // the plan's own stays as it is

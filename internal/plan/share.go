@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
@@ -33,6 +34,12 @@ func narrowToShare(d *converge.Draft, result *Result) {
 		if s.Write != nil && s.Write.Resource == r {
 			s.Write.Expect = digest
 		}
+	}
+	changesBackend := func(s *schedule.Step) bool {
+		return s.Write != nil && schedule.ChangesBackend(s.Write.Resource, s.Write.Method)
+	}
+	if slices.ContainsFunc(result.Steps, changesBackend) {
+		result.Share.InUse = before.ServingBackends()
 	}
 	behind := func(m view.URLMap) map[refs.Ref]bool { return w.Reachable(w.Targets(r, m)...) }
 	own, others := behind(share.Of(before)), behind(share.Others(before))

@@ -18,6 +18,7 @@ type Share struct {
 	Owners    []string
 	OnlyHosts bool
 	Borrowed  []refs.Ref
+	InUse     []refs.Ref
 }
 
 // Of returns the part of a resource that the plan is about. That is all of it, unless it is the share's URL map.
@@ -36,6 +37,13 @@ func (s *Share) Apply(live, planned body.Object) body.Object {
 
 // Part says which entries of the map are in the share.
 func (s *Share) Part() view.Share { return view.Share{Owners: s.Owners, OnlyHosts: s.OnlyHosts} }
+
+// ChangesBackend reports whether a write changes, in place, something that stands behind a URL map.
+// A deletion does not count, since the API refuses it while anything refers to the resource.
+func ChangesBackend(r refs.Ref, method Method) bool {
+	behind := []refs.Kind{refs.BackendServices, refs.BackendBuckets, refs.HealthChecks, refs.NetworkEndpointGroups}
+	return method != Insert && method != Delete && slices.Contains(behind, r.Kind)
+}
 
 // OwnersOr returns the names under which a plan writes, given its own.
 func (s *Share) OwnersOr(name string) []string {
