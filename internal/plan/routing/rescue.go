@@ -12,12 +12,14 @@ import (
 )
 
 // No wait protects what is down already. So cold backends get their requests at once,
-// if all of those come from backends that are down.
+// if all of those come from backends that are down. Any other request that is to reach
+// them, such as by a change of the HTTP proxy, still waits until they are ready.
 
 // isRescue reports whether that holds, and notes the services of which it must be known.
 func (p *planner) isRescue(cold []refs.Ref, moved routes.Difference) bool {
 	sources, areKnown := sourcesOf(cold, moved)
-	if !areKnown || len(sources) == 0 {
+	// A redirect to one of its names brings the map requests that are answered now.
+	if !areKnown || len(sources) == 0 || slices.ContainsFunc(p.Redirects.targets, p.isOwnName) {
 		return false
 	}
 	before := p.World.AsObserved()
@@ -67,4 +69,12 @@ func (p *planner) awaitRescuers(cold []refs.Ref) (before, after []*schedule.Step
 		}
 	}
 	return before, after
+}
+
+// rescuersWarm returns the waits until every front end knows the backends that had no warm-up.
+func (p *planner) rescuersWarm() (waits []*schedule.Step) {
+	for _, backend := range p.rescuers {
+		waits = append(waits, p.Steps.StepsFor(schedule.Warm{Backend: backend})...)
+	}
+	return waits
 }

@@ -65,6 +65,8 @@ type planner struct {
 
 	cold        map[refs.Ref]bool // the warming backends that the live map does not refer to yet
 	warmUpRoute *schedule.Step
+	rescuers    []refs.Ref // the cold backends that get requests with no warm-up
+	finalWrite  *schedule.Step
 	routedEarly []*schedule.Step
 	routed      []*schedule.Step
 }
@@ -77,12 +79,15 @@ func Plan(draft *converge.Draft, in Input) Result {
 	}
 	p.plan()
 	schedule.Provide(p.Steps, func(m schedule.Probed) []*schedule.Step {
-		if !p.cold[m.Backend] {
-			return nil
+		switch {
+		case p.cold[m.Backend]:
+			return []*schedule.Step{p.warmUpRoute}
+		case slices.Contains(p.rescuers, m.Backend):
+			return []*schedule.Step{p.finalWrite}
 		}
-		return []*schedule.Step{p.warmUpRoute}
+		return nil
 	})
-	schedule.Provide(p.Steps, func(schedule.Routed) []*schedule.Step { return p.routed })
+	schedule.Provide(p.Steps, func(schedule.Routed) []*schedule.Step { return slices.Concat(p.routed, p.rescuersWarm()) })
 	schedule.Provide(p.Steps, func(schedule.RoutedEarly) []*schedule.Step { return p.routedEarly })
 	return p.Result
 }
@@ -109,10 +114,12 @@ func (p *planner) plan() {
 	}
 	if w.Exists(from) && (changes || from != to) {
 		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
+		p.findRedirects(want)
 	}
 	cold := p.coldBackends(want)
 	var ready, confirmations []*schedule.Step
 	if p.Moved != nil && from == to && len(p.Trials) == 0 && p.isRescue(cold, *p.Moved) {
+		p.rescuers = cold
 		ready, confirmations = p.awaitRescuers(cold)
 	} else {
 		for _, backend := range cold {
@@ -121,6 +128,7 @@ func (p *planner) plan() {
 	}
 	ready = append(ready, p.awaitProtection(want, cold, changes || from != to || p.hasOwnWarmUp(from))...)
 	plain := p.decidePlain(statedPlain)
+	p.rescuers = lists.OnlyIn(p.rescuers, p.Warming) // plain HTTP may need one to be warmed after all
 	standbys := p.unprobedStandbys(want)
 	p.writeWarmUp(from, lists.Distinct(slices.Concat(p.Warming, standbys)))
 	for _, backend := range standbys {
@@ -131,14 +139,13 @@ func (p *planner) plan() {
 	}
 	if p.Moved != nil {
 		ready = append(ready, p.awaitGainers(append(p.gainers(*p.Moved), p.gainersByRedirect(*p.Moved, message)...))...)
-		p.findRedirects(want)
 		ready = append(ready, p.prepareTargets(want, message, ready))
 	}
 	s := p.write(to, want, changes).Follow(ready...)
 	for _, wait := range confirmations {
 		wait.Follow(s)
 	}
-	p.routed = append(slices.Clip(ready), p.awaitTargets(s))
+	p.finalWrite, p.routed = s, slices.Concat(ready, confirmations, []*schedule.Step{p.awaitTargets(s)})
 	p.writePlain(plain, s, ready)
 	if p.Moved != nil {
 		p.explain(s, *p.Moved)
