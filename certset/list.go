@@ -82,6 +82,7 @@ func PlanList(w Wish, slots int) (plan ListPlan, err error) {
 	if changesAnyway || firstIsFailing {
 		plan.Start = workingFirst(plan.Start)
 	}
+	plan.leadWithReplacement()
 	plan.keepIssuedFirst()
 	return plan, nil
 }

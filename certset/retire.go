@@ -77,6 +77,23 @@ func (p *listPlanner) successors(old *Certificate, domains []string, final index
 	return successors
 }
 
+// leadWithReplacement spares the first certificate the wait for an heir, which may be stuck, if its names are only
+// dropped and those that take their place are served already. The certificate that serves them goes first instead.
+func (p *ListPlan) leadWithReplacement() {
+	for _, r := range p.Retirements {
+		if r.Old != p.Start[0] || len(r.Successors) == 0 {
+			continue
+		}
+		heir, listed := r.Successors[0], newIndex(p.Start...)
+		isUnserved := func(name string) bool { return !isServed(name, listed) }
+		if !heir.Works() && !heir.Overlaps(r.Old) && !slices.ContainsFunc(heir.names(), isUnserved) {
+			first := workingFirst(listed.ValidFor(heir.names()[0]))[:1]
+			p.Start = slices.Concat(first, lists.OnlyIn(p.Start, first))
+		}
+		return
+	}
+}
+
 // keepIssuedFirst sees to it that clients that send no name, and so get the first certificate,
 // always get an issued one. The retirements at the front of the list may happen in any order.
 // Unless a working certificate stays right behind them, each moves its successor to the front.

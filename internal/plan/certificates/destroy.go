@@ -28,9 +28,10 @@ func Destroy(draft *converge.Draft, staying refs.Ref) Result {
 }
 
 func (p *planner) deleteOwnEntries(live world.CertificateSource) {
+	// Wildcards sort first, so that no name waits for one that goes.
 	for _, host := range slices.Sorted(maps.Keys(live.Entries)) {
 		if entry := live.Entries[host]; p.World.IsOurs(entry) {
-			p.letGo[host] = p.Delete(entry, converge.IsUnwanted).ShowSubject(cmp.Or(host, entry.Name))
+			p.letGo[host] = p.Delete(entry, converge.IsUnwanted).ShowSubject(cmp.Or(host, entry.Name)).Follow(p.wildcardServes(live, host)...)
 		}
 	}
 }

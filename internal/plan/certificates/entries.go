@@ -232,6 +232,8 @@ func (m *mapPlanner) removeEntry(host string) {
 		successors = lists.Filter(m.beneath[host], m.live.Serves)
 		if m.wanted[wildcard] && m.live.Serves(host) {
 			successors = append(successors, wildcard)
+		} else {
+			spreading = m.wildcardServes(m.live, host)
 		}
 		for _, name := range m.replacedBy[host] {
 			switch final := m.CertificateFor(name); {

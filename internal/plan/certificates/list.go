@@ -65,7 +65,7 @@ func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.Lis
 	if !slices.Equal(plan.Start, live) {
 		p.writeList(proxy, plan.Start, p.overlapsSpread(live, plan.Start)...)
 	}
-	freeing := lists.Map(lists.Filter(plan.Retirements, plan.FreesSlot), func(r certset.Retirement) *schedule.Step { return p.detach(proxy, r, r.Old == plan.Start[0]) })
+	freeing := lists.Map(lists.Filter(plan.Retirements, plan.FreesSlot), func(r certset.Retirement) *schedule.Step { return p.detach(proxy, r) })
 	for i, c := range plan.Queued {
 		freed := p.Steps.Enough(schedule.Label{
 			ID: p.Steps.ID("slot for "+c.Ref.Name+" in", proxy), Action: "wait for a free slot", Subject: subjectOf(c),
@@ -76,18 +76,18 @@ func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.Lis
 	}
 	for _, r := range plan.Retirements {
 		if !plan.FreesSlot(r) {
-			p.detach(proxy, r, r.Old == plan.Start[0])
+			p.detach(proxy, r)
 		}
 	}
 }
 
 // detach takes a certificate out of a list once its successors have spread.
-func (p *planner) detach(proxy refs.Ref, r certset.Retirement, isFirst bool) *schedule.Step {
+func (p *planner) detach(proxy refs.Ref, r certset.Retirement) *schedule.Step {
 	edit := schedule.ListEdit{Detach: []refs.Ref{r.Old.Ref}}
 	if r.Heir != nil {
 		edit.Heirs = []refs.Ref{r.Heir.Ref}
 	}
-	s := p.editList(proxy, edit, namesAreServed).ShowAction("detach certificates").Follow(p.succeeded(r, isFirst)...)
+	s := p.editList(proxy, edit, namesAreServed).ShowAction("detach certificates").Follow(p.succeeded(r)...)
 	p.noteListWrite(s, nil, []*certificate{r.Old})
 	if r.Old.State == certset.Pending { // an interim certificate, which is meant to serve first, and may be new
 		s.Follow(p.issued(r.Old)).Write.Unissued = nil
@@ -98,11 +98,10 @@ func (p *planner) detach(proxy refs.Ref, r certset.Retirement, isFirst bool) *sc
 
 // succeeded returns the waits for a retirement's successors. A domain that only takes the place of the old
 // names, and has a certificate already, need not wait for its next one, which may be stuck.
-// The heir of the first in the list is always awaited, since it comes to stand first.
-func (p *planner) succeeded(r certset.Retirement, isFirst bool) (waits []*schedule.Step) {
+func (p *planner) succeeded(r certset.Retirement) (waits []*schedule.Step) {
 	for _, c := range r.Successors {
 		isServed := len(lists.Filter(c.Names, p.Before.Serves)) == len(c.Names)
-		if isServed && !c.Works() && (c != r.Heir || !isFirst) && r.Old.Works() && !c.Overlaps(r.Old) {
+		if isServed && !c.Works() && r.Old.Works() && !c.Overlaps(r.Old) {
 			waits = append(waits, lists.Map(c.Names, p.servedAsItIs)...)
 		} else {
 			waits = append(waits, p.spread(c))

@@ -7,7 +7,6 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
-	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 )
 
@@ -54,7 +53,8 @@ func (m *mapPlanner) foreignPrimaryFor(name string, pinned []*certificate) *cert
 	isUnwanted := func(name string) bool { return !m.wanted[name] }
 	isPinned := slices.Contains(pinned, c)
 	hasRival := slices.ContainsFunc(pinned, func(other *certificate) bool {
-		return other != c && (other.Covers(name) || !isPinned && other.Overlaps(c))
+		// Among pinned certificates, one that has the name itself goes before a wildcard.
+		return other != c && (slices.Contains(other.Names, name) || !isPinned && other.Overlaps(c))
 	})
 	stays := !c.Own && c.Works() && (c.Managed && !slices.ContainsFunc(c.Names, isUnwanted) || isPinned)
 	if !stays || hasRival || !slices.Contains(c.Names, name) {
@@ -93,10 +93,7 @@ func (m *mapPlanner) namesLeavePrimary() (after []*schedule.Step) {
 		switch host := m.live.Key(name); {
 		case !m.inUse || !slices.ContainsFunc(m.live.ByHost[world.Primary], isValidFor(name)):
 		case host != world.Primary:
-			// This follows no write of the plan, unlike entryActive, since that might wait for a stuck certificate.
-			if entry := m.live.Entries[host]; view.Entry(m.World.Live.Resources[entry]).IsPending() {
-				after = append(after, m.awaitEntry("in force", entry, host, "Some front ends serve the name from the PRIMARY entry until then."))
-			}
+			after = append(after, m.entryInForce(m.live.Entries[host], host, "Some front ends serve the name from the PRIMARY entry until then."))
 		case m.hasTraffic(name):
 			after = append(after, m.afterRules(m.serves(name)))
 		}

@@ -181,3 +181,23 @@ func (p *planner) awaitEntry(verb string, entry refs.Ref, host, reason string) *
 	label := schedule.Label{ID: p.Steps.ID(verb, entry), Action: "wait for a map entry", Subject: cmp.Or(host, "PRIMARY"), Reason: reason}
 	return p.Steps.Wait(label, schedule.Wait{Until: schedule.UntilActive, Duration: schedule.ConfigDelay, Resource: entry})
 }
+
+// wildcardServes returns the waits until an entry for a host's wildcard, which stays as it is, can take the host over from its own entry.
+// Whoever made that entry may have written it, or had its certificate issued, a moment ago.
+func (p *planner) wildcardServes(live world.CertificateSource, host string) []*schedule.Step {
+	wildcard := certset.Wildcard(host)
+	entry, c := live.Entries[wildcard], world.Best(live.ByHost[wildcard])
+	if wildcard == world.Primary || !p.World.Exists(entry) || !c.Works() || !live.Serves(host) {
+		return nil
+	}
+	return []*schedule.Step{p.spread(c), p.entryInForce(entry, wildcard, "An entry is in use everywhere once it is ACTIVE.")}
+}
+
+// entryInForce returns a wait until an entry that was read as pending is ACTIVE, or nil. Unlike
+// entryActive it follows no write of the plan, since that might wait for a stuck certificate.
+func (p *planner) entryInForce(entry refs.Ref, host, reason string) *schedule.Step {
+	if !view.Entry(p.World.Live.Resources[entry]).IsPending() {
+		return nil
+	}
+	return p.awaitEntry("in force", entry, host, reason)
+}
