@@ -205,13 +205,27 @@ func TestHTTPStartsToServeOnceItsBackendsHaveChanged(t *testing.T) {
 
 // www is so new that it is taken to replace a, which must not wait for the next certificate of www.
 func TestADroppedNameLeavesAListWhileItsReplacementIsStuck(t *testing.T) {
+	for dropped, uploads := range map[string][]string{"bought0": {"a.example.com", "www.example.com"}, "bought1": {"www.example.com", "a.example.com"}} {
+		t.Run(dropped, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				first := w.withUploads("domains: [www.example.com, a.example.com]\n"+zone+cloudRun+regional, uploads...)
+				w.interruptAt(w.plan(first), "point DNS", 2)
+				w.sim.SetStuckDomains("www.example.com")
+				plan := w.plan(w.withUploads(www + zone + regional))
+				w.wantText(plan.String(), "a.example.com stays until www.example.com is served")
+				w.run(plan, lbplan.DropsDomain)
+				w.wantGone(dropped)
+				w.wantNamelessServed("bought")
+			})
+		})
+	}
+}
+
+// blog is served from the PRIMARY entry, by an upload that names it. The other upload only covers it.
+func TestImportChangesNothingWhereAWildcardCoversANameOfThePrimaryEntry(t *testing.T) {
 	inProject(t, func(w *world) {
-		first := w.withUploads("domains: [www.example.com, a.example.com]\n"+zone+cloudRun+regional, "www.example.com", "a.example.com")
-		w.interruptAt(w.plan(first), "point DNS", 2)
-		w.sim.SetStuckDomains("www.example.com")
-		plan := w.plan(w.withUploads(www + zone + regional))
-		w.wantText(plan.String(), "a.example.com stays until www.example.com is served")
-		w.run(plan, lbplan.DropsDomain)
-		w.wantGone("bought1")
+		w.applySpec(w.withUploads("domains: [a.example.com, www.example.com]\n"+zone+cloudRun+byMap, "a.example.com blog.example.com", "*.example.com"))
+		w.disown()
+		w.wantText(w.wantImportable("projects/acme/global/forwardingRules/shop-https"), "domains: .*blog.example.com")
 	})
 }

@@ -46,11 +46,6 @@ func (m URLMap) RoutingAndActions() URLMap {
 	return body.WithFields(nil, m, slices.Concat(routingFields, actionFields)...)
 }
 
-// MayRedirectToHTTPS reports whether any of its routes sends requests to HTTPS.
-func (m URLMap) MayRedirectToHTTPS() bool {
-	return strings.Contains(body.Text(m), `"httpsRedirect":true`)
-}
-
 // WithRoutingOf returns a copy with another's routing table.
 func (m URLMap) WithRoutingOf(other URLMap) URLMap {
 	return body.WithFields(m, other, routingFields...)
@@ -67,6 +62,17 @@ func (m URLMap) Outline() body.Object {
 // DefaultRedirectsToHTTPS reports whether requests that no host rule takes are sent to HTTPS.
 func (m URLMap) DefaultRedirectsToHTTPS() bool {
 	return body.As[bool](m, "defaultUrlRedirect.httpsRedirect")
+}
+
+// HasHTTPSRedirect reports whether any of the map's routes redirects to HTTPS.
+func (m URLMap) HasHTTPSRedirect() (found bool) {
+	for _, path := range []string{
+		"defaultUrlRedirect.httpsRedirect", "pathMatchers.defaultUrlRedirect.httpsRedirect",
+		"pathMatchers.pathRules.urlRedirect.httpsRedirect", "pathMatchers.routeRules.urlRedirect.httpsRedirect",
+	} {
+		body.Visit(body.Object(m), path, func(redirect body.Object, field string) { found = found || redirect[field] == true })
+	}
+	return found
 }
 
 // RedirectsToHTTPS reports whether the map sends requests to HTTPS, but for paths that it lists.

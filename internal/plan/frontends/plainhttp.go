@@ -32,7 +32,7 @@ func (p *retirer) takeUpPlainRoutes() {
 		return
 	}
 	plain.WarmUpEnd.Follow(s)
-	if p.World.URLMap(plain.URLMap).MayRedirectToHTTPS() && !p.World.Before.URLMapOf(p.LB.HTTP).RedirectsToHTTPS() {
+	if p.World.URLMap(plain.URLMap).HasHTTPSRedirect() && !p.World.Before.URLMapOf(p.LB.HTTP).RedirectsToHTTPS() {
 		p.awaitHTTPS(s)
 		p.awaitPlainFrontends(s)
 	}
@@ -59,6 +59,17 @@ func (p *retirer) pointHTTP(urlMap refs.Ref) *schedule.Step {
 		s.Require(schedule.RulesWritten{})
 	}
 	return s
+}
+
+// redirectEnded returns the waits until no front end redirects to HTTPS any more.
+// That ends by a write to the HTTP proxy or to a URL map of its own, in this run or just before it.
+func (p *retirer) redirectEnded() []*schedule.Step {
+	const reason = "HTTP must have stopped redirecting before HTTPS goes."
+	waits := []*schedule.Step{p.Settling(p.HTTP, reason)}
+	if own := p.World.Proxy(p.HTTP).URLMap(); own != p.routes.URLMap {
+		waits = append(waits, p.Settling(own, reason))
+	}
+	return waits
 }
 
 // awaitHTTPS holds a step back until no name depends on plain HTTP.

@@ -33,7 +33,7 @@ func (p *planner) planHTTPSProxy() {
 	}
 	d := p.Decide(desired)
 	p.HTTPS = d.Ref
-	if p.World.URLMap(p.routes.URLMap).DefaultRedirectsToHTTPS() && p.routes.Moved != nil {
+	if isNews := p.routes.Moved != nil || p.LB.HTTPS.IsZero(); isNews && p.World.URLMap(p.routes.URLMap).HasHTTPSRedirect() {
 		p.Warn("The URL map redirects to HTTPS and is on an HTTPS proxy, which Google documents as not allowed.")
 	}
 	p.checkKeepAlive(d)

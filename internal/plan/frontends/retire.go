@@ -90,7 +90,7 @@ func (p *retirer) retireRules() {
 			p.awaitHTTPS(deletion)
 		}
 		if p.HTTPS.IsZero() && !p.HTTP.IsZero() {
-			deletion.Follow(p.Settling(p.HTTP, "HTTP must have stopped redirecting before HTTPS goes."))
+			deletion.Follow(p.redirectEnded()...)
 		}
 		if rule.IsHTTPS() && p.Spec.HTTPS == intent.None && len(p.Rules) > 0 {
 			continue // HTTPS goes from every address, so DNS has nowhere to move it
