@@ -11,17 +11,14 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-// Each API gets this many requests at a time. The reads include Compute's blocking polls.
-const (
-	maxWrites = 200
-	maxReads  = 256
-)
+// maxRequests is how many reads each API gets at a time, and how many writes. The reads include Compute's blocking polls.
+const maxRequests = 256
 
 // MaxOperations returns how many writes to each API should be under way at a time.
 // Compute allows a project 500, and each of them holds a request open.
 // Certificate Manager's are bounded by its request rate long before this.
 func MaxOperations() map[refs.Service]int {
-	return map[refs.Service]int{refs.Compute: 200, refs.CertificateManager: 5000, refs.DNS: maxWrites}
+	return map[refs.Service]int{refs.Compute: 200, refs.CertificateManager: 5000, refs.DNS: maxRequests}
 }
 
 // Clock tells the time and lets it pass.
@@ -73,8 +70,8 @@ func New(cfg Config) *Client {
 		pacer: newPacer(cfg.Clock, cfg.CertificateManagerRate), slots: map[queue]chan struct{}{},
 	}
 	for _, service := range []refs.Service{refs.Compute, refs.CertificateManager, refs.DNS, refs.CloudRun} {
-		c.slots[queue{service, false}] = make(chan struct{}, maxReads)
-		c.slots[queue{service, true}] = make(chan struct{}, maxWrites)
+		c.slots[queue{service, false}] = make(chan struct{}, maxRequests)
+		c.slots[queue{service, true}] = make(chan struct{}, maxRequests)
 	}
 	return c
 }

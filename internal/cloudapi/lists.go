@@ -171,7 +171,7 @@ func (c *Client) unlessContainerIsGone(ctx context.Context, collection refs.Ref,
 func sideBySide[In, Out any](ctx context.Context, inputs []In, f func(context.Context, In) (Out, error)) ([]Out, error) {
 	outputs := make([]Out, len(inputs))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxReads)
+	group.SetLimit(maxRequests)
 	for i, input := range inputs {
 		group.Go(func() (err error) {
 			outputs[i], err = f(ctx, input)
