@@ -55,6 +55,16 @@ func (p *planner) listedLate(name string) bool {
 	})
 }
 
+// awaitsRemovals reports whether name's listing takes its address, and would leave a node that hides a wildcard.
+// The plan may yet remove the rest of that node, and the name would have no address in between.
+func (p *planner) awaitsRemovals(name string) bool {
+	if isWildcard(name) || p.work.source(name) == nil || p.interest().wanted[name] || !p.listingMoves(name) {
+		return false
+	}
+	listed := lists.Filter(p.work.at(name), func(s RecordSet) bool { return p.isListed(name, s.Type) })
+	return p.work.nodes[name].load > len(listed)
+}
+
 // darkensAlias reports whether name's listing rules out the addresses that an alias gets for it from a wildcard.
 func (p *planner) darkensAlias(name string) bool {
 	return p.listed[name].forbidsAddress() && !p.live().exists(name) && p.live().answering(name) != nil && p.interest().target[name]
@@ -69,6 +79,7 @@ func (p *planner) list(name string) {
 	d.applyListing(name)
 	if slices.ContainsFunc(p.listed[name], record.removes) && len(d.edits) > 0 {
 		d.tidy(name)
+		d.awaitEmptied(name)
 	}
 	d.commit("The records of %s differ from those listed", name)
 }

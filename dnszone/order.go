@@ -56,6 +56,18 @@ func (d *draft) read(name string, match func(typ string) bool) {
 	}
 }
 
+// awaitEmptied makes d follow the removals without which a wildcard could not take over for name.
+func (d *draft) awaitEmptied(name string) {
+	if w := d.work.answering(name); w == nil || w.name == name {
+		return
+	}
+	for above := range lineage(name, d.origin) {
+		if !d.work.exists(above) {
+			d.follow(d.history.removals[above]...)
+		}
+	}
+}
+
 func anyType(string) bool { return true }
 
 // deadEnds reports whether df leaves its name with no address, or with an alias to none.

@@ -67,6 +67,7 @@ type planner struct {
 	interest  func() interest // only needed under wildcards
 	guarded   map[string]bool // names whose addresses a host or a kept name resolves through
 	takenOver map[string]bool // see takesOver
+	putOff    []string        // the listed names that wait for the removals, deepest first; see awaitsRemovals
 	history   history
 
 	changes  []Change
@@ -133,8 +134,12 @@ func (p *planner) redirectNames(hosts, lateListed []string) {
 	for _, host := range slices.SortedFunc(slices.Values(slices.DeleteFunc(wildHosts, p.goesDark)), deepFirst) {
 		p.point(host)
 	}
-	for _, name := range slices.Concat(emptied, exactListed) {
-		p.list(name)
+	for _, name := range slices.Concat(emptied, slices.SortedFunc(slices.Values(exactListed), deepFirst)) {
+		if p.awaitsRemovals(name) {
+			p.putOff = append(p.putOff, name)
+		} else {
+			p.list(name)
+		}
 	}
 	for _, host := range lists.Filter(hosts, endsLate) {
 		p.point(host)
@@ -151,13 +156,16 @@ func (p *planner) removeNames(hosts []string) {
 	for _, domain := range slices.SortedFunc(maps.Keys(p.leaving), wildcardsFirst) {
 		p.retire(domain)
 	}
-	if !p.zone.Prune {
-		p.breakLoops(hosts)
+	if p.zone.Prune {
+		p.prune()
+	}
+	pruned := len(p.changes)
+	for _, name := range p.putOff {
+		p.list(name)
+	}
+	if p.breakLoops(hosts); !p.zone.Prune {
 		return
 	}
-	p.prune()
-	pruned := len(p.changes)
-	p.breakLoops(hosts)
 	// A kept name may have lost its node, and now rests on a wildcard that has to move.
 	if p.followMove(); len(p.changes) > pruned {
 		p.prune()

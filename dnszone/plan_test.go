@@ -390,3 +390,31 @@ func TestAddressesFromAWildcardsCNAMELeaveWithTheLastRecord(t *testing.T) {
 		},
 	})
 }
+
+// Until the last record at or beneath a name has gone, the wildcard does not answer for it.
+func TestAListedRemovalComesAfterAllThatHidesTheWildcard(t *testing.T) {
+	without := func(names ...string) (records []dnszone.Record) {
+		for _, name := range names {
+			records = append(records, dnszone.Record{Name: name, Type: "A", Data: []string{}})
+		}
+		return records
+	}
+	runPlanCases(t, []planCase{
+		{
+			name: "a challenge", live: of("* A NEW", "www A OLD", "_acme-challenge.www CNAME AUTH"), hosts: of("*"), leaving: of("www"), extra: without("www"),
+			want: of("retire www: -_acme-challenge.www CNAME AUTH", "listed www: -www A OLD after [0]"),
+		},
+		{
+			name: "a record that is pruned", live: of("* A NEW", "www A OLD", `_s.www TXT "x"`), hosts: of("*"), prune: true, extra: without("www"),
+			want: of(`prune _s.www: -_s.www TXT "x" loses 1`, "listed www: -www A OLD after [0]"),
+		},
+		{
+			name: "another listed removal", live: of("* A NEW", "www A OLD", "x.www A OLD"), hosts: of("*"), extra: without("www", "x.www"),
+			want: of("listed x.www: -x.www A OLD", "listed www: -www A OLD after [0]"),
+		},
+		{
+			name: "a record that stays", live: of("* A NEW", "www A OLD", `_s.www TXT "x"`), hosts: of("*"), extra: without("www"),
+			want: of("listed www: -www A OLD"),
+		},
+	})
+}

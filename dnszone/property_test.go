@@ -211,6 +211,8 @@ func (s scenario) promises(name string, states []model) bool {
 	switch owner := first.owner(name); {
 	case len(first.lookup(name)) == 0 || s.removesBetween(name):
 		return false
+	case s.listsAddress(name) && last.owner(name) == absolute("*") && wildcard == absolute("*"):
+		return !aliased && len(last.lookup(name)) > 0 // it falls to the wildcard
 	case s.listsAddress(name):
 		return !aliased && slices.ContainsFunc(s.Zone.Records, func(r dnszone.Record) bool { return r.Name == name && r.Type != "TXT" && len(r.Data) > 0 })
 	case slices.Contains(s.Site.Hosts, strings.TrimSuffix(name, ".")):
