@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
-	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 )
 
@@ -78,18 +78,22 @@ func (p *planner) noteAddressChanges(z *world.ChangedZone, s *schedule.Step) {
 	}
 }
 
+// isByHand reports whether a change comes from a zone's own keys, and not from the load balancer's domains.
+func isByHand(change dnszone.Change) bool {
+	return change.Role == dnszone.Listed || change.Role == dnszone.Prune
+}
+
 // tieAliasChanges lets a new alias follow its target, and an old target outlive its alias.
 func (p *planner) tieAliasChanges(z *world.ChangedZone) {
 	for i, s := range p.steps[z] {
-		for _, set := range lists.Filter(s.Records.Add, world.IsAliasSet) {
-			if z.Changes[i].Role == dnszone.Listed {
+		if change := z.Changes[i]; isByHand(change) {
+			for _, set := range lists.Filter(change.Add, world.IsAliasSet) {
 				p.followTarget(z, hostname.Fold(set.Name), s)
 			}
-		}
-		// A name that loses its own address is as good as an alias of the wildcard that answers next.
-		name := z.Changes[i].Domain
-		if z.Changes[i].Role == dnszone.Listed && slices.ContainsFunc(s.Records.Delete, world.DecidesAddress) && z.After().Resolve(name).Wildcard {
-			p.followTarget(z, name, s)
+			// A name that loses its own address is as good as an alias of the wildcard that answers next.
+			if slices.ContainsFunc(change.Delete, world.DecidesAddress) && z.After().Resolve(change.Domain).Wildcard {
+				p.followTarget(z, change.Domain, s)
+			}
 		}
 		for _, set := range lists.Filter(s.Records.Delete, world.IsAliasSet) {
 			p.outliveAlias(z, hostname.Fold(set.Name), s)
@@ -98,26 +102,54 @@ func (p *planner) tieAliasChanges(z *world.ChangedZone) {
 }
 
 func (p *planner) followTarget(z *world.ChangedZone, alias string, s *schedule.Step) {
-	now := z.Index.Resolve(alias)
-	hadAnswer := len(now.Addresses) > 0 || now.Outside != ""
-	if slices.Equal(p.path(z, alias, beforePlan), p.path(z, alias, afterPlan)) {
+	path, was := p.resolve(z, alias, beforePlan)
+	final := p.path(z, alias, afterPlan)
+	if slices.Equal(path, final) {
 		return // only its TTL changes
 	}
-	for _, earlier := range p.addressChanges(p.path(z, alias, afterPlan)[1:]) {
+	hadAnswer := isAnswered(z.Index.Resolve(alias))
+	for _, earlier := range p.addressChanges(final[1:]) {
 		// A name that is new has nothing to lose, so it is sent together with what its zone has ready.
 		if hadAnswer || earlier.Records.Zone != z.Ref || earlier.Action != actions[dnszone.Listed] {
 			p.order.followIfFree(s, earlier)
 		}
-		// Resolvers may still hold the target's old address, where a name that is served here never was.
-		if p.destination(z.Index, alias).Here && slices.ContainsFunc(earlier.Records.Delete, p.leadsElsewhere) && p.order.isFree(s, earlier) {
-			p.order.followIfFree(s, p.expired(earlier))
+	}
+	if !isAnswered(was) {
+		return
+	}
+	isOurs := p.addresses.Destination(was).Here || p.endsHere(z, alias)
+	for _, target := range final[1:] {
+		if !certset.IsWildcard(target.name) { // resolvers keep a wildcard's answer only for the name that they asked for
+			p.outwaitOldAnswer(s, target, was, isOurs)
 		}
 	}
 }
 
-func (p *planner) leadsElsewhere(set dnszone.RecordSet) bool {
-	to := p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Values(), view.ParseIP)})
-	return world.DecidesAddress(set) && to.Elsewhere()
+func isAnswered(answer dnszone.Answer) bool { return len(answer.Addresses) > 0 || answer.Outside != "" }
+
+// outwaitOldAnswer holds back a write that makes an alias of a target, for as long as resolvers may have an
+// answer for that target which the alias never had. For an alias that is served here, so does the lack of one.
+func (p *planner) outwaitOldAnswer(s *schedule.Step, target owner, had dnszone.Answer, isOurs bool) {
+	path, old := p.resolve(target.zone, target.name, beforePlan)
+	finalPath, final := p.resolve(target.zone, target.name, afterPlan)
+	isStrange := len(lists.OnlyIn(old.Addresses, slices.Concat(had.Addresses, final.Addresses))) > 0 ||
+		!slices.Contains([]string{"", had.Outside, final.Outside}, old.Outside)
+	var changes []*schedule.Step
+	if isStrange || isOurs && !isAnswered(old) {
+		changes = p.addressChanges(finalPath)
+	}
+	var left time.Duration
+	if isOurs {
+		left = p.untilResolved(path)
+	}
+	isCircular := slices.ContainsFunc(changes, func(change *schedule.Step) bool { return !p.order.isFree(s, change) })
+	if isCircular || len(changes) == 0 && left == 0 {
+		return
+	}
+	p.order.followIfFree(s, p.Steps.Pause(schedule.Label{
+		ID: "resolve " + target.name + " before " + s.ID, Action: "let cached records expire", Subject: target.name,
+		Reason: "Resolvers keep the old answer, or the lack of one, and a new alias of this name must wait for them.",
+	}, p.cacheTime(path), changes...).Left(left))
 }
 
 func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.Step) {

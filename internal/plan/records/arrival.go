@@ -2,8 +2,6 @@ package records
 
 import (
 	"cmp"
-	"net/netip"
-	"slices"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/intent"
@@ -66,49 +64,6 @@ func (p *planner) awaitTakeOver(s *schedule.Step, domain, host string) {
 	c := world.Best(p.Before.Offers(domain))
 	if c != nil && c.State == certset.Pending && !p.World.NeedsTraffic(c) && p.World.HasRules(p.LB.HTTPS) {
 		s.Require(schedule.Spread{Certificate: c.Ref})
-	}
-}
-
-// isOnAnotherLoadBalancer reports whether the spec's zones send a name to one of the project's other forwarding rules.
-func (p *planner) isOnAnotherLoadBalancer(name string) bool {
-	if p.ruleAddresses == nil {
-		p.ruleAddresses = lists.Set(lists.Map(p.World.OfKind(refs.ForwardingRules), func(r refs.Ref) netip.Addr { return p.World.Rule(r).IP() }))
-	}
-	return slices.ContainsFunc(p.Zones.ForAddress(name), func(z *world.Zone) bool {
-		_, answer := p.resolve(p.changed[z], name, beforePlan)
-		return slices.ContainsFunc(p.addresses.Destination(answer).Others, func(ip netip.Addr) bool { return p.ruleAddresses[ip] })
-	})
-}
-
-// A handOver is a write that brings a name from another of the project's load balancers.
-type handOver struct {
-	write *schedule.Step
-	name  string
-}
-
-// protectHandedOver lets such a name come only once the redirect to HTTPS, the SSL policy and its backends'
-// protection are as they will be. The plan's hazards compare its protection there with its final protection here.
-func (p *planner) protectHandedOver() {
-	if len(p.handedOver) == 0 || !p.LB.TakesTraffic() {
-		return
-	}
-	policy := p.World.Proxy(p.HTTPS).SSLPolicy()
-	guards := []refs.Ref{p.HTTP, p.World.Proxy(p.HTTP).URLMap(), policy}
-	if policy != p.World.Before.Proxy(p.LB.HTTPS).SSLPolicy() {
-		guards = append(guards, p.HTTPS)
-	}
-	for _, guard := range lists.Filter(guards, p.World.Exists) {
-		settled := p.Settling(guard, "Its protection must be in force before a name moves here.")
-		for _, h := range p.handedOver {
-			p.order.followIfFree(h.write, settled)
-		}
-	}
-	for _, h := range p.handedOver {
-		for _, backend := range p.backendsOf(h.name) {
-			for _, protected := range p.Steps.StepsFor(schedule.Protected{Backend: backend, Gains: true}) {
-				p.order.followIfFree(h.write, protected)
-			}
-		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 )
 
 // A zone's record of changes shows the sets that it used to have. Resolvers may hold one until its
@@ -88,9 +89,19 @@ func (p *planner) untilResolved(path []owner) (left time.Duration) {
 			return !p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Values(), view.ParseIP)}).OnlyHere()
 		})))
 		if len(earlier) == 0 {
-			added := p.World.Live.RecordsChanged(o.zone.Ref)(o.name, "A", "AAAA", "CNAME", "ALIAS")
+			added := p.lastChanges(o.zone.Ref)(o.name, "A", "AAAA", "CNAME", "ALIAS")
 			left = max(left, added.Shown(time.Duration(o.zone.Index.NegativeTTL())*time.Second))
 		}
 	}
 	return left
 }
+
+// lastChanges returns a function that gives the age of the last change to a name in a zone.
+func (p *planner) lastChanges(zone refs.Ref) changeAges {
+	if p.changeAges[zone] == nil {
+		p.changeAges[zone] = p.World.Live.RecordsChanged(zone)
+	}
+	return p.changeAges[zone]
+}
+
+type changeAges func(name string, types ...string) world.Age

@@ -30,11 +30,11 @@ func (p *planner) tieArrivals(z *world.ChangedZone) {
 	}
 }
 
-// namesThatMayArrive returns a zone's aliases and the names whose listed records change.
+// namesThatMayArrive returns a zone's aliases and the names whose records change as listed, or are pruned.
 // If there are such changes, or the zone gets a network, any of the domains in it may move too.
 func (p *planner) namesThatMayArrive(z *world.ChangedZone, isBound bool) (names []string) {
 	for _, change := range z.Changes {
-		if change.Role == dnszone.Listed {
+		if isByHand(change) {
 			names = append(names, change.Domain)
 		}
 	}
@@ -52,7 +52,7 @@ func (p *planner) namesThatMayArrive(z *world.ChangedZone, isBound bool) (names 
 // tieMovers looks after the changes to the records by which a name resolves now.
 func (p *planner) tieMovers(z *world.ChangedZone, name string) {
 	path, was := p.resolve(z, name, beforePlan)
-	if len(p.addressChanges(path)) == 0 {
+	if path = withFinalWildcards(path); len(p.addressChanges(path)) == 0 {
 		return
 	}
 	finalPath, now := p.resolve(z, name, afterPlan)
@@ -80,6 +80,20 @@ func (p *planner) tieMovers(z *world.ChangedZone, name string) {
 	}
 }
 
+// withFinalWildcards adds to a path the wildcards that will answer for those of its names that have no records.
+// A new one moves a name without any change to the records by which that resolves now.
+func withFinalWildcards(path []owner) []owner {
+	for _, o := range path {
+		if len(o.zone.Index.At(o.name)) > 0 {
+			continue
+		}
+		if final := o.zone.After().Path(o.name); len(final) > 1 && certset.IsWildcard(final[1]) {
+			path = append(path, owner{o.zone, final[1]})
+		}
+	}
+	return lists.Distinct(path)
+}
+
 // endsHere reports whether a name will lead to the load balancer, for some clients at least.
 func (p *planner) endsHere(z *world.ChangedZone, name string) bool {
 	path, answer := p.resolve(z, name, afterPlan)
@@ -104,7 +118,7 @@ func (p *planner) isPubliclyHereOrNowhere(name string) bool {
 	return !p.addresses.Destination(answer).Elsewhere()
 }
 
-// awaitServed holds a write back until the load balancer serves a name, if it ever will.
+// awaitServed holds a write back until the load balancer serves a name as it will in the end.
 func (p *planner) awaitServed(s *schedule.Step, name string) {
 	switch wildcard := certset.Wildcard(name); {
 	case p.wanted[name] || p.HTTPS.IsZero():
@@ -113,6 +127,8 @@ func (p *planner) awaitServed(s *schedule.Step, name string) {
 		p.awaitTakeOver(s, wildcard, name)
 	case p.After.MayServe(name):
 		p.awaitTakeOver(s, cmp.Or(p.After.Key(name), name), name)
+	case p.isOnAnotherLoadBalancer(name): // plain HTTP or an old certificate could still serve it, without its protection
+		p.awaitTakeOver(s, name, name)
 	}
 }
 

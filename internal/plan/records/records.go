@@ -62,6 +62,7 @@ type planner struct {
 	// Made when first needed.
 	routers       map[refs.Ref]*routes.Router // by URL map
 	liveRouter    *routes.Router              // of the URL map as observed
+	changeAges    map[refs.Ref]changeAges     // by zone
 	ruleAddresses map[netip.Addr]bool         // of all the project's rules
 
 	changed    map[*world.Zone]*world.ChangedZone
@@ -87,7 +88,7 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 		Draft: draft, Input: in, addresses: draft.World.AddressesOf(draft.LB, in.Rules), wanted: lists.Set(in.Names),
 		old: readOldSets(draft.World.Live, in.Zones), sites: map[*world.Zone]*dnszone.Site{}, removed: map[string]*removedDomain{},
 		changed: map[*world.Zone]*world.ChangedZone{}, steps: map[*world.ChangedZone][]*schedule.Step{}, order: lateOrder{},
-		readdressed: map[owner][]*schedule.Step{}, routers: map[refs.Ref]*routes.Router{},
+		readdressed: map[owner][]*schedule.Step{}, routers: map[refs.Ref]*routes.Router{}, changeAges: map[refs.Ref]changeAges{},
 		movedOff: map[netip.Addr][]*schedule.Step{}, validating: map[refs.Ref][]*schedule.Step{}, expiring: map[refs.Ref][]*schedule.Step{},
 	}
 	if len(p.Zones.All) > 0 {

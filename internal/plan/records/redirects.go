@@ -123,7 +123,7 @@ func (p *planner) outliveEndedRedirects() {
 // endingsOf returns the steps that take a name out of service.
 func (p *planner) endingsOf(name string) (steps []*schedule.Step) {
 	if p.Before.Serves(name) && !p.After.MayServe(name) {
-		steps = p.Steps.StepsFor(schedule.LetGo{Name: name}, schedule.LetGo{Name: certset.Wildcard(name)})
+		steps = p.certificateLosses(name)
 	}
 	for _, zone := range p.Zones.ForAddress(name) {
 		z := p.changed[zone]

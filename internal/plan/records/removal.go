@@ -82,14 +82,17 @@ func (p *planner) keepAddress(name string, holders []*world.Zone) {
 	}
 }
 
-func (p *planner) findRemovedByCertificates() {
-	var deleted []*certset.Certificate
+func (p *planner) deletedCertificates() (deleted []*certset.Certificate) {
 	for _, s := range p.Steps.All() {
 		if s.Does(schedule.Delete) && (s.Write.Resource.Kind == refs.Certificates || s.Write.Resource.Kind == refs.SSLCertificates) {
 			deleted = append(deleted, p.World.Certificate(s.Write.Resource))
 		}
 	}
-	deletedAuthorizations := lists.Filter(p.World.OfKind(refs.DNSAuthorizations), p.IsDeleted)
+	return deleted
+}
+
+func (p *planner) findRemovedByCertificates() {
+	deleted, deletedAuthorizations := p.deletedCertificates(), lists.Filter(p.World.OfKind(refs.DNSAuthorizations), p.IsDeleted)
 	if len(deleted)+len(p.LetGo)+len(deletedAuthorizations) == 0 {
 		return
 	}
@@ -141,6 +144,15 @@ func (p *planner) namesOnlyUnder(c *certset.Certificate) (names []string) {
 func (p *planner) takesOutOfUse(s *schedule.Step) bool {
 	r := s.Write.Resource
 	return !s.Does(schedule.Delete) || r.Kind == refs.CertificateMapEntries && !p.IsDiscarded(r)
+}
+
+// certificateLosses returns the writes that take away the certificates of a name which is to have none.
+func (p *planner) certificateLosses(name string) []*schedule.Step {
+	losses := p.Steps.StepsFor(schedule.LetGo{Name: name}, schedule.LetGo{Name: certset.Wildcard(name)})
+	for _, c := range p.Before.Offers(name) {
+		losses = append(losses, lists.Filter(p.Releases(c.Ref), p.takesOutOfUse)...)
+	}
+	return losses
 }
 
 func (p *planner) tieRemoval(change dnszone.Change, s *schedule.Step) {
