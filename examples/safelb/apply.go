@@ -43,7 +43,7 @@ It is safe to stop at any time. Run it again to finish.`,
 			if len(args) == 1 {
 				f.saved = args[0]
 			}
-			if cmd.Flags().Changed("digest") { // even if empty, as from an unset variable
+			if f.digest != "" {
 				if f.digest = strings.TrimPrefix(f.digest, "sha256:"); f.saved == "" || len(f.digest) < minDigest {
 					return fmt.Errorf("--digest needs a saved PLAN, and at least %d digits of its digest", minDigest)
 				}

@@ -51,7 +51,7 @@ func run(ctx context.Context, c *console, args []string) int {
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
-	root.PersistentPreRunE = refuseRepeats(args)
+	root.PersistentPreRunE = refuseSlips(args)
 	err := root.ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok && a.out.err == nil {
 		return int(status)

@@ -31,3 +31,13 @@ func TestSecondValueOfAFlagIsRefused(t *testing.T) {
 	sh.run(exitFailed, "apply", spec, "--allow", "outage", "--allow", "dnssec-off", "-y").says("not allowed")
 	sh.wroteNothing()
 }
+
+func TestEmptyValueIsRefused(t *testing.T) {
+	sh := newSite(t, gcpsim.Instant())
+	spec := sh.spec(addDomain)
+	sh.run(exitFailed, "apply", spec, "", "--yes").says("an argument is empty")
+	sh.run(exitFailed, "apply", spec, "--sim", "", "--yes").says("--sim is empty")
+	sh.run(exitFailed, "plan", spec, "--current=").says("--current is empty")
+	sh.run(exitFailed, "plan", spec, "--out", "").says("--out is empty")
+	sh.wroteNothing()
+}
