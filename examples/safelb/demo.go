@@ -150,11 +150,7 @@ func (a *app) planAndApply(ctx context.Context, sim *gcpsim.Server) error {
 		return err
 	}
 	defer client.Close()
-	live, err := client.Observe(ctx, spec)
-	if err != nil {
-		return err
-	}
-	plan, err := lbplan.New(spec, live)
+	plan, err := client.Plan(ctx, spec)
 	if err != nil {
 		return err
 	}

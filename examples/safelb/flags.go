@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/specfile"
 )
@@ -72,9 +73,6 @@ func detail(verbose bool) lbplan.Detail {
 	return lbplan.Brief
 }
 
-func words[T ~string](values []T) (list []string) {
-	for _, value := range values {
-		list = append(list, string(value))
-	}
-	return list
+func words[T ~string](values []T) []string {
+	return lists.Map(values, func(value T) string { return string(value) })
 }

@@ -99,16 +99,10 @@ func printTasks(s *stream, waiting []gcp.Waiting) {
 
 func waitingLines(waiting []gcp.Waiting, each bool) (lines []string) {
 	if each {
-		for _, w := range waiting {
-			lines = append(lines, stepLine(w.Action, w.Subject, w.Why))
-		}
-		return lines
+		return lists.Map(waiting, func(w gcp.Waiting) string { return stepLine(w.Action, w.Subject, w.Why) })
 	}
 	for _, like := range human.Group(waiting, func(w gcp.Waiting) string { return w.Action + human.Pattern(w.Why) }) {
-		subjects := make([]string, len(like))
-		for i, w := range like {
-			subjects[i] = w.Subject
-		}
+		subjects := lists.Map(like, func(w gcp.Waiting) string { return w.Subject })
 		reason := like[0].Why + human.MoreLikeIt(len(like)-1)
 		lines = append(lines, stepLine(like[0].Action, human.List(subjects, maxListed), reason))
 	}

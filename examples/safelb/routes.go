@@ -32,13 +32,8 @@ type mapFile struct {
 
 func (a *app) routesCommand() *cobra.Command {
 	t := &routesTool{console: a.console}
-	group := &cobra.Command{
-		Use:   "routes",
-		Short: "Check, query and compare URL maps, offline",
-		Long:  `These commands read files as "gcloud compute url-maps export" writes them.`,
-		Args:  cobra.NoArgs, // with RunE, so that a mistyped command is an error
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	group := commandGroup("routes", "Check, query and compare URL maps, offline",
+		`These commands read files as "gcloud compute url-maps export" writes them.`)
 	for _, cmd := range []*cobra.Command{t.checkCommand(), t.matchCommand(), t.diffCommand()} {
 		formatFlag(cmd, &t.format)
 		choiceFlag(cmd, &t.kind, "type", "the type of load balancer, if the map's links do not suggest it", words(routes.Types())...)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -45,7 +47,10 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
-	rows := []string{"DOMAIN\tSTATE\tEXPIRES\tCERTIFICATE\tDNS\n"}
+	var page strings.Builder // the table writes each cell by itself
+	table := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) { fmt.Fprintln(table, strings.Join(lists.Map(cells, human.Escape), "\t")) }
+	row("DOMAIN", "STATE", "EXPIRES", "CERTIFICATE", "DNS")
 	for _, d := range domains {
 		expires, dns := "-", "not managed"
 		if !d.Expires.IsZero() {
@@ -54,16 +59,9 @@ func printStatusTable(s *stream, domains []lbplan.DomainStatus) {
 		if d.Zone != "" {
 			dns = "zone " + d.Zone
 		}
-		cells := []string{d.Domain, shownState(d), expires, cmp.Or(d.Certificate.Name, "-"), dns}
-		for i, cell := range cells {
-			cells[i] = human.Escape(cell)
-		}
-		rows = append(rows, strings.Join(cells, "\t")+"\n")
+		row(d.Domain, shownState(d), expires, cmp.Or(d.Certificate.Name, "-"), dns)
 	}
-	var page strings.Builder
-	table := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
-	_, _ = table.Write([]byte(strings.Join(rows, ""))) // a Builder does not fail
-	_ = table.Flush()
+	_ = table.Flush() // a Builder does not fail
 	s.text(page.String())
 }
 

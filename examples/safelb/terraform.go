@@ -19,13 +19,8 @@ import (
 )
 
 func (a *app) terraformCommand() *cobra.Command {
-	group := &cobra.Command{
-		Use:   "terraform",
-		Short: "Check a Terraform plan, or turn a state into specs, offline",
-		Long:  `These commands read the JSON of "terraform show -json" or "tofu show -json". The file - is standard input.`,
-		Args:  cobra.NoArgs, // with RunE, so that a mistyped command is an error
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	group := commandGroup("terraform", "Check a Terraform plan, or turn a state into specs, offline",
+		`These commands read the JSON of "terraform show -json" or "tofu show -json". The file - is standard input.`)
 	group.AddCommand(a.terraformCheckCommand(), a.terraformImportCommand())
 	return group
 }
