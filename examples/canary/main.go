@@ -52,6 +52,9 @@ func main() {
 }
 
 func (r *rollout) run(ctx context.Context) error {
+	if err := r.probe(); err != nil {
+		return fmt.Errorf("nothing was changed, as -check does not pass to begin with: %w", err)
+	}
 	for _, percent := range []uint32{5, 25, 100} {
 		if err := r.shift(ctx, percent); err != nil {
 			return err

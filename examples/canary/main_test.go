@@ -49,6 +49,11 @@ func TestRollout(t *testing.T) {
 
 			v := &visitor{sim: sim, broken: broken}
 			r := rollout{cloud, &http.Client{Transport: v}, "acme", "shop", "shop", "web", "next", "", "https://shop.example.com/", 15 * time.Minute}
+			unchecked, requests := r, len(sim.Log())
+			if unchecked.check = ""; unchecked.run(t.Context()) == nil || len(sim.Log()) > requests {
+				t.Error("a rollout began with a check that cannot pass")
+			}
+
 			err := r.run(t.Context())
 			time.Sleep(time.Hour)
 			if (err != nil) != broken || r.probe() != nil || !strings.HasSuffix(v.last, want) || len(sim.Outages()) > 0 {
