@@ -36,7 +36,7 @@ func Markdown(s lbplan.Summary) string {
 		page.WriteString("- " + prose(note.String()) + "\n")
 	}
 	page.heading(len(s.Publish), "Records that the domains' owners must publish")
-	page.block("", s.Publish)
+	page.block("", "diff", s.Publish)
 	if footer := human.PlanFooter(len(s.Steps), s.Digest, s.Abridged); footer != "" {
 		page.WriteString("\n" + prose(footer) + "\n")
 	}
@@ -62,15 +62,15 @@ func (p *markdownPage) entry(bullet string, e lbplan.Entry, remark string) {
 		p.WriteString("\\\n" + margin + reason)
 	}
 	p.WriteString("\n")
-	p.block(margin, e.Lines)
+	p.block(margin, "diff", e.Lines)
 }
 
-func (p *markdownPage) block(margin string, lines []string) {
+func (p *markdownPage) block(margin, language string, lines []string) {
 	if len(lines) == 0 {
 		return
 	}
 	fence := backticksAround(strings.Join(lines, " "), 3)
-	p.WriteString(margin + fence + "diff\n")
+	p.WriteString(margin + fence + language + "\n")
 	for _, line := range lines {
 		p.WriteString(margin + human.Escape(line) + "\n")
 	}
@@ -78,7 +78,7 @@ func (p *markdownPage) block(margin string, lines []string) {
 }
 
 var (
-	plainWord  = regexp.MustCompile(`^\(?[\pL\pN×]+(['-]\pL+)*%?$`)
+	plainWord  = regexp.MustCompile(`^[\pL\pN×]+(['-]\pL+)*%?$`)
 	listMarker = regexp.MustCompile(`^\d+[.)]$`)
 )
 
@@ -87,11 +87,12 @@ var (
 func prose(text string) string {
 	words := strings.Fields(human.Escape(text))
 	for i, word := range words {
-		core := strings.TrimRight(word, ".,:;)")
+		rest := strings.TrimPrefix(word, "(")
+		core := strings.TrimRight(rest, ".,:;)")
 		if core == "" || i == 0 && listMarker.MatchString(word) {
 			words[i] = codeSpan(word)
 		} else if !plainWord.MatchString(core) {
-			words[i] = codeSpan(core) + word[len(core):]
+			words[i] = word[:len(word)-len(rest)] + codeSpan(core) + rest[len(core):]
 		}
 	}
 	return strings.Join(words, " ")

@@ -77,6 +77,7 @@ func TestTextStaysText(t *testing.T) {
 	}{
 		{render.Markdown, "<img src=x> **b** [a](b) a|b", "`<img` `src=x>` `**b**` `[a](b`) `a|b`"},
 		{render.Markdown, "@team #1 www.example.com :tada:", "`@team` `#1` `www.example.com` `:tada`:"},
+		{render.Markdown, "[a] (example.com), (two words) (", "`[a]` (`example.com`), (two words) `(`"},
 		{render.Markdown, "a`b ``", "`` a`b `` ``` `` ```"},
 		{render.Markdown, "````", "`````diff\n   ````\n   `````\n"},
 		{render.Markdown, "1. a\n# b", "\n   `1.` `a\\n#` b\n"},

@@ -11,17 +11,6 @@ import (
 func TerraformMarkdown(s terraform.Summary) string {
 	const margin = "  "
 	var page markdownPage
-	code := func(language string, lines []string) {
-		if len(lines) == 0 {
-			return
-		}
-		fence := backticksAround(strings.Join(lines, " "), 3)
-		page.WriteString("\n" + margin + fence + language + "\n")
-		for _, line := range lines {
-			page.WriteString(margin + human.Escape(line) + "\n")
-		}
-		page.WriteString(margin + fence + "\n")
-	}
 	page.WriteString("### " + prose(s.Headline) + "\n")
 	for _, section := range s.Sections {
 		page.WriteString("\n#### " + prose(section.Heading) + "\n")
@@ -30,7 +19,10 @@ func TerraformMarkdown(s terraform.Summary) string {
 			for _, paragraph := range entry.Paragraphs {
 				page.WriteString("\n" + margin + prose(paragraph) + "\n")
 			}
-			code(entry.Language, entry.Code)
+			if len(entry.Code) > 0 {
+				page.WriteString("\n")
+				page.block(margin, entry.Language, entry.Code)
+			}
 			if len(entry.Allow) > 0 {
 				page.WriteString("\n" + margin + "To accept it: " + codeSpan(human.Escape(strings.Join(entry.Allow, " "))) + "\n")
 			}
