@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/safelb/safelb/internal/human"
 )
 
 // changes merges the moves between the same two rules into one change.
@@ -62,7 +64,7 @@ func describeHosts(patterns []string, all bool) string {
 	if len(named) == 0 {
 		return "any unlisted host"
 	}
-	return "host " + printable(joinSome(named, ", ")) + others
+	return "host " + human.Escape(joinSome(named, ", ")) + others
 }
 
 // describe says which requests match both entries of a move.

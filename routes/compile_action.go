@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 func (c *compiler) action(s site, in scope) *action {
 	a := &action{at: s.at, rule: string(s.at), matcher: in.matcher}
 	weighted := s.action.GetWeightedBackendServices()
-	if n := countSet(s.service != "", s.redirect != nil, len(weighted) > 0); n != 1 {
+	if n := lists.Count(s.service != "", s.redirect != nil, len(weighted) > 0); n != 1 {
 		c.errorf(CodeDestination, s.field("service"), "set exactly one", "there are %d of %s, %s and %s.weightedBackendServices, and there must be one",
 			n, s.name("service"), s.name("urlRedirect"), s.name("routeAction"))
 	}
@@ -71,7 +73,7 @@ func (c *compiler) redirect(a *action, s site) {
 func (c *compiler) rewrite(a *action, s site) {
 	r := s.action.GetUrlRewrite()
 	a.host = lowerASCII(r.GetHostRewrite())
-	if countSet(r.GetPathPrefixRewrite() != "", r.GetPathTemplateRewrite() != "", r.GetRegexRewrite() != nil) > 1 {
+	if lists.Count(r.GetPathPrefixRewrite() != "", r.GetPathTemplateRewrite() != "", r.GetRegexRewrite() != nil) > 1 {
 		c.errorf(CodeConflict, s.rewriteField(), "keep one", "a rewrite takes only one of pathPrefixRewrite, pathTemplateRewrite and regexRewrite")
 	}
 }

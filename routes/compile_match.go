@@ -5,11 +5,13 @@ import (
 	"net/http"
 
 	"cloud.google.com/go/compute/apiv1/computepb"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 func (c *compiler) pathTest(at field, m *computepb.HttpRouteRuleMatch) predicate {
 	prefix, full, regex, template := m.GetPrefixMatch(), m.GetFullPathMatch(), m.GetRegexMatch(), m.GetPathTemplateMatch()
-	if countSet(prefix != "", full != "", regex != "", template != "") > 1 {
+	if lists.Count(prefix != "", full != "", regex != "", template != "") > 1 {
 		c.errorf(CodeConflict, at, "keep one, or use several match rules",
 			"a match rule takes only one of prefixMatch, fullPathMatch, regexMatch and pathTemplateMatch")
 	}
@@ -94,7 +96,7 @@ func (c *compiler) headerCondition(at field, h *computepb.HttpHeaderMatch) condi
 		name = authorityHeader
 	}
 	cond := condition{subject: c.subject(at.dot("headerName"), subject{name: http.CanonicalHeaderKey(name)}), invert: h.GetInvertMatch()}
-	tests := countSet(headerTests(h)...)
+	tests := lists.Count(headerTests(h)...)
 	switch {
 	case tests > 1, tests == 0 && cmp.Or(h.ExactMatch, h.PrefixMatch, h.SuffixMatch, h.RegexMatch) == nil && h.PresentMatch == nil:
 		c.errorf(CodeConflict, at, "set exactly one",
@@ -118,7 +120,7 @@ func (c *compiler) headerCondition(at field, h *computepb.HttpHeaderMatch) condi
 
 func (c *compiler) queryCondition(at field, q *computepb.HttpQueryParameterMatch) condition {
 	cond := condition{subject: c.subject(at.dot("name"), subject{q.GetName(), true})}
-	tests := countSet(queryTests(q)...)
+	tests := lists.Count(queryTests(q)...)
 	switch {
 	case tests > 1, tests == 0 && cmp.Or(q.ExactMatch, q.RegexMatch) == nil && q.PresentMatch == nil:
 		c.errorf(CodeConflict, at, "set exactly one", "a query parameter match needs exactly one of presentMatch, exactMatch and regexMatch")
@@ -138,13 +140,4 @@ func (c *compiler) subject(at field, s subject) *subject {
 		c.subjects[s] = new(s)
 	}
 	return c.subjects[s]
-}
-
-func countSet(flags ...bool) (n int) {
-	for _, set := range flags {
-		if set {
-			n++
-		}
-	}
-	return n
 }

@@ -3,8 +3,10 @@ package routes
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Difference is what a change to a URL map does to requests. It is plain data that survives JSON.
@@ -61,23 +63,15 @@ func (c Change) String() string {
 	withURL := c.Before.URL != c.After.URL
 	// Show whole spellings if names alone would hide the difference.
 	name := path.Base
-	before, after := without(c.Before.Policies, c.After.Policies), without(c.After.Policies, c.Before.Policies)
+	before, after := lists.OnlyIn(c.Before.Policies, c.After.Policies), lists.OnlyIn(c.After.Policies, c.Before.Policies)
 	if !withURL && c.Before.destination(name) == c.After.destination(name) && describePolicies(before, name) == describePolicies(after, name) {
 		name = asSpelled
 		if len(before)+len(after) == 0 { // at most their order differs
 			before, after = c.Before.Policies, c.After.Policies
 		}
 	}
-	return fmt.Sprintf("%s\n  example: %s\n  before:  %s\n  after:   %s", printable(c.Class), c.Example,
+	return fmt.Sprintf("%s\n  example: %s\n  before:  %s\n  after:   %s", human.Escape(c.Class), c.Example,
 		c.Before.describe(name, withURL, before), c.After.describe(name, withURL, after))
-}
-
-func without(policies, others []Policy) []Policy {
-	drop := make(map[Policy]bool, len(others))
-	for _, p := range others {
-		drop[p] = true
-	}
-	return slices.DeleteFunc(slices.Clone(policies), func(p Policy) bool { return drop[p] })
 }
 
 // String returns the class, the reason and the backends, a line each.
@@ -86,11 +80,7 @@ func (u Undecided) String() string {
 		if len(backends) == 0 {
 			return "no backend"
 		}
-		short := make([]string, len(backends))
-		for i, b := range backends {
-			short[i] = printable(path.Base(b))
-		}
-		return joinSome(short, ", ")
+		return human.Escape(joinSome(lists.Map(backends, path.Base), ", "))
 	}
-	return fmt.Sprintf("%s\n  could not decide: %s\n  before:  %s\n  after:   %s", printable(u.Class), printable(u.Reason), names(u.Before), names(u.After))
+	return fmt.Sprintf("%s\n  could not decide: %s\n  before:  %s\n  after:   %s", human.Escape(u.Class), human.Escape(u.Reason), names(u.Before), names(u.After))
 }

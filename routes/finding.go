@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Severity says whether a finding should stop a change.
@@ -77,14 +79,14 @@ type Finding struct {
 
 // String returns the finding on one line.
 func (f Finding) String() string {
-	return fmt.Sprintf("%s: %s [%s]. Fix: %s", f.Severity, f.located(), f.Code, printable(f.Fix))
+	return fmt.Sprintf("%s: %s [%s]. Fix: %s", f.Severity, f.located(), f.Code, human.Escape(f.Fix))
 }
 
 func (f Finding) located() string {
 	if f.Path == "" {
-		return printable(f.Message)
+		return human.Escape(f.Message)
 	}
-	return f.Path + ": " + printable(f.Message)
+	return f.Path + ": " + human.Escape(f.Message)
 }
 
 // InvalidError is the error for a map that does not say where requests go.
@@ -95,11 +97,7 @@ type InvalidError struct {
 // Error lists the findings.
 func (e *InvalidError) Error() string {
 	e = cmp.Or(e, &InvalidError{})
-	problems := make([]string, len(e.Findings))
-	for i, f := range e.Findings {
-		problems[i] = f.located()
-	}
-	return "invalid URL map: " + joinSome(problems, "; ")
+	return "invalid URL map: " + joinSome(lists.Map(e.Findings, Finding.located), "; ")
 }
 
 // report collects findings.
@@ -127,14 +125,6 @@ func (f field) dot(name string) field {
 
 func (f field) item(name string, i int) field {
 	return f.dot(name + "[" + strconv.Itoa(i) + "]")
-}
-
-// printable quotes text that could otherwise break a line or drive a terminal.
-func printable(s string) string {
-	if strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(s)
-	}
-	return s
 }
 
 // joinSome joins the first few items and counts the others.

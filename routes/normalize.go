@@ -8,6 +8,8 @@ import (
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Normalize returns a copy of m in normal form, which routes as m does and can be sent to
@@ -88,7 +90,7 @@ func normalizeMatch(m *computepb.HttpRouteRuleMatch) {
 	}
 	for _, h := range m.HeaderMatches {
 		dropZero(&h.InvertMatch)
-		if countSet(headerTests(h)...) > 0 {
+		if lists.Count(headerTests(h)...) > 0 {
 			dropZero(&h.ExactMatch, &h.PrefixMatch, &h.SuffixMatch, &h.RegexMatch)
 			dropZero(&h.PresentMatch)
 		}
@@ -99,7 +101,7 @@ func normalizeMatch(m *computepb.HttpRouteRuleMatch) {
 	}
 	sortBy(m.HeaderMatches, func(h *computepb.HttpHeaderMatch) string { return lowerASCII(h.GetHeaderName()) })
 	for _, q := range m.QueryParameterMatches {
-		if countSet(queryTests(q)...) > 0 {
+		if lists.Count(queryTests(q)...) > 0 {
 			dropZero(&q.ExactMatch, &q.RegexMatch)
 			dropZero(&q.PresentMatch)
 		}
@@ -234,8 +236,8 @@ func dropEmpty[M proto.Message](p *M) {
 
 func isEmpty(m proto.Message) bool { return proto.Size(m) == 0 }
 
-func sortEach(lists ...[]string) {
-	for _, list := range lists {
+func sortEach(all ...[]string) {
+	for _, list := range all {
 		slices.Sort(list)
 	}
 }

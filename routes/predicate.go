@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/safelb/safelb/internal/human"
 )
 
 type predicateKind uint8
@@ -152,9 +154,9 @@ type subject struct {
 
 func (s subject) String() string {
 	if s.inQuery {
-		return "query parameter " + printable(s.name)
+		return "query parameter " + human.Escape(s.name)
 	}
-	return "header " + printable(lowerASCII(s.name))
+	return "header " + human.Escape(lowerASCII(s.name))
 }
 
 // A condition is a header match or a query parameter match.

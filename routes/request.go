@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/human"
 )
 
 // Request is what a load balancer sees of an HTTP request.
@@ -21,9 +23,9 @@ type Request struct {
 // String returns the request on one line.
 func (r Request) String() string {
 	var b strings.Builder
-	b.WriteString(printable(cmp.Or(r.Method, http.MethodGet) + " " + cmp.Or(r.Scheme, "http") + "://" + r.Host + r.Path))
+	b.WriteString(human.Escape(cmp.Or(r.Method, http.MethodGet) + " " + cmp.Or(r.Scheme, "http") + "://" + r.Host + r.Path))
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
-		fmt.Fprintf(&b, " [%s: %q]", printable(name), strings.Join(r.Header[name], ","))
+		fmt.Fprintf(&b, " [%s: %q]", human.Escape(name), strings.Join(r.Header[name], ","))
 	}
 	return b.String()
 }

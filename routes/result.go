@@ -5,6 +5,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/safelb/safelb/internal/human"
 )
 
 // Result is what a load balancer does with a request: it forwards it to one of
@@ -46,7 +48,7 @@ func (p Policy) describe(name func(backend string) string) string {
 	if p.Backend != "" {
 		text += " (" + name(p.Backend) + ")"
 	}
-	return printable(text)
+	return human.Escape(text)
 }
 
 // String returns the result on one line, with weights as percentages.
@@ -57,7 +59,7 @@ func (r Result) String() string {
 func (r Result) describe(name func(backend string) string, withURL bool, policies []Policy) string {
 	text := r.destination(name)
 	if withURL && len(r.Targets) > 0 {
-		text += " as " + printable(r.URL)
+		text += " as " + human.Escape(r.URL)
 	}
 	return text + describePolicies(policies, name) + ", by " + r.rule()
 }
@@ -81,14 +83,14 @@ func (r Result) rule() string {
 
 func (r Result) destination(name func(backend string) string) string {
 	if r.RedirectCode != 0 {
-		return fmt.Sprintf("redirect %d to %s", r.RedirectCode, printable(r.URL))
+		return fmt.Sprintf("redirect %d to %s", r.RedirectCode, human.Escape(r.URL))
 	}
 	if len(r.Targets) == 0 {
 		return "nowhere"
 	}
 	shares, total := make([]string, len(r.Targets)), totalWeight(r.Targets)
 	for i, t := range r.Targets {
-		shares[i] = printable(name(t.Backend))
+		shares[i] = human.Escape(name(t.Backend))
 		if len(r.Targets) > 1 {
 			shares[i] += " " + percent(t.Weight, total)
 		}

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // A set holds indexes into the values of a dimension.
@@ -125,7 +127,7 @@ func newDimension(s subject, tests []*predicate, hosts func([]*predicate) ([]str
 		d.values, err = witnesses(tests, headerValues, b)
 	}
 	d.indexes = make(map[string]int, len(d.values))
-	distinct := make([]string, countSet(d.optional), len(d.values)+1)
+	distinct := make([]string, lists.Count(d.optional), len(d.values)+1)
 	for _, v := range d.values {
 		if _, seen := d.indexes[v]; !seen {
 			d.indexes[v], distinct = len(distinct), append(distinct, v)
@@ -172,7 +174,7 @@ func (d *dimension) admitted(c *condition, b *budget) (set, error) {
 			passing.add(i)
 		}
 	} else {
-		for i := countSet(d.optional); i < len(d.values); i++ {
+		for i := lists.Count(d.optional); i < len(d.values); i++ {
 			if err := b.spend(c.cost(d.values[i])); err != nil {
 				return nil, err
 			}

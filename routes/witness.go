@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 // Reasons why a question was left undecided.
@@ -103,11 +105,7 @@ func witnesses(tests []*predicate, d domain, b *budget) ([]string, error) {
 		return nil, err
 	}
 	more, err := a.witnesses()
-	seen := make(map[string]bool, len(found))
-	for _, s := range found {
-		seen[s] = true
-	}
-	return append(found, slices.DeleteFunc(more, func(s string) bool { return seen[s] })...), err
+	return append(found, lists.OnlyIn(more, found)...), err
 }
 
 // A headList is sorted and in lower case, and no head in it is a prefix of another.

@@ -3,12 +3,12 @@ package specfile
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/lbplan"
 )
 
@@ -82,7 +82,8 @@ func (d *decoder) report(v value, format string, args ...any) {
 	if d.gaveUp() {
 		return
 	}
-	d.problems = append(d.problems, lbplan.Problem{Code: lbplan.InvalidSpec, Path: printable(v.path), Line: v.line, Message: fmt.Sprintf(format, args...)})
+	path := human.Escape(human.Clip(v.path, maxShownPath)) // it may hold a label's key
+	d.problems = append(d.problems, lbplan.Problem{Code: lbplan.InvalidSpec, Path: path, Line: v.line, Message: fmt.Sprintf(format, args...)})
 	if d.gaveUp() {
 		d.unread[""] = true
 		d.problems = append(d.problems, lbplan.Problem{Code: lbplan.InvalidSpec, Line: v.line, Message: fmt.Sprintf("stopped after %d problems", maxProblems)})
@@ -99,12 +100,6 @@ func (d *decoder) explains(problem lbplan.Problem) bool {
 		}
 	}
 	return false
-}
-
-// printable keeps a label's key from flooding or steering a terminal.
-func printable(path string) string {
-	quoted := strconv.Quote(fmt.Sprintf("%.300s", path))
-	return quoted[1 : len(quoted)-1]
 }
 
 // clear notes a null. A URL map's routing is replaced whole, so there a null is only an absence.

@@ -14,6 +14,7 @@ const (
 	maxNamedSize  = 1 << 20 // a file that a spec names
 	maxNamedTotal = 64 << 20
 	maxProblems   = 1000
+	maxShownPath  = 300
 )
 
 // checkDensity refuses a flood of tiny values before the parser spends gigabytes on them.

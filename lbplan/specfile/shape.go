@@ -3,10 +3,11 @@ package specfile
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/safelb/safelb/internal/report"
 )
 
 // shape says how a Go value is written in a file. The format is declared once, in
@@ -105,7 +106,7 @@ func list[T any](item shape[T]) shape[[]T] {
 			}
 			items := make([]T, len(v.node.Content))
 			for i, n := range v.node.Content {
-				items[i] = item.decode(d, d.enter(n, v.path+"["+strconv.Itoa(i)+"]", n.Line))
+				items[i] = item.decode(d, d.enter(n, report.Element(v.path, i), n.Line))
 			}
 			return items
 		},
@@ -115,7 +116,7 @@ func list[T any](item shape[T]) shape[[]T] {
 			}
 			below, n := c.byStep(), &yaml.Node{Kind: yaml.SequenceNode}
 			for i, from := range items {
-				byIndex := below["["+strconv.Itoa(i)+"]"]
+				byIndex := below[report.Element("", i)]
 				child := item.encode(from, byIndex)
 				if byName := below["["+nameOf(child)+"]"]; len(byName) > 0 {
 					child = item.encode(from, slices.Concat(byIndex, byName))
