@@ -1,6 +1,7 @@
 package tffile
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,6 @@ import (
 	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/safelb/safelb/internal/body"
 )
@@ -102,27 +101,23 @@ func ReadState(r io.Reader) (*File, error) {
 	return nil, fmt.Errorf("not a Terraform state: %w\n%s", err, howToMakeState)
 }
 
-func decode(r io.Reader, limit int64) (*document, error) {
+const zipStart = "PK\x03\x04"
+
+func decode(r io.Reader, limit int) (*document, error) {
 	if r == nil {
 		return nil, errors.New("there is nothing to read")
 	}
-	// PowerShell's > writes UTF-16, or UTF-8 with a byte order mark.
-	var buffer bytes.Buffer
-	n, err := buffer.ReadFrom(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
-	data := bytes.TrimSpace(buffer.Bytes())
-	firstLine, _, _ := bytes.Cut(data[:min(len(data), 1024)], []byte("\n"))
+	buffered := bufio.NewReader(r)
+	if start, _ := buffered.Peek(len(zipStart)); string(start) == zipStart { // reading reports any error
+		return nil, errors.New("it is the binary file that plan -out writes")
+	}
+	data, err := body.ReadFile(buffered, limit)
 	switch {
 	case err != nil:
 		return nil, err
-	case n > limit:
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
 	case len(data) == 0:
 		return nil, errors.New("it is empty")
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
-		return nil, errors.New("it is the binary file that plan -out writes")
-	case data[0] != '{':
-		return nil, errors.New("it is not a JSON object")
-	case bytes.HasPrefix(firstLine, []byte(`{"@level"`)):
+	case bytes.HasPrefix(data, []byte(`{"@level"`)):
 		return nil, errors.New("it is the log that plan -json prints, which has no values")
 	case isTooDeep(data):
 		return nil, fmt.Errorf("it is nested deeper than the limit of %d", maxNesting)

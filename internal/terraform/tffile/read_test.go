@@ -9,7 +9,7 @@ import (
 
 type endless struct{}
 
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
+func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("{", len(p))), nil }
 
 func TestAnEndlessFileIsRefused(t *testing.T) {
 	if _, err := decode(endless{}, 1<<20); !strings.Contains(fmt.Sprint(err), "limit of 1 MiB") {
