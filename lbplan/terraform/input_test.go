@@ -78,11 +78,13 @@ func TestNoSecretIsShown(t *testing.T) {
 		"a broken pattern": routed(route(1, "regex_match: 'hunter2('")),
 		"a domain":         sensitive(quiet(t).was(record, "name: Hunter2.example.com.").was(cert, "managed: [{domains: [hunter2.example.com]}]").do("delete", record, ""), record, "name: true"),
 		"a link":           sensitive(quiet(t).do("update", urlMap, "default_service: "+global+"backendServices/hunter2"), urlMap, "default_service: true"),
-		"a variable":       sensitive(quiet(t).variable("v", []any{global + "sslCertificates/hunter2"}).unknown(proxy, "ssl_certificates", "var.v"), proxy, "ssl_certificates: true"),
-		"a probe":          sensitive(quiet(t).do("update", check, `http_health_check: [{request_path: '/hunter2?a="b"&c'}]`), check, "http_health_check: [{request_path: true}]"),
-		"a number":         sensitive(quiet(t).do("update", check, "http_health_check: [{port: 54321}]"), check, "http_health_check: [{port: true}]"),
-		"a short probe":    sensitive(quiet(t).do("update", check, "http_health_check: [{request_path: '/?k=7'}]"), check, "http_health_check: [{request_path: true}]"),
-		"an unmarked key":  quiet(t).do("update", service, "protocol: HTTPS, iap: [{enabled: true, oauth2_client_id: a, oauth2_client_secret: hunter2}]"),
+		"a mirror": sensitive(quiet(t).exists(service+"2", "name: hunter2, project: acme").
+			do("update", urlMap, "default_route_action: [{request_mirror_policy: [{backend_service: hunter2}]}]"), service+"2", "name: true"),
+		"a variable":      sensitive(quiet(t).variable("v", []any{global + "sslCertificates/hunter2"}).unknown(proxy, "ssl_certificates", "var.v"), proxy, "ssl_certificates: true"),
+		"a probe":         sensitive(quiet(t).do("update", check, `http_health_check: [{request_path: '/hunter2?a="b"&c'}]`), check, "http_health_check: [{request_path: true}]"),
+		"a number":        sensitive(quiet(t).do("update", check, "http_health_check: [{port: 54321}]"), check, "http_health_check: [{port: true}]"),
+		"a short probe":   sensitive(quiet(t).do("update", check, "http_health_check: [{request_path: '/?k=7'}]"), check, "http_health_check: [{request_path: true}]"),
+		"an unmarked key": quiet(t).do("update", service, "protocol: HTTPS, iap: [{enabled: true, oauth2_client_id: a, oauth2_client_secret: hunter2}]"),
 	} {
 		report := p.check()
 		if shown := everyForm(report); secret.MatchString(shown) || len(report.Findings)+len(report.Moves) == 0 {

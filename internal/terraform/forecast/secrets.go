@@ -67,9 +67,12 @@ func (r *Result) texts() (texts []*string) {
 		m := &r.Moves[i]
 		texts = append(texts, &m.URLMap)
 		for j := range m.Changes {
-			for _, targets := range [][]routes.Target{m.Changes[j].Before.Targets, m.Changes[j].After.Targets} {
-				for k := range targets {
-					texts = append(texts, &targets[k].Backend)
+			for _, result := range []routes.Result{m.Changes[j].Before, m.Changes[j].After} {
+				for k := range result.Targets {
+					texts = append(texts, &result.Targets[k].Backend)
+				}
+				for k := range result.Policies {
+					texts = append(texts, &result.Policies[k].Backend)
 				}
 			}
 		}
