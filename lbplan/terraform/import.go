@@ -9,6 +9,7 @@ import (
 
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/terraform/provider"
 	"github.com/safelb/safelb/internal/terraform/tffile"
 	"github.com/safelb/safelb/internal/view"
@@ -101,7 +102,7 @@ func (im *importer) importBehind(rule *provider.Resource) {
 		}
 	}
 	for name, n := spec.Name, 2; slices.ContainsFunc(im.Specs, func(other *lbplan.Spec) bool { return other.Name == spec.Name }); n++ {
-		spec.Name = fmt.Sprintf("%s-%d", strings.TrimRight(name[:max(len(name)-4, min(len(name), 16))], "-"), n)
+		spec.Name = fmt.Sprintf("%s-%d", strings.TrimRight(naming.Shorten(name, naming.MaxOwner-len("-999")), "-"), n)
 	}
 	for _, ref := range described {
 		im.taken[ref] = true
@@ -112,11 +113,10 @@ func (im *importer) importBehind(rule *provider.Resource) {
 // isShown looks at each line of a secret, as YAML may fold or escape the whole.
 func isShown(secrets []string, text string) bool {
 	isPlain := func(r rune) bool { return r > ' ' && r < 0x7f && r != '"' && r != '\'' && r != '\\' }
+	text = strings.ToLower(text)
 	return slices.ContainsFunc(secrets, func(secret string) bool {
 		pieces := strings.FieldsFunc(strings.ToLower(secret), func(r rune) bool { return !isPlain(r) })
-		return len(lists.Filter(pieces, func(piece string) bool {
-			return strings.Contains(strings.ToLower(text), strings.TrimSuffix(piece, "."))
-		})) == len(pieces)
+		return !slices.ContainsFunc(pieces, func(piece string) bool { return !strings.Contains(text, strings.TrimSuffix(piece, ".")) })
 	})
 }
 

@@ -2,6 +2,8 @@ package terraform_test
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -76,6 +78,23 @@ func TestImportLeavesTheOtherInstancesOfAResource(t *testing.T) {
 	p.add(state, idle)
 	if handover, _, removed := imported(t, p.shown()); slices.Contains(removed, service) || !slices.Equal(handover.Forget, []string{service + `["web"]`}) {
 		t.Errorf("removed %q, and forgot %q", removed, handover.Forget)
+	}
+}
+
+func TestImportKeepsTheZerosThatWereChosen(t *testing.T) {
+	for values, want := range map[string][]string{
+		"cdn_policy: [{cache_mode: CACHE_ALL_STATIC, client_ttl: 0, default_ttl: 0, max_ttl: 60}]":  {"clientTtl: 0", "defaultTtl: 0"},
+		"cdn_policy: [{cache_mode: FORCE_CACHE_ALL, client_ttl: 0, default_ttl: 60, max_ttl: 0}]":   {"clientTtl: 0"},
+		"cdn_policy: [{cache_mode: USE_ORIGIN_HEADERS, client_ttl: 0, default_ttl: 0, max_ttl: 0}]": nil,
+		"log_config: [{enable: true, sample_rate: 0}]":                                              {"sampleRate: 0"},
+		"log_config: [{enable: false, sample_rate: 0}]":                                             nil,
+	} {
+		p := quiet(t)
+		maps.Copy(body.As[body.Object](p.find(state, service), "values"), p.parse("enable_cdn: true, "+values))
+		_, spec, _ := imported(t, p.shown())
+		if got := regexp.MustCompile(`\w+: 0\b`).FindAllString(spec, -1); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", values, got, want)
+		}
 	}
 }
 

@@ -114,17 +114,38 @@ func (c *conversion) completeBackend(content body.Object) {
 	if iap, isStated := content["iap"].(body.Object); isStated && iap["enabled"] == nil {
 		iap["enabled"] = true
 	}
+	if !c.isNew {
+		c.restoreZeros(content)
+	}
 	// A plan keeps what Google computed for the old cache mode, and the provider does not send it.
+	// A state has 0 for what the mode excludes.
 	policy, old := body.As[body.Object](content, "cdnPolicy"), body.As[body.Object](c.Old.Content, "cdnPolicy")
 	for _, exclusion := range kinds.Of(c.Kind).Exclusive {
 		if exclusion.When == "cdnPolicy.cacheMode" && slices.Contains(exclusion.Is, any(body.String(content, exclusion.When))) {
 			for _, field := range exclusion.Fields {
-				if body.Equal(policy[field], old[field]) {
+				if body.Equal(policy[field], old[field]) || policy[field] == 0.0 {
 					delete(policy, field)
 				}
 			}
 		}
 	}
+}
+
+// restoreZeros is for a backend that exists. The provider gives 0 for a number that is not set, but Google
+// fills these in wherever they apply. So a 0 is what someone chose, and leaving it out would mean the default.
+func (c *conversion) restoreZeros(content body.Object) {
+	restore := func(block, enabledBy string, attributes ...string) {
+		for _, values := range body.Elements[body.Object](c.Before, block) {
+			into, isRead := content[camelCase(block)].(body.Object)
+			for _, attribute := range attributes {
+				if isRead && into[enabledBy] != nil && values[attribute] == 0.0 {
+					into[camelCase(attribute)] = 0.0
+				}
+			}
+		}
+	}
+	restore("cdn_policy", "cacheMode", "client_ttl", "default_ttl", "max_ttl")
+	restore("log_config", "enable", "sample_rate")
 }
 
 func (c *conversion) completeRecord(content body.Object) {
