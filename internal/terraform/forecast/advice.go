@@ -211,7 +211,11 @@ func (a *apply) adviseRecord(r *resource) Advice {
 	if old.Type != next.Type {
 		spec += fmt.Sprintf("      - {name: %s, type: %s, rrdatas: []}\n", body.Text(old.Name), body.Text(old.Type))
 	}
-	spec += fmt.Sprintf("      - {name: %s, type: %s, rrdatas: %s}", body.Text(next.Name), body.Text(next.Type), body.Text(next.Data))
+	answers := "rrdatas: " + body.Text(next.Data)
+	if policy := next.Policy(); policy != nil {
+		answers = "routingPolicy: " + body.Text(policy)
+	}
+	spec += fmt.Sprintf("      - {name: %s, type: %s, %s}", body.Text(next.Name), body.Text(next.Type), answers)
 	return Advice{Text: "Make the change in one step with safelb apply, and import the new set into Terraform afterwards.", Spec: spec}
 }
 

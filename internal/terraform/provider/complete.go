@@ -155,6 +155,25 @@ func (c *conversion) completeRecord(content body.Object) {
 	}
 	content["name"] = strings.ToLower(strings.TrimSuffix(name, ".")) + "."
 	c.ref = RecordRef(c.ref.Container(), name, body.String(content, "type"))
+	for _, field := range policyFields {
+		body.Visit(content, field.from, func(holder body.Object, key string) {
+			if value := holder[key]; value != nil {
+				delete(holder, key)
+				set(holder, field.to, value)
+			}
+		})
+	}
+}
+
+// policyFields move the parts of a routing policy, within the object that holds each, to where the API has them.
+var policyFields = []struct{ from, to string }{
+	{"routingPolicy.wrr", "wrr.items"},
+	{"routingPolicy.geo", "geo.items"},
+	{"routingPolicy.enableGeoFencing", "geo.enableFencing"},
+	{"routingPolicy.primaryBackup.primary", "primaryTargets"},
+	{"routingPolicy.primaryBackup.backupGeo", "backupGeoTargets.items"},
+	{"routingPolicy.primaryBackup.enableGeoFencingForBackups", "backupGeoTargets.enableFencing"},
+	{"routingPolicy.primaryBackup.trickleRatio", "trickleTraffic"},
 }
 
 // Targets returns what a version refers to by name, or lives under.

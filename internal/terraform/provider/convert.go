@@ -98,9 +98,10 @@ func (c *conversion) block(values, unknown body.Object, message protoreflect.Mes
 	return out
 }
 
+// set puts a value at a path of one or two fields.
 func set(o body.Object, path string, value any) {
 	if key, rest, isDeeper := strings.Cut(path, "."); isDeeper {
-		value, path = body.Object{rest: value}, key
+		value, path = body.Apply(body.As[body.Object](o, key), body.Object{rest: value}), key
 	}
 	o[path] = value
 }

@@ -117,8 +117,8 @@ var (
 		timeout max_stream_duration`)
 	// The provider gives 0 for a number that is not set. These can be set to 0.
 	canBeZero = setOf("capacity_scaler weight priority range_start range_end percentage")
-	// Cloud DNS has no descriptors. Of its blocks that are read, only this one repeats.
-	isRepeated = setOf("networks")
+	// Cloud DNS has no descriptors. Of its blocks that are read, these repeat.
+	isRepeated = setOf("networks wrr geo backup_geo internal_load_balancers")
 )
 
 var fieldsByName sync.Map // by descriptor

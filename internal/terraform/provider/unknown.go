@@ -15,7 +15,7 @@ import (
 // unknown works out a value that only the apply will show, or returns nil.
 func (c *conversion) unknown(at place) any {
 	found := c.candidates(at, c.sourceKinds(at))
-	isList := at.field != nil && at.field.IsList() || at.attribute() == "rrdatas" || at.path == "sslCertificates"
+	isList := at.field != nil && at.field.IsList() || at.attribute() == "rrdatas" || at.attribute() == "external_endpoints" || at.path == "sslCertificates"
 	switch isOptional := len(at.steps) == 1 && (at.path == "IPAddress" || at.path == "network" || at.path == "subnetwork"); {
 	case isOptional && !found.IsStated:
 		return nil // Google picks it
