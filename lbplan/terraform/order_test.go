@@ -167,6 +167,13 @@ func TestANameWhoseZoneIsReplacedHasAnOutage(t *testing.T) {
 	}
 }
 
+func TestANewPrivateZoneThatHidesANameIsNamed(t *testing.T) {
+	p := quiet(t).do("create", zone+"2", "name: inner, dns_name: example.com., visibility: private, private_visibility_config: [{networks: [{network_url: default}]}]")
+	if f := p.want("drops-domain www.example.com " + zone + "2").Findings[0]; !strings.Contains(f.Message, "zone inner would hide") {
+		t.Errorf("got %+v", f)
+	}
+}
+
 func TestARegionalProxyMayKeepItsSSLPolicy(t *testing.T) {
 	const regional = "google_compute_region_target_https_proxy.main"
 	report := load(t, "weights-shifted").was(regional, "ssl_policy: tls").do("update", regional, "ssl_policy: null").want("weakens-security www.example.com " + regional)

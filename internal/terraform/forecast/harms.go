@@ -64,7 +64,7 @@ func (a *apply) changedZones(unlisted map[string]bool) []*world.ChangedZone {
 		}
 		z := a.before.ReadZone(ref)
 		if settings := view.Zone(a.editor.Raw(ref)); !a.before.Exists(ref) {
-			z = &world.Zone{Ref: ref, Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Index: dnszone.NewIndex(settings.Origin(), nil)}
+			z = &world.Zone{Ref: ref, Name: ref.Name, Origin: settings.Origin(), Private: settings.IsPrivate(), AnsweredBy: settings.AnsweredBy(), Index: dnszone.NewIndex(settings.Origin(), nil)}
 		}
 		zones[ref] = &world.ChangedZone{Zone: z}
 	}
