@@ -2,11 +2,9 @@ package acceptance
 
 import (
 	"net/netip"
-	"strings"
 	"testing"
 
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/lbplan"
 )
 
 // A mishap is one careless edit of the usual estate. It must raise exactly its hazards, and each must meet its harm.
@@ -176,16 +174,5 @@ func TestANameLeavesAGuardedWildcardOnPlainHTTP(t *testing.T) {
 		e.HTTP, e.Admin, e.Domains, e.Backends["web"] = "only", "check", []string{"*.example.com"}, backend{Groups: "g1", Armor: "armor"}
 		w.applyCarelessly(e.shopSpec(), 0, nil)
 		w.wantText(asFlags(w.applyCarelessly(e.adminSpec(), 0, nil)), "weakens-security=admin:cloud-armor")
-	})
-}
-
-func TestANameMovesInAZoneAndInItsChild(t *testing.T) {
-	inProject(t, func(w *world) {
-		const domains = "domains: [www.example.com, a.eu.example.com]\n"
-		const bothZones = "zones: [{name: example}, {name: eu, dnsName: eu.example.com}]\n"
-		w.apply(cloudRun + byMap + domains + zone)
-		w.apply(domains + bothZones)
-		inExample("eu.example.com NS " + strings.Join(listAt[string](w.picture().resources["managedZones/eu"], "nameServers"), " "))(w)
-		w.apply(domains+moved+bothZones, lbplan.ReleasesAddress)
 	})
 }

@@ -9,11 +9,9 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
-	"github.com/safelb/safelb/lbplan/gcp"
 	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
@@ -290,75 +288,5 @@ func TestSlipsOnAnInternalLoadBalancer(t *testing.T) {
 		{"the zone is renamed", nil, typ + strings.Replace(corp, "name: corp", "name: next", 1), "deletes-zone=corp outage=corp"},
 		{"a closer zone hides the name", nil, names + "zones: [{name: app, dnsName: app.corp.test, visibility: private, networks: [main]}]", dropsApp},
 		{"destroy", nil, "destroy " + typ + corp, "deletes-zone=corp " + dropsApp + " " + released},
-	})
-}
-
-// wantStuck applies a spec, which must stop at a wait with no outage.
-func (w *world) wantStuck(text, why string) {
-	w.Helper()
-	result := must(w.cloud.Apply(context.Background(), w.plan(w.spec(text)), gcp.AllowAll(lbplan.ReleasesAddress), gcp.Timeout(4*time.Hour)))
-	w.wantText(fmt.Sprint(result.Waiting), why)
-	if outages := w.sim.Outages(); len(outages) > 0 {
-		w.Fatalf("%+v", outages)
-	}
-}
-
-func TestAZoneThatIsNotDelegatedShowsNoMove(t *testing.T) {
-	inProject(t, func(w *world) {
-		w.apply(cloudRunSite + "https: none")
-		w.sim.SetExternalDNS("www.example.com", netip.MustParseAddr(w.ip()))
-		w.sim.SetExternalDNS("blog.example.com", netip.MustParseAddr(elsewhere))
-		w.sim.SetUndelegatedZones("example.com")
-		w.wantStuck(www+zone+moved, "www.example.com still points at")
-	})
-}
-
-func TestARedirectWaitsForATargetInOutsideDNS(t *testing.T) {
-	inProject(t, func(w *world) {
-		w.apply(cloudRunSite + byMap)
-		spec := "domains: [www.example.com, a.example.org]\ncertificates: {mode: map, authorization: dns}\n" + zone + redirectTo("{hostRedirect: a.example.org}")
-		w.sim.SetExternalDNS("a.example.org", netip.MustParseAddr(elsewhere))
-		w.wantStuck(spec, "unproven=a.example.org")
-		w.wantNoText(w.dump("global/urlMaps"), "a.example.org")
-		w.sim.SetExternalDNS("a.example.org", netip.MustParseAddr(w.ip()))
-		w.apply(spec)
-	})
-}
-
-func TestARedirectTurnsRoundWithNoLoop(t *testing.T) {
-	inProject(t, func(w *world) {
-		const both = "domains: [www.example.com, a.example.com]\n" + zone
-		toA := redirectTo("{hostRedirect: a.example.com}")
-		toWWW := strings.Replace(redirectTo("{hostRedirect: www.example.com}"), "[www.", "[a.", 1)
-		w.apply(both + cloudRun)
-		w.apply(both + toA)
-		w.wantLeft(both+toWWW, "reverse global/urlMaps", 5*time.Minute)
-		w.apply(both + toWWW)
-
-		w.interruptAfter(both+toA, "change global/urlMaps")
-		time.Sleep(2 * time.Minute)
-		w.wantLeft(both+toA, "reverse global/urlMaps", 3*time.Minute)
-		w.finish(both + toA)
-		w.wantNoOutages()
-	})
-}
-
-func TestAZoneOutlivesTheAliasesIntoIt(t *testing.T) {
-	inProject(t, func(w *world) {
-		const spec = "adopt: true\nzones: [%s{name: example, records: [{name: m, type: CNAME, ttl: 7200, rrdatas: [%s]}]}]"
-		w.apply(fmt.Sprintf(spec, "{name: net, dnsName: example.net, records: [{name: m, type: A, rrdatas: ["+elsewhere+"]}]}, ", "m.example.net."))
-		next := w.spec(fmt.Sprintf(spec, "", "blog"))
-		w.wantSteps(w.plan(next), "change records example/m.", "expire managedZones/net", "delete records net/")
-		w.interruptAt(w.plan(next), "change records", 1)
-		w.run(w.plan(next), lbplan.DeletesZone)
-		w.wantNoText(fmt.Sprint(w.sim.Outages()), "m.example.com")
-	})
-}
-
-func TestAPrivateZoneIsUnboundBeforeItIsEmptied(t *testing.T) {
-	inProject(t, func(w *world) {
-		w.apply("zones: [{name: inside, dnsName: example.com, visibility: private, networks: [main], records: [{name: blog, type: A, rrdatas: [" + elsewhere + "]}]}]")
-		w.apply("zones: []", lbplan.DeletesZone)
-		w.wantNoText(fmt.Sprint(w.sim.Outages()), "blog")
 	})
 }

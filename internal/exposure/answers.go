@@ -143,20 +143,23 @@ func (c *comparison) compareMove(m move) {
 	if len(lists.OnlyIn(m.was.addresses, m.now.addresses)) > 0 || m.was.outside != m.now.outside {
 		c.needAllZones(m.blame(), "have an alias of "+m.name+", whose address changes")
 	}
-	var reached, serving []*entrance
+	var reached []*entrance
 	for _, ip := range m.was.addresses {
 		reached = append(reached, c.before.byIP[ip]...)
 	}
+	knownToServe := func(name string) []*entrance {
+		return lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), name) })
+	}
 	if m.was.zone == nil { // its DNS was not read, so it may lead to wherever it has a certificate
-		reached = lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), m.name) })
+		reached = knownToServe(m.name)
 	}
 	if target := m.was.outside; target != "" && m.now.isDark() { // so may the outside name of which it is an alias
-		reached = append(reached, lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), target) })...)
+		reached = append(reached, knownToServe(target)...)
 	}
-	serving = lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
-	arrivals := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.hasEntrances)
+	serving := lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
+	added := lists.OnlyIn(m.now.addresses, m.was.addresses)
+	arrivals, idle := lists.Filter(added, c.after.hasEntrances), lists.Filter(added, c.after.isIdle)
 	staysHere := slices.ContainsFunc(m.now.addresses, c.after.hasEntrances)
-	idle := lists.Filter(lists.OnlyIn(m.now.addresses, m.was.addresses), c.after.isIdle)
 	switch {
 	case len(serving) > 0 && !staysHere:
 		c.dropMove(m)
@@ -173,9 +176,9 @@ func (c *comparison) compareMove(m move) {
 
 // compareNewAddresses is for a name that is served in the project, and stays so.
 func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals []netip.Addr) {
-	secure := cmp.Or(lists.Filter(serving, func(e *entrance) bool { return e.https })...)
+	secure := cmp.Or(lists.Filter(serving, isHTTPS)...)
 	for _, ip := range arrivals {
-		if next := c.after.at(ip, httpsPort); secure != nil && next != nil && next.https && next.proxy != secure.proxy {
+		if next := c.after.httpsAt(ip); secure != nil && next != nil && next.proxy != secure.proxy {
 			c.compareArrival(m, secure, next)
 		}
 		isNewFamily := !slices.ContainsFunc(serving, func(e *entrance) bool { return e.ip.Is6() == ip.Is6() })
@@ -221,20 +224,20 @@ func (c *comparison) compareNewAddresses(m move, serving []*entrance, arrivals [
 
 // requireReady flags a name that moves to other backends, unless it is one of the domains, whose backends are waited for.
 func (c *comparison) requireReady(m move, from, to *entrance) {
-	was, now, host := c.before.router(from.routing), c.after.router(to.routing), world.ProbeName(m.name)
+	was, now := c.before.router(from.routing), c.after.router(to.routing)
 	isAwaited := slices.Contains(c.Rules, to.rule) && (slices.Contains(c.LB.Rules, from.rule) || slices.Contains(c.Domains, m.name))
 	if was == nil || now == nil || isAwaited {
 		return
 	}
-	if others := lists.OnlyIn(now.Backends(host), was.Backends(host)); len(others) > 0 {
+	if others := lists.OnlyIn(backendsOfHost(now, m.name), backendsOfHost(was, m.name)); len(others) > 0 {
 		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would move to another load balancer, and nothing shows that its %s is ready. "+
-			"Check that, or move the name by adding it to that load balancer's domains.", m.name, view.ParseLink(others[0]).Short()))
+			"Check that, or move the name by adding it to that load balancer's domains.", m.name, others[0].Short()))
 	}
 }
 
 // compareAliasesOfNewDomains is for the domains whose owners are about to be told to point them here. Their aliases will come too.
 func (c *comparison) compareAliasesOfNewDomains() {
-	e := cmp.Or(lists.Filter(lists.Map(c.Rules, c.after.entranceOf), func(e *entrance) bool { return e != nil && e.https })...)
+	e := cmp.Or(lists.Filter(c.final, isHTTPS)...)
 	if e == nil || len(c.after.dns.zones) == 0 {
 		return
 	}
@@ -266,7 +269,7 @@ func (c *comparison) lostEntrance(name string, e *entrance) hazard.Hazard {
 // compareOutsider is for a name that something outside the project's load balancers serves, as far as is known.
 func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 	for _, ip := range arrivals {
-		if next := c.after.at(ip, httpsPort); next != nil && next.https {
+		if next := c.after.httpsAt(ip); next != nil {
 			c.compareArrival(m, nil, next)
 		} else if len(m.was.addresses) > 0 && len(lists.OnlyIn(m.was.addresses, m.now.addresses)) == 0 { // so no record is overwritten
 			c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s is served elsewhere, and some of its clients would come to an address that has no HTTPS. Check that none uses that.", m.name))

@@ -6,8 +6,6 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/view"
-	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -142,7 +140,7 @@ func (c *comparison) audienceOfBackend(backend refs.Ref, needsHTTPS bool) (most 
 	for _, h := range slices.Concat(c.order, c.fallbacks) {
 		leadsThere := func(s *side, e *entrance, pattern string) bool {
 			router := s.router(e.routing)
-			return router == nil || slices.Contains(lists.Map(router.Backends(world.ProbeName(pattern)), view.ParseLink), backend)
+			return router == nil || slices.Contains(backendsOfHost(router, pattern), backend)
 		}
 		patterns := lists.Filter(slices.Concat(c.before.URLMap(h.from.urlMap).Hosts(), c.after.URLMap(h.to.urlMap).Hosts(), []string{anyHost}), func(pattern string) bool {
 			return leadsThere(c.before, h.from, pattern) || leadsThere(c.after, h.to, pattern)

@@ -28,13 +28,18 @@ func (c *comparison) compareCertificates() {
 			c.compareHandshake(name, h.from, h.to)
 		}
 	}
-	// A map that no proxy of the project has may be in use somewhere that was not read.
-	for _, certMap := range c.Before.OfKind(refs.CertificateMaps) {
-		isLone := func(w *world.World) bool { return len(w.UsersOf(certMap, refs.TargetHTTPSProxies)) == 0 }
-		if changesSources && c.After.Exists(certMap) && isLone(c.Before) && isLone(c.After) {
+	for _, certMap := range c.loneMaps() {
+		if changesSources && c.After.Exists(certMap) {
 			c.compareSources(c.Before.MapSource(certMap), c.After.MapSource(certMap), nil, certMap)
 		}
 	}
+}
+
+// loneMaps returns the certificate maps that no proxy of the project has. They may be in use somewhere that was not read.
+func (c *comparison) loneMaps() []refs.Ref {
+	return lists.Filter(c.Before.OfKind(refs.CertificateMaps), func(certMap refs.Ref) bool {
+		return len(c.Before.UsersOf(certMap, refs.TargetHTTPSProxies)) == 0 && len(c.After.UsersOf(certMap, refs.TargetHTTPSProxies)) == 0
+	})
 }
 
 // compareSources flags the names that one source serves and another will not. It returns those that stay served.

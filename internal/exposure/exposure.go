@@ -87,6 +87,7 @@ type comparison struct {
 	Change
 	Result
 	before, after *side
+	final         []*entrance // those of Rules
 
 	written   map[refs.Ref]bool
 	handOvers map[handOver][]string // the names that DNS moves along each
@@ -94,7 +95,7 @@ type comparison struct {
 	order     []handOver
 	fallbacks []handOver             // from a scheme that ends to the other
 	moved     map[string]bool        // the names whose answer changes
-	found     map[hazard.Hazard]bool // without their messages
+	found     map[hazard.Hazard]bool // by keyOf
 
 	uncertain []Finding // those of routes that may have no clients
 
@@ -126,6 +127,7 @@ func newComparison(change Change) *comparison {
 		found: map[hazard.Hazard]bool{}, doubts: map[[2]*certset.Certificate]doubt{}, direct: map[*entrance]bool{},
 	}
 	c.before, c.after = describeBefore(change), describeAfter(change)
+	c.final = lists.Filter(lists.Map(c.Rules, c.after.entranceOf), func(e *entrance) bool { return e != nil })
 	return c
 }
 
@@ -150,13 +152,17 @@ func (c *comparison) compareBehindEntrances() {
 
 // add keeps the first finding of each loss.
 func (c *comparison) add(f Finding) {
-	key := hazard.Hazard{Kind: f.Kind, Subject: f.Subject, Loss: f.Loss}
-	if f.Kind == hazard.OverwritesRecord { // each lost value is shown
-		key.Message = f.Message
-	}
-	if !c.found[key] {
+	if key := keyOf(f.Hazard); !c.found[key] {
 		c.found[key], c.Findings = true, append(c.Findings, f)
 	}
+}
+
+// keyOf returns what tells one loss from another.
+func keyOf(h hazard.Hazard) hazard.Hazard {
+	if h.Kind != hazard.OverwritesRecord { // each lost value is shown
+		h.Message = ""
+	}
+	return h
 }
 
 // flag adds a hazard that a change to some resources brings about.

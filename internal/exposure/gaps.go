@@ -62,8 +62,7 @@ func worst(faults ...*fault) (worst *fault) {
 }
 
 func (u *unguarded) addGap(h hazard.Hazard, gap Gap, lasts time.Duration, causes ...refs.Ref) {
-	key := hazard.Hazard{Kind: h.Kind, Subject: h.Subject, Loss: h.Loss}
-	if !u.found[key] {
+	if key := keyOf(h); !u.found[key] {
 		u.gaps[key] = Harm{Gap: gap, Lasts: lasts}
 		u.add(Finding{Hazard: h, Causes: causes, Names: []string{h.Subject}, ByDNS: len(causes) == 0})
 	}
@@ -135,7 +134,7 @@ func (u *unguarded) lostRule(v visit) *fault {
 	}
 	secure := u.after.at(e.ip, httpsPort)
 	if !e.https && secure != nil && u.before.URLMap(e.urlMap).RedirectsToHTTPS() {
-		u.flag(lost(e.rule.Name, redirectLoss, "HTTP would no longer be redirected to HTTPS: it would get no answer."), e.rule)
+		u.flag(lostRedirectRule(e), e.rule)
 	}
 	// The name is given up if nothing has its routes or its certificate any more.
 	if len(u.after.byIP[e.ip]) == 0 && !u.After.Exists(e.proxy) && !u.After.Exists(e.urlMap) && isName(v.name) && !v.isUnseen {
@@ -207,10 +206,7 @@ func (u *unguarded) certificateFault(name string, had, source world.CertificateS
 
 // compareLoneMaps is for certificate maps whose proxy is somewhere that was not read.
 func (u *unguarded) compareLoneMaps() {
-	for _, certMap := range u.Before.OfKind(refs.CertificateMaps) {
-		if len(u.Before.UsersOf(certMap, refs.TargetHTTPSProxies)) > 0 || len(u.After.UsersOf(certMap, refs.TargetHTTPSProxies)) > 0 {
-			continue
-		}
+	for _, certMap := range u.loneMaps() {
 		had, source := u.Before.MapSource(certMap), u.After.MapSource(certMap)
 		for _, name := range had.ServedNames() {
 			u.flagFault(visit{name: name}, u.certificateFault(name, had, source, certMap))

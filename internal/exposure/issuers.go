@@ -13,14 +13,14 @@ import (
 func (c *comparison) doubtOfIssuer(next *certset.Certificate, had []*certset.Certificate) doubt {
 	config := c.After.IssuanceConfigOf(next)
 	managed := lists.Filter(had, func(old *certset.Certificate) bool { return old.Managed })
-	hasSameIssuer := func(old *certset.Certificate) bool { return c.Before.IssuanceConfigOf(old) == config }
+	hasSameConfig := func(old *certset.Certificate) bool { return c.Before.IssuanceConfigOf(old) == config }
 	// No client that checks the chain accepted such a one.
 	wasSelfSigned := func(old *certset.Certificate) bool {
 		chain := parseChain(c.chainOf(c.before, old.Ref))
 		return !old.Managed && len(chain) > 0 && isSelfSigned(chain[0])
 	}
 	switch {
-	case slices.ContainsFunc(managed, hasSameIssuer), config.IsZero() && len(managed) == 0:
+	case slices.ContainsFunc(managed, hasSameConfig), config.IsZero() && len(managed) == 0:
 		return doubt{}
 	case config.IsZero():
 		return doubt{hazard.Unproven, "that is from a public authority, where the present one is from the private authority " + c.Before.IssuanceConfigOf(managed[0]).Name +

@@ -208,13 +208,13 @@ func (s *side) entranceFor(from *entrance, fromHost string, target *url.URL) (_ 
 		answers := lists.Map(viewpoints, func(viewpoint string) answer { return s.dns.resolve(viewpoint, host) })
 		addresses := slices.Concat(lists.Map(answers, func(a answer) []netip.Addr { return a.addresses })...)
 		ours := lists.Filter(addresses, s.hasEntrances)
-		secure := s.at(from.ip, httpsPort)
+		secure := s.httpsAt(from.ip)
 		switch {
 		case len(ours) > 0:
 			ip = ours[0]
 		case len(lists.Filter(answers, answer.isDark)) == len(answers):
 			return nil, host + " has no address. Add it to the domains."
-		case len(addresses) > 0 || secure == nil || !secure.https || len(s.source(secure).Offers(host)) == 0:
+		case len(addresses) > 0 || secure == nil || len(s.source(secure).Offers(host)) == 0:
 			return nil, ""
 		}
 	}

@@ -23,7 +23,7 @@ func (c *comparison) compareRenewals() {
 		return
 	}
 	c.Wanted.DNS = true // for the load balancers
-	for _, e := range lists.Filter(c.after.entrances, func(e *entrance) bool { return e.https }) {
+	for _, e := range lists.Filter(c.after.entrances, isHTTPS) {
 		source := c.after.source(e)
 		for _, name := range source.ServedNames() {
 			certificate := world.Best(source.Offers(name))

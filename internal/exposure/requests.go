@@ -1,7 +1,6 @@
 package exposure
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -98,7 +97,7 @@ func (c *comparison) mayHaveServed(e *entrance, name string) bool {
 	if name == anyHost || !c.before.serves(e, world.ProbeName(name)) {
 		return false
 	}
-	hasCertificates := slices.ContainsFunc(c.before.byIP[e.ip], func(other *entrance) bool { return other.https })
+	hasCertificates := slices.ContainsFunc(c.before.byIP[e.ip], isHTTPS)
 	return slices.ContainsFunc(c.before.dns.viewpoints(), func(viewpoint string) bool {
 		was := c.before.dns.resolve(viewpoint, name)
 		return slices.Contains(was.addresses, e.ip) || was.outside != "" && (e.https || !hasCertificates)
@@ -219,96 +218,9 @@ func (c *comparison) compareOwners(r rerouting, class class, flag func(hazard.Ha
 			continue
 		}
 		for _, host := range lists.Filter(class.hosts, func(host string) bool { return r.isListed[host] && host != anyHost && !c.isOwnHost(r, host) }) {
-			if !slices.Contains(lists.Map(router.Backends(world.ProbeName(host)), view.ParseLink), backend) && r.from.https == r.to.https && class.after.RedirectCode == 0 {
+			if !slices.Contains(backendsOfHost(router, host), backend) && r.from.https == r.to.https && class.after.RedirectCode == 0 {
 				flag(hazard.New(hazard.DropsDomain, host, "%s leads to %s, which belongs to the spec %q, and would no longer. Keep its host rule in the URL map.", host, backend.Short(), owner))
 			}
 		}
 	}
-}
-
-// compareProtections flags a class of which a larger share would go without some protection.
-func (c *comparison) compareProtections(r rerouting, class class, flag func(hazard.Hazard)) {
-	// A bucket's policy guards its own objects, which requests that leave it no longer get.
-	before := lists.Filter(backendsOf(class.before), func(backend refs.Ref) bool { return backend.Kind == refs.BackendServices })
-	after := backendsOf(class.after)
-	var had []protection
-	for _, backend := range before {
-		if c.Before.Exists(backend) {
-			had = append(had, c.before.protectionsOf(backend)...)
-		} else if !slices.Contains(after, backend) {
-			flag(hazard.New(hazard.Unproven, backend.Name, "Requests would leave %s, which could not be read to see what protects them. "+
-				"Check that their new backend has the same, or grant roles/compute.viewer on the project %s.", backend, backend.Project))
-		}
-	}
-	for _, p := range lists.Distinct(had) {
-		keeping := lists.Filter(after, func(backend refs.Ref) bool { return c.After.Exists(backend) && c.after.keeps(backend, p) })
-		shareHad := shareOf(class.before, lists.Filter(before, func(backend refs.Ref) bool { return c.before.keeps(backend, p) })...)
-		if class.isExact && shareOf(class.after, keeping...) >= shareHad || p.loss == hstsLoss && c.keepsHSTS(r, class) {
-			continue
-		}
-		for _, backend := range lists.OnlyIn(after, keeping) {
-			c.flagUnprotected(class, backend, p, flag)
-		}
-	}
-	if hasHSTS(class.before) && !c.keepsHSTS(r, class) && r.from.https {
-		flag(lost(r.to.urlMap.Name, hstsLoss, "Answers such as that to %s would lose their HSTS header.", class.example))
-	}
-	if len(before) > 0 && !forcesCaching(class.before) && forcesCaching(class.after) && slices.ContainsFunc(after, isService) {
-		flag(lost(r.to.urlMap.Name, cachingLoss, "Answers such as that to %s would be cached for everyone, private ones too, by FORCE_CACHE_ALL.", class.example))
-	}
-	c.compareAccess(before, after, flag)
-}
-
-func isService(r refs.Ref) bool { return r.Kind == refs.BackendServices }
-
-func (c *comparison) flagUnprotected(class class, backend refs.Ref, p protection, flag func(hazard.Hazard)) {
-	switch {
-	case c.After.Exists(backend) && class.example.Host != "" && !class.isExact:
-		flag(lost(backend.Name, p.loss, "Requests with the header Host: %s have %s now, and would go to %s, which has not, since only classic ignores the port. "+
-			"Add that host to its host rule.", class.example.Host, p, backend.Short()))
-	case c.After.Exists(backend):
-		flag(lost(backend.Name, p.loss, "Requests that have %s now would go to %s, which has not.", p, backend.Short()))
-	case p.guardsAccess():
-		h := hazard.New(hazard.Unproven, backend.Name, "Requests that have %s now would go to %s, which could not be read. "+
-			"Check that it protects them too, or grant roles/compute.viewer on the project %s.", p, backend, backend.Project)
-		h.Loss = string(p.loss)
-		flag(h)
-	}
-}
-
-// compareAccess flags requests that come to another service behind IAP, where nobody may have been granted access.
-func (c *comparison) compareAccess(before, after []refs.Ref, flag func(hazard.Hazard)) {
-	old := cmp.Or(lists.Filter(before, func(backend refs.Ref) bool { return c.before.Service(backend).HasIAP() })...)
-	for _, backend := range after {
-		if !old.IsZero() && c.after.Service(backend).HasIAP() && !c.servingBefore()[backend] {
-			h := hazard.New(hazard.Unproven, backend.Name, "IAP's access bindings and audience belong to %s, and do not pass to %s, which would take its requests. "+
-				"Unless access is granted on the whole project, first create the new service under a name of its own, and grant it there.", old.Short(), backend.Name)
-			h.Loss = string(iapAccessLoss)
-			flag(h)
-		}
-	}
-}
-
-func hasHSTS(result routes.Result) bool {
-	return slices.ContainsFunc(result.Policies, func(p routes.Policy) bool {
-		return p.Name == "response header "+view.HSTSHeader && !strings.HasPrefix(p.Value, "removed") && view.IsHSTSOn(p.Value)
-	})
-}
-
-// keepsHSTS reports whether the class's host goes on sending the header, which holds for the whole host.
-func (c *comparison) keepsHSTS(r rerouting, class class) bool {
-	setsIt := func(backend refs.Ref) bool { return c.after.Service(backend).SetsHSTS() }
-	if hasHSTS(class.after) || slices.ContainsFunc(backendsOf(class.after), setsIt) {
-		return true
-	}
-	router := c.after.router(r.to.routing)
-	if router == nil || !class.isExact {
-		return false
-	}
-	home := router.Match(routes.Request{Scheme: "https", Host: class.example.Host, Path: "/"})
-	return hasHSTS(home) || slices.ContainsFunc(backendsOf(home), setsIt)
-}
-
-func forcesCaching(result routes.Result) bool {
-	return slices.ContainsFunc(result.Policies, func(p routes.Policy) bool { return p.Name == "cachePolicy" && strings.Contains(p.Value, view.CacheAll) })
 }

@@ -53,6 +53,8 @@ func (e *entrance) scheme() string {
 	return "http"
 }
 
+func isHTTPS(e *entrance) bool { return e.https }
+
 // isLike reports whether a client of one entrance could use the other, given its address.
 func (e *entrance) isLike(other *entrance) bool {
 	return e.port == other.port && e.https == other.https
@@ -122,6 +124,14 @@ func (s *side) at(ip netip.Addr, port int) *entrance {
 	return cmp.Or(lists.Filter(s.byIP[ip], func(e *entrance) bool { return e.port == port })...)
 }
 
+// httpsAt returns the entrance that serves HTTPS on an address's usual port, or nil.
+func (s *side) httpsAt(ip netip.Addr) *entrance {
+	if e := s.at(ip, httpsPort); e != nil && e.https {
+		return e
+	}
+	return nil
+}
+
 func (s *side) source(e *entrance) world.CertificateSource {
 	source, known := s.sources[e.proxy]
 	if !known {
@@ -149,14 +159,14 @@ func (s *side) serves(e *entrance, name string) bool {
 	if !s.URLMap(e.urlMap).RedirectsToHTTPS() {
 		return true
 	}
-	secure := s.at(e.ip, httpsPort)
-	return secure != nil && secure.https && s.serves(secure, name)
+	secure := s.httpsAt(e.ip)
+	return secure != nil && s.serves(secure, name)
 }
 
 // knowsAllNames reports whether certificates spell every name that an entrance serves.
 func (s *side) knowsAllNames(e *entrance) bool {
 	if !e.https && s.URLMap(e.urlMap).RedirectsToHTTPS() {
-		e = cmp.Or(s.at(e.ip, httpsPort), e)
+		e = cmp.Or(s.httpsAt(e.ip), e)
 	}
 	return e.https && !s.hasUnreadCertificates(e)
 }
@@ -184,6 +194,27 @@ func (s *side) router(r routing) *routes.Router {
 		s.routers[r] = router
 	}
 	return router
+}
+
+// backendsFor returns where an entrance may send a name's requests. For anything but a name, that is all its backends.
+func (s *side) backendsFor(e *entrance, name string) []refs.Ref {
+	if router := s.router(e.routing); router != nil && isName(name) {
+		return backendsOfHost(router, name)
+	}
+	return s.URLMap(e.urlMap).ServingBackends()
+}
+
+// backendsOfHost returns where a router may send the requests for a name or a host pattern.
+func backendsOfHost(router *routes.Router, host string) []refs.Ref {
+	return lists.Map(router.Backends(world.ProbeName(host)), view.ParseLink)
+}
+
+// isMadeUp reports whether a host is one that no client can ask for, such as that of a warm-up route.
+func isMadeUp(host string) bool { return strings.HasSuffix(host, ".invalid") }
+
+func isName(host string) bool {
+	normal, err := certset.Normalize(host)
+	return err == nil && normal == host && strings.Contains(host, ".") && !isMadeUp(host)
 }
 
 // serving returns the backends that get requests: from an entrance, or from a user that cannot be seen into.

@@ -15,10 +15,11 @@ func (c *comparison) spareNames(h handOver) (names []string) {
 		return nil
 	}
 	var sources []world.CertificateSource
-	for s, e := range map[*side]*entrance{c.before: h.from, c.after: h.to} {
-		if secure := s.at(e.ip, httpsPort); secure != nil && secure.https {
-			sources = append(sources, s.source(secure))
-		}
+	if secure := c.before.httpsAt(h.from.ip); secure != nil {
+		sources = append(sources, c.before.source(secure))
+	}
+	if secure := c.after.httpsAt(h.to.ip); secure != nil {
+		sources = append(sources, c.after.source(secure))
 	}
 	for _, source := range sources {
 		for _, certificate := range source.All {

@@ -158,11 +158,11 @@ func isSelfSigned(c *x509.Certificate) bool {
 
 // hasSameIssuer goes by name and key ID, since a chain need not hold its root.
 func hasSameIssuer(a, b *x509.Certificate) bool {
-	keyOf := func(c *x509.Certificate) []byte {
+	keyID := func(c *x509.Certificate) []byte {
 		if len(c.AuthorityKeyId) == 0 && isSelfSigned(c) {
 			return c.SubjectKeyId
 		}
 		return c.AuthorityKeyId
 	}
-	return bytes.Equal(a.RawIssuer, b.RawIssuer) && (len(keyOf(a)) == 0 || len(keyOf(b)) == 0 || bytes.Equal(keyOf(a), keyOf(b)))
+	return bytes.Equal(a.RawIssuer, b.RawIssuer) && (len(keyID(a)) == 0 || len(keyID(b)) == 0 || bytes.Equal(keyID(a), keyID(b)))
 }

@@ -3,7 +3,6 @@ package exposure
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/safelb/safelb/certset"
@@ -75,7 +74,8 @@ func CompareUnguarded(change Unguarded) []Harm {
 		warm: map[refs.Ref]bool{}, gaps: map[hazard.Hazard]Harm{}, faults: map[refs.Ref]*fault{},
 	}
 	u.presumesClients = true
-	u.Rules = lists.Map(u.after.entrances, func(e *entrance) refs.Ref { return e.rule })
+	u.final = u.after.entrances
+	u.Rules = lists.Map(u.final, func(e *entrance) refs.Ref { return e.rule })
 	for _, urlMap := range lists.Distinct(lists.Map(u.before.entrances, func(e *entrance) refs.Ref { return e.urlMap })) {
 		for _, backend := range u.before.URLMap(urlMap).RoutedBackends() {
 			u.warm[backend] = !u.remade[backend]
@@ -152,14 +152,6 @@ func (u *unguarded) findVisits() {
 			u.visits = append(u.visits, visit{name: e.rule.Name, from: e})
 		}
 	}
-}
-
-// isMadeUp reports whether a host is one that no client can ask for, such as that of a warm-up route.
-func isMadeUp(host string) bool { return strings.HasSuffix(host, ".invalid") }
-
-func isName(host string) bool {
-	normal, err := certset.Normalize(host)
-	return err == nil && normal == host && strings.Contains(host, ".") && !isMadeUp(host)
 }
 
 func (u *unguarded) visitsOf(name string, viewpoints []string, spelledAt []*entrance) (visits []visit) {
@@ -245,7 +237,7 @@ func (u *unguarded) compareRemade() {
 func (u *unguarded) harms() (harms []Harm) {
 	var passing map[string][]visit // by the names of the resources on their ways
 	for _, f := range lists.Filter(u.Findings, func(f Finding) bool { return !isMadeUp(f.Subject) }) {
-		harm := u.gaps[hazard.Hazard{Kind: f.Kind, Subject: f.Subject, Loss: f.Loss}]
+		harm := u.gaps[keyOf(f.Hazard)]
 		harm.Finding = f
 		var names []string
 		if f.Kind == hazard.Outage || f.Kind == hazard.WeakensSecurity || f.Kind == hazard.Unproven {
@@ -268,13 +260,6 @@ func (u *unguarded) harms() (harms []Harm) {
 // wayOf returns the resources that a name's requests pass from an entrance on, as far as the backends.
 func (s *side) wayOf(e *entrance, name string) []refs.Ref {
 	return append([]refs.Ref{e.rule, e.proxy, e.urlMap, s.Proxy(e.proxy).SSLPolicy()}, s.backendsFor(e, name)...)
-}
-
-func (s *side) backendsFor(e *entrance, name string) []refs.Ref {
-	if router := s.router(e.routing); router != nil && isName(name) {
-		return lists.Map(router.Backends(world.ProbeName(name)), view.ParseLink)
-	}
-	return s.URLMap(e.urlMap).ServingBackends()
 }
 
 // ways returns what a visit passes through before the change and after it.
