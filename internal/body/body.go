@@ -95,9 +95,14 @@ func SetFields(o, from Object, fields ...string) {
 
 // WithFields is like SetFields, on a copy.
 func WithFields(o, from Object, fields ...string) Object {
-	o = Clone(o)
-	SetFields(o, from, fields...)
-	return o
+	out := make(Object, len(o))
+	for key, v := range o {
+		if !slices.Contains(fields, key) {
+			out[key] = CloneValue(v)
+		}
+	}
+	SetFields(out, from, fields...)
+	return out
 }
 
 // Join appends a field to a dotted path.
@@ -189,7 +194,8 @@ func FromMessage(m proto.Message) (Object, error) {
 		return nil, err
 	}
 	var o Object
-	return o, json.Unmarshal(data, &o)
+	err = json.Unmarshal(data, &o)
+	return o, err
 }
 
 // ToMessage fills m from o, leaving out the fields that m does not know.

@@ -38,7 +38,7 @@ func (m URLMap) HasRouting() bool { return countSet(m, routingFields...) > 0 }
 
 // WithoutRouting returns a copy with no routing table, nor the header actions and error pages that go with one.
 func (m URLMap) WithoutRouting() URLMap {
-	return body.WithFields(m.WithRoutingOf(nil), nil, actionFields...)
+	return body.WithFields(m, nil, slices.Concat(routingFields, actionFields)...)
 }
 
 // RoutingAndActions returns what [URLMap.WithoutRouting] takes away.

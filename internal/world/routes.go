@@ -17,11 +17,16 @@ func DiffRoutes(before, after view.URLMap, stated *computepb.UrlMap, t routes.Ty
 		difference, err = routes.Diff(live, stated, t)
 	}
 	if err != nil {
-		difference.Undecided = []routes.Undecided{{
-			Class: "every request", Reason: err.Error(),
-			Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
-			After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
-		}}
+		return AllUndecided(before, after, err)
 	}
 	return difference
+}
+
+// AllUndecided is the difference between two URL maps that an error keeps from being compared.
+func AllUndecided(before, after view.URLMap, why error) routes.Difference {
+	return routes.Difference{Undecided: []routes.Undecided{{
+		Class: "every request", Reason: why.Error(),
+		Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
+		After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
+	}}}
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"cloud.google.com/go/compute/apiv1/computepb"
-
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
@@ -19,18 +17,18 @@ import (
 
 // check reports what package routes finds in the final map.
 // Of other owners' parts, it reports only what Google would refuse.
-func (p *planner) check(r refs.Ref, want view.URLMap, message *computepb.UrlMap, stated view.URLMap) {
+func (p *planner) check(r refs.Ref, want *table, stated view.URLMap) {
 	path := p.PathOf(r)
 	findings := map[routes.Type]func() []routes.Finding{}
 	for _, t := range routes.Types() {
-		findings[t] = sync.OnceValue(func() []routes.Finding { return routes.Check(message, t) })
+		findings[t] = sync.OnceValue(func() []routes.Finding { return routes.Check(want.message(), t) })
 	}
 	for _, f := range findings[p.LB.Type]() {
 		if f.Code == routes.CodeUnsupported {
 			isSame := func(other routes.Finding) bool { return other.Code == f.Code && other.Path == f.Path }
 			f.Fix += "; " + lbtype.WhoCan(lists.Filter(routes.Types(), func(t routes.Type) bool { return !slices.ContainsFunc(findings[t](), isSame) }))
 		}
-		at, isOwn := p.locate(r, want, f.Path)
+		at, isOwn := p.locate(r, want.URLMap, f.Path)
 		text := view.ShortLinks(f.Message + "; " + f.Fix)
 		switch isOfStoredTest := strings.HasPrefix(f.Path, "tests") && !stated.HasTests(); {
 		case f.Severity == routes.Error && !isOwn:
@@ -47,10 +45,10 @@ func (p *planner) check(r refs.Ref, want view.URLMap, message *computepb.UrlMap,
 
 // locate returns where the spec has a field of the final map, and false if it is another owner's.
 func (p *planner) locate(r refs.Ref, want view.URLMap, field string) (string, bool) {
-	if within, isOwn := p.Spec.OwnHosts().PathIn(want, field); isOwn && p.Spec.Hosts != nil && (p.isGuest(r) || view.HostsPath(within) != "") {
+	if within, isOwn := p.Spec.OwnHosts().PathIn(want, field); isOwn && p.Spec.Hosts != nil && (p.ownsOnlyHosts(r) || view.HostsPath(within) != "") {
 		return p.Spec.Hosts.At(within), true
 	}
-	_, isOwn := view.Share{Owners: p.Spec.Names(), OnlyHosts: p.isGuest(r)}.PathIn(want, field)
+	_, isOwn := view.Share{Owners: p.Spec.Names(), OnlyHosts: p.ownsOnlyHosts(r)}.PathIn(want, field)
 	return report.Field(p.PathOf(r), field), isOwn
 }
 

@@ -14,13 +14,12 @@ import (
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
-	"github.com/safelb/safelb/routes"
 )
 
 // Many specs can own hosts of one URL map. Each writes its own share, and leaves the rest as it is.
 
-// isGuest reports whether the spec owns hosts of a map, or means to, and may change nothing else of it.
-func (p *planner) isGuest(r refs.Ref) bool {
+// ownsOnlyHosts reports whether the spec owns hosts of a map, or means to, and may change nothing else of it.
+func (p *planner) ownsOnlyHosts(r refs.Ref) bool {
 	return p.World.Exists(r) && !p.MayChange(r) && (p.Spec.Hosts != nil || p.Spec.OwnHosts().Of(p.World.Before.URLMap(r)).HasEntries())
 }
 
@@ -76,9 +75,9 @@ func (p *planner) checkPlace(from, to refs.Ref, stated view.URLMap) bool {
 		}
 		return false
 	case from == to || !w.Exists(from):
-	case p.isGuest(from) && own.Of(staying).HasEntries():
+	case p.ownsOnlyHosts(from) && own.Of(staying).HasEntries():
 		p.Problem("urlMap.name", "the spec has hosts in the URL map %s. To move them, first apply it with that name and hosts: []", from.Name)
-	case p.isGuest(from):
+	case p.ownsOnlyHosts(from):
 		p.Problem("urlMap.name", "the spec's load balancer has its routes in the URL map %s, so the hosts cannot go in %s", from.Name, to.Name)
 	case len(others) > 0:
 		p.Problem("urlMap.name", "the URL map %s cannot be replaced while other specs have hosts in it, such as %s of the spec %q. Keep its name",
@@ -140,13 +139,13 @@ func (p *planner) warnOfCopies(live view.URLMap) {
 }
 
 func (p *planner) routeAlike(a, b view.URLMap) bool {
-	return proto.Equal(routes.Normalize(p.URLMapMessage(a)), routes.Normalize(p.URLMapMessage(b)))
+	return proto.Equal(p.newTable(a).normal(), p.newTable(b).normal())
 }
 
 // Destroy removes the spec's hosts and its warm-up route from a URL map that stays.
 // Their backends are to go, so it does not wait for the health of whatever gets their requests.
 func Destroy(draft *converge.Draft) {
-	p, r := &planner{Draft: draft}, draft.LB.URLMap
+	p, r := newPlanner(draft, Input{}), draft.LB.URLMap
 	live, own := p.World.URLMap(r), p.Spec.OwnHosts()
 	var routed []*schedule.Step
 	if !p.World.IsOurs(r) && (own.Of(live).HasEntries() || p.hasOwnWarmUp(r)) {
@@ -156,7 +155,7 @@ func Destroy(draft *converge.Draft) {
 			p.Problem("urlMap", "the URL map %s relies on the spec's hosts, so its owner must change it first. Without them, %s", r.Name, refusal)
 		}
 		s := p.update(r, want, "The spec's part of this URL map goes, and the rest stays.").ShowAction("remove routes")
-		s.Write.Routes = p.compare(before, want, p.URLMapMessage(want))
+		s.Write.Routes = p.compare(p.live(r), p.newTable(want))
 		routed = append(routed, s)
 	}
 	schedule.Provide(p.Steps, func(schedule.Routed) []*schedule.Step { return routed })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
@@ -45,8 +46,8 @@ func (p *planner) statedPlain() view.URLMap {
 	if p.Spec.HTTP != intent.Redirect || r == p.LB.URLMap || !live.RedirectsToHTTPS() {
 		return nil
 	}
-	table := live.RoutingAndActions()
-	if p.routeAlike(table, usual) || !p.Resets(r, plainPath, table) {
+	routing := live.RoutingAndActions()
+	if p.routeAlike(routing, usual) || !p.Resets(r, plainPath, routing) {
 		p.KeepsRest(r, usual)
 		return nil
 	}
@@ -69,21 +70,43 @@ func (p *planner) decidePlain(stated view.URLMap) plainChange {
 		p.Plain.URLMap = c.urlMap
 	}
 	p.Locate(c.urlMap, plainPath)
-	want, message, changes := p.wanted(c.urlMap, c.urlMap, p.WithOmitted(c.urlMap, c.urlMap, plainPath, stated))
+	want, changes := p.wanted(c.urlMap, c.urlMap, p.WithOmitted(c.urlMap, c.urlMap, plainPath, stated))
 	if p.Refused() {
 		return plainChange{}
 	}
-	c.want, c.changes = want, changes
+	c.want, c.changes = want.URLMap, changes
 	if p.World.HasRules(p.LB.HTTP) && (changes || c.urlMap != current) {
-		c.moved = p.compare(p.World.Before.URLMap(current).WithoutWarmUp(), want, message)
+		c.moved = p.compare(p.live(current), want)
 	}
-	for _, backend := range want.ServingBackends() {
+	c.warms = p.warmIdle(want.serving())
+	return c
+}
+
+// followReplacements returns the HTTP proxy's own URL map with its replaced backends
+// swapped, and warms their replacements. It returns nil if there is nothing to swap.
+func (p *planner) followReplacements(urlMap refs.Ref) view.URLMap {
+	staysInUse := urlMap != p.LB.URLMap && p.World.Exists(urlMap) && p.Spec.HTTP != intent.Serve && p.Spec.HTTP != intent.None
+	if !staysInUse || !p.MayChange(urlMap) {
+		return nil
+	}
+	live := p.World.Config(urlMap)
+	want := p.Repointed(refs.URLMaps, live)
+	if body.Equal(want, live) {
+		return nil
+	}
+	p.warmIdle(lists.OnlyIn(view.URLMap(want).ServingBackends(), view.URLMap(live).ServingBackends()))
+	return want
+}
+
+// warmIdle warms those of some backends that get no requests and are not being warmed, and reports whether there are any.
+func (p *planner) warmIdle(backends []refs.Ref) (warmsAny bool) {
+	for _, backend := range backends {
 		if p.LB.TakesTraffic() && !p.LB.Serving[backend] && !slices.Contains(p.Warming, backend) {
 			p.warm(backend)
-			c.warms = true
+			warmsAny = true
 		}
 	}
-	return c
+	return warmsAny
 }
 
 func (p *planner) placeOfPlain(current refs.Ref) refs.Ref {

@@ -2,18 +2,13 @@ package routing
 
 import (
 	"maps"
-	"net/url"
 	"slices"
-
-	"cloud.google.com/go/compute/apiv1/computepb"
 
 	"github.com/safelb/safelb/internal/converge"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
-	"github.com/safelb/safelb/internal/world"
-	"github.com/safelb/safelb/routes"
 )
 
 // A redirect starts only once its target is served here. But a name that is served elsewhere comes
@@ -75,17 +70,16 @@ func (p *planner) awaitTargets(write *schedule.Step) *schedule.Step {
 
 // prepareTargets gives the redirects' targets their final routes first, where they need that.
 // It returns a wait until no front end redirects them back any more, or nil.
-func (p *planner) prepareTargets(want view.URLMap, message *computepb.UrlMap, ready []*schedule.Step) *schedule.Step {
+func (p *planner) prepareTargets(want *table, ready []*schedule.Step) *schedule.Step {
 	r := &p.Redirects
 	if len(r.targets) == 0 {
 		return nil
 	}
-	final, err := routes.Compile(message, p.LB.Type)
-	if err != nil {
+	if _, err := want.router(); err != nil {
 		return nil // which the check of the map has reported
 	}
-	reversed, wasRoutedEarly := p.reversedTargets(final)
-	early := p.routeEarly(want, final, reversed, ready)
+	reversed, wasRoutedEarly := p.reversedTargets(want)
+	early := p.routeEarly(want, reversed, ready)
 	label := schedule.Label{
 		ID: p.Steps.ID("reverse", p.URLMap), Action: "let routes spread", Subject: human.Some(r.targets),
 		Reason: "A front end that still redirected the other way would send clients round in a loop.",
@@ -106,37 +100,24 @@ func (p *planner) prepareTargets(want view.URLMap, message *computepb.UrlMap, re
 
 // reversedTargets returns the targets that the live map redirects to where the final one sends them back from.
 // It also reports whether an earlier run has routed some target early.
-func (p *planner) reversedTargets(final *routes.Router) (reversed []string, wasRoutedEarly bool) {
-	live, err := routes.Compile(p.URLMapMessage(p.World.Before.URLMap(p.LB.URLMap).WithoutWarmUp()), p.LB.Type)
-	if err != nil {
-		return nil, false
-	}
+func (p *planner) reversedTargets(final *table) (reversed []string, wasRoutedEarly bool) {
 	for _, location := range p.Redirects.locations {
-		target, back := view.RedirectHost(location), follow(live, location)
+		target, back := view.RedirectHost(location), p.live(p.LB.URLMap).follow(location)
 		wasRoutedEarly = wasRoutedEarly || view.IsEarlyMatcher(back.Matcher)
 		// A target that goes on redirecting loops for good, which is a hazard and no matter of order.
-		if back.RedirectCode == 0 || follow(final, location).URL == back.URL {
+		if back.RedirectCode == 0 || final.follow(location).URL == back.URL {
 			continue
 		}
-		if again := follow(final, back.URL); again.RedirectCode != 0 && view.RedirectHost(again.URL) == target {
+		if again := final.follow(back.URL); again.RedirectCode != 0 && view.RedirectHost(again.URL) == target {
 			reversed = append(reversed, target)
 		}
 	}
 	return lists.Distinct(reversed), wasRoutedEarly
 }
 
-// follow routes the request that a client makes for a redirect's location.
-func follow(router *routes.Router, location string) routes.Result {
-	target, err := url.Parse(location)
-	if err != nil {
-		return routes.Result{}
-	}
-	return router.Match(routes.Request{Scheme: target.Scheme, Host: target.Host, Path: target.RequestURI()})
-}
-
 // routeEarly gives their final routes to the reversed targets, and to the domains that are served
 // elsewhere if a redirect waits for one of them. It returns the write, or nil.
-func (p *planner) routeEarly(want view.URLMap, router *routes.Router, reversed []string, ready []*schedule.Step) *schedule.Step {
+func (p *planner) routeEarly(want *table, reversed []string, ready []*schedule.Step) *schedule.Step {
 	r, hosts := &p.Redirects, slices.Clone(reversed)
 	if slices.ContainsFunc(r.targets, p.isArriving) {
 		hosts = lists.Distinct(append(hosts, lists.Filter(p.Spec.Domains, p.isArriving)...))
@@ -146,7 +127,7 @@ func (p *planner) routeEarly(want view.URLMap, router *routes.Router, reversed [
 	}
 	byMatcher, arriving := map[string][]string{}, map[string]bool{}
 	for _, host := range hosts {
-		result := router.Match(routes.Request{Scheme: "https", Host: host, Path: "/"})
+		result := want.follow("https://" + host + "/")
 		startsRedirect := slices.Contains(r.sources, host) || result.RedirectCode != 0 && !p.isNewDomain(host)
 		if !startsRedirect || slices.Contains(r.targets, host) {
 			byMatcher[result.Matcher], arriving[host] = append(byMatcher[result.Matcher], host), true
@@ -155,15 +136,15 @@ func (p *planner) routeEarly(want view.URLMap, router *routes.Router, reversed [
 	live := p.World.URLMap(p.URLMap)
 	early := live
 	for _, matcher := range slices.Sorted(maps.Keys(byMatcher)) {
-		if p.shareOf(p.URLMap).HasMatcher(want, matcher) { // another owner's is as it will be
-			early = early.WithHostsOf(want, matcher, byMatcher[matcher])
+		if p.shareOf(p.URLMap).HasMatcher(want.URLMap, matcher) { // another owner's is as it will be
+			early = early.WithHostsOf(want.URLMap, matcher, byMatcher[matcher])
 		}
 	}
 	if p.firstError(early) != "" {
 		return nil // such as a stored test that fails, and then [CheckRedirects] names the way out
 	}
 	r.RoutedEarly, p.routedEarly = arriving, slices.Clone(ready)
-	moved := p.compare(live, early, p.URLMapMessage(early))
+	moved := p.compare(p.newTable(live), p.newTable(early))
 	if moved.Empty() {
 		return nil
 	}
@@ -175,11 +156,6 @@ func (p *planner) routeEarly(want view.URLMap, router *routes.Router, reversed [
 	s.Write.Routes = moved
 	p.routedEarly = append(p.routedEarly, s.Follow(ready...).ShowAction(action))
 	return s
-}
-
-// isArriving reports whether a host is one of the spec's domains, which its zones send elsewhere for now.
-func (p *planner) isArriving(host string) bool {
-	return p.domains[host] && world.ProbeName(host) == host && slices.ContainsFunc(p.destinations(host), world.Destination.Away)
 }
 
 // CheckRedirects refuses a plan in which a redirect waits for a target that waits for the same routes.

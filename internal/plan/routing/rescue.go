@@ -46,7 +46,6 @@ func sourcesOf(gainers []refs.Ref, moved routes.Difference) (sources []refs.Ref,
 			sources, gaining, areKnown = append(sources, before...), append(gaining, gains...), areKnown && isExact && len(before) > 0
 		}
 	}
-	backendOf := func(t routes.Target) refs.Ref { return view.ParseLink(t.Backend) }
 	for _, change := range moved.Changes {
 		consider(lists.Map(change.Before.Targets, backendOf), lists.Map(change.After.Targets, backendOf), true)
 	}

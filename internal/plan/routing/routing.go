@@ -16,12 +16,10 @@ import (
 	"cmp"
 	"slices"
 
-	"cloud.google.com/go/compute/apiv1/computepb"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
-	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -62,6 +60,7 @@ type planner struct {
 
 	domains map[string]bool
 	sources map[refs.Ref]world.CertificateSource // by proxy
+	tables  map[refs.Ref]*table                  // see live
 
 	cold        map[refs.Ref]bool // the warming backends that the live map does not refer to yet
 	warmUpRoute *schedule.Step
@@ -71,12 +70,16 @@ type planner struct {
 	routed      []*schedule.Step
 }
 
+func newPlanner(draft *converge.Draft, in Input) *planner {
+	return &planner{
+		Draft: draft, Input: in, Result: Result{Warming: slices.Clone(in.Trials)},
+		domains: lists.Set(draft.Spec.Domains), sources: map[refs.Ref]world.CertificateSource{}, tables: map[refs.Ref]*table{},
+	}
+}
+
 // Plan warms the backends that are new to the URL map, and then writes the map.
 func Plan(draft *converge.Draft, in Input) Result {
-	p := &planner{
-		Draft: draft, Input: in, Result: Result{Warming: slices.Clone(in.Trials)},
-		domains: lists.Set(draft.Spec.Domains), sources: map[refs.Ref]world.CertificateSource{},
-	}
+	p := newPlanner(draft, in)
 	p.plan()
 	schedule.Provide(p.Steps, func(m schedule.Probed) []*schedule.Step {
 		switch {
@@ -108,13 +111,13 @@ func (p *planner) plan() {
 		return
 	}
 	p.warnOfCopies(w.URLMap(from).Marked())
-	want, message, changes := p.wanted(from, to, p.WithOmitted(from, to, "urlMap", resolved))
+	want, changes := p.wanted(from, to, p.WithOmitted(from, to, "urlMap", resolved))
 	if p.Refused() {
 		return
 	}
 	if w.Exists(from) && (changes || from != to) {
-		p.Moved = p.compare(w.Before.URLMap(from).WithoutWarmUp(), want, message)
-		p.findRedirects(want)
+		p.Moved = p.compare(p.live(from), want)
+		p.findRedirects(want.URLMap)
 	}
 	cold := p.coldBackends(want)
 	var ready, confirmations []*schedule.Step
@@ -138,17 +141,17 @@ func (p *planner) plan() {
 		ready = append(ready, p.Steps.StepsFor(schedule.Ready{Backend: backend})...)
 	}
 	if p.Moved != nil {
-		ready = append(ready, p.awaitGainers(append(p.gainers(*p.Moved), p.gainersByRedirect(*p.Moved, message)...))...)
-		ready = append(ready, p.prepareTargets(want, message, ready))
+		ready = append(ready, p.awaitGainers(append(p.gainers(*p.Moved), p.gainersByRedirect(*p.Moved, want)...))...)
+		ready = append(ready, p.prepareTargets(want, ready))
 	}
-	s := p.write(to, want, changes).Follow(ready...)
+	s := p.write(to, want.URLMap, changes).Follow(ready...)
 	for _, wait := range confirmations {
 		wait.Follow(s)
 	}
 	p.finalWrite, p.routed = s, slices.Concat(ready, confirmations, []*schedule.Step{p.awaitTargets(s)})
 	p.writePlain(plain, s, ready)
-	if p.Moved != nil {
-		p.explain(s, *p.Moved)
+	if s != nil {
+		s.Write.Routes = p.Moved
 	}
 	if from != to && w.Exists(from) {
 		if p.Discard(from); !w.IsOurs(from) { // so it is left behind, and must not keep a warm-up route
@@ -157,43 +160,48 @@ func (p *planner) plan() {
 	}
 }
 
-// wanted returns the final map without warm-up routes, as JSON and as a message, and whether it differs from the live one.
-func (p *planner) wanted(from, to refs.Ref, stated view.URLMap) (want view.URLMap, message *computepb.UrlMap, changes bool) {
-	live := p.World.URLMap(to).WithoutWarmUp()
-	current := live
+// wanted returns the final map without warm-up routes, and whether it differs from the live one.
+func (p *planner) wanted(from, to refs.Ref, stated view.URLMap) (want *table, changes bool) {
+	live := p.live(to)
+	current := live.URLMap
 	if current == nil {
 		current = view.URLMap(view.Resource(p.World.Config(from)).WithDescriptionOf(nil)).WithoutWarmUp()
 	}
 	base, own, others := current.Base(), p.ownHosts(to, current), p.Spec.OwnHosts().Others(current.Marked())
-	if !p.isGuest(to) {
-		base = p.Repointed(refs.URLMaps, base)
-	}
 	if stated.HasRouting() {
 		base = base.WithoutRouting()
 	}
+	if !p.ownsOnlyHosts(to) {
+		base = p.Repointed(refs.URLMaps, base)
+	}
 	base = p.Describe(to, to, body.Apply(base, stated))
 	if p.checkClaims(to, base, own, others); p.Refused() {
-		return nil, nil, false
+		return nil, false
 	}
-	want = base.Plus(own, others)
-	message = p.URLMapMessage(want)
-	if live != nil && proto.Equal(routes.Normalize(p.URLMapMessage(live)), routes.Normalize(message)) {
-		return live, message, false
+	want = p.newTable(base.Plus(own, others))
+	if live.URLMap != nil && proto.Equal(live.normal(), want.normal()) {
+		want.URLMap = live.URLMap
+		return want, false
 	}
-	p.check(to, want, message, stated)
+	p.check(to, want, stated)
 	CheckBackends(p.Draft, to, base.Plus(own))
 	// What is restated is sent in normal form, since the API takes route rules only in order of priority.
 	if stated.HasRouting() {
-		base = base.WithRoutingOf(p.normal(base))
+		restated := want
+		if own.HasEntries() || others.HasEntries() {
+			restated = p.newTable(base)
+		}
+		base = base.WithRoutingOf(p.normalJSON(restated))
 	}
 	if p.Spec.Hosts != nil {
-		own = p.normal(own)
+		own = p.normalJSON(p.newTable(own))
 	}
-	return base.Plus(own, others), message, true
+	want.URLMap = base.Plus(own, others)
+	return want, true
 }
 
-func (p *planner) normal(urlMap view.URLMap) view.URLMap {
-	normal, err := body.FromMessage(routes.Normalize(p.URLMapMessage(urlMap)))
+func (p *planner) normalJSON(t *table) view.URLMap {
+	normal, err := body.FromMessage(t.normal())
 	if err != nil {
 		p.Problem("urlMap", "%v", err)
 	}
@@ -201,18 +209,18 @@ func (p *planner) normal(urlMap view.URLMap) view.URLMap {
 }
 
 // coldBackends returns those that are to get requests, and that the routes do not refer to yet.
-func (p *planner) coldBackends(want view.URLMap) []refs.Ref {
-	return lists.Filter(want.ServingBackends(), func(backend refs.Ref) bool {
+func (p *planner) coldBackends(want *table) []refs.Ref {
+	return lists.Filter(want.serving(), func(backend refs.Ref) bool {
 		return p.LB.TakesTraffic() && !p.LB.Serving[backend] && !p.isStandingBy(backend)
 	})
 }
 
 // awaitProtection returns the waits until the backends that serve already have any new protection.
-func (p *planner) awaitProtection(want view.URLMap, cold []refs.Ref, changes bool) (protected []*schedule.Step) {
+func (p *planner) awaitProtection(want *table, cold []refs.Ref, changes bool) (protected []*schedule.Step) {
 	if !p.LB.TakesTraffic() || !changes {
 		return nil
 	}
-	for _, backend := range lists.OnlyIn(want.ServingBackends(), cold) {
+	for _, backend := range lists.OnlyIn(want.serving(), cold) {
 		protected = append(protected, p.Steps.StepsFor(schedule.Protected{Backend: backend})...)
 	}
 	return protected
@@ -224,35 +232,19 @@ func (p *planner) warm(backend refs.Ref) {
 	p.Warming = append(p.Warming, backend)
 }
 
-// followReplacements returns the HTTP proxy's own URL map with its replaced backends
-// swapped, and warms their replacements. It returns nil if there is nothing to swap.
-func (p *planner) followReplacements(urlMap refs.Ref) view.URLMap {
-	staysInUse := urlMap != p.LB.URLMap && p.World.Exists(urlMap) && p.Spec.HTTP != intent.Serve && p.Spec.HTTP != intent.None
-	if !staysInUse || !p.MayChange(urlMap) {
-		return nil
-	}
-	live := p.World.Config(urlMap)
-	want := p.Repointed(refs.URLMaps, live)
-	if body.Equal(want, live) {
-		return nil
-	}
-	for _, backend := range lists.OnlyIn(view.URLMap(want).ServingBackends(), view.URLMap(live).ServingBackends()) {
-		if p.LB.TakesTraffic() && !p.LB.Serving[backend] && !slices.Contains(p.Warming, backend) {
-			p.warm(backend)
-		}
-	}
-	return want
-}
-
 // writeWarmUp refers to the warming backends from the live map, unless it does already.
 func (p *planner) writeWarmUp(urlMap refs.Ref, warming []refs.Ref) {
-	live, share := p.World.URLMap(urlMap), p.shareOf(urlMap)
-	bare := live.WithoutWarmUp()
-	// Another spec's warm-up route does not count, since it may go at any time.
-	if p.cold = lists.Set(lists.OnlyIn(warming, append(bare.RoutedBackends(), share.Of(live).RoutedBackends()...))); len(p.cold) == 0 {
+	if len(warming) == 0 {
 		return
 	}
-	warmed := bare.WithWarmUp(p.Spec.Name, lists.OnlyIn(warming, bare.RoutedBackends()))
+	live, share := p.World.URLMap(urlMap), p.shareOf(urlMap)
+	bare := p.live(urlMap)
+	unrouted := lists.Filter(warming, func(backend refs.Ref) bool { return !bare.routed()[backend] })
+	// Another spec's warm-up route does not count, since it may go at any time.
+	if p.cold = lists.Set(lists.OnlyIn(unrouted, share.Of(live).RoutedBackends())); len(p.cold) == 0 {
+		return
+	}
+	warmed := bare.WithWarmUp(p.Spec.Name, unrouted)
 	if refusal := p.firstError(share.Apply(live, warmed)); refusal != "" && p.firstError(live) == "" {
 		p.Problem("urlMap", "the live map has no room for the route that warms a new backend: %s", refusal)
 	}
@@ -268,7 +260,7 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 		names := lists.Map(want.ServingBackends(), func(backend refs.Ref) string { return backend.Name })
 		s.Write.Changes = []schedule.FieldChange{{Path: "backends", To: body.Text(names)}}
 		return s
-	case changes && p.isGuest(r):
+	case changes && p.ownsOnlyHosts(r):
 		return p.UsableAfter(r, p.update(r, want, "Only this spec's hosts change."))
 	case changes:
 		return p.UsableAfter(r, p.update(r, want, converge.AsSpecSays))
@@ -276,17 +268,4 @@ func (p *planner) write(r refs.Ref, want view.URLMap, changes bool) *schedule.St
 		return p.update(r, want, "The warm-up is over.").ShowAction("remove the warm-up route")
 	}
 	return nil
-}
-
-// compare says which requests move from one map to another. It names the rules of after as they stand in stated.
-func (p *planner) compare(before, after view.URLMap, stated *computepb.UrlMap) *routes.Difference {
-	return new(world.DiffRoutes(before, after, stated, p.LB.Type))
-}
-
-// explain shows which requests move. s is nil if no write to the map moves them.
-func (p *planner) explain(s *schedule.Step, difference routes.Difference) {
-	p.Moved = &difference
-	if s != nil {
-		s.Write.Routes = p.Moved
-	}
 }
