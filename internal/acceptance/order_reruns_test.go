@@ -61,6 +61,14 @@ func TestANameFallsToAnothersWildcardOnceThatIsServed(t *testing.T) {
 				w.wantNoOutages()
 			})
 		})
+		t.Run(name+" stuck", func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply(www + zone + cloudRun + byMap)
+				w.apply(guest + "domains: [a.apps.example.com]\n" + zone)
+				w.runStuck(w.spec(wildcard), []string{"*.apps.example.com"})
+				w.run(leave(w), lbplan.DropsDomain)
+			})
+		})
 	}
 }
 
