@@ -10,9 +10,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/safelb/safelb/internal/lists"
 )
 
 const maxChain = 5
@@ -49,10 +50,8 @@ func ParseChain(text string) (Chain, error) {
 	}
 	sum := sha256.Sum256([]byte(chain.PEM))
 	chain.ID = hex.EncodeToString(sum[:])
-	for _, name := range leaf.DNSNames {
-		if name = strings.ToLower(name); !slices.Contains(chain.Names, name) {
-			chain.Names = append(chain.Names, name)
-		}
+	if len(leaf.DNSNames) > 0 {
+		chain.Names = lists.Distinct(lists.Map(leaf.DNSNames, strings.ToLower))
 	}
 	return chain, nil
 }

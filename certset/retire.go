@@ -69,8 +69,8 @@ func (p *listPlanner) successors(old *Certificate, domains []string, final index
 		if certificates == nil {
 			certificates = workingFirst(final.Covering(name))
 		}
-		isServed := slices.ContainsFunc(successors, func(c *Certificate) bool { return c.Covers(name) })
-		if len(certificates) > 0 && !isServed {
+		isCovered := slices.ContainsFunc(successors, func(c *Certificate) bool { return c.Covers(name) })
+		if len(certificates) > 0 && !isCovered {
 			successors = append(successors, certificates[0])
 		}
 	}

@@ -87,7 +87,7 @@ func rulesWith(w *world.World, rule refs.Ref) []refs.Ref {
 	rank := func(r refs.Ref) []int {
 		live := w.Rule(r)
 		proxy := view.Resource(w.Raw(live.Target()))
-		isDefault := cmp.Or(proxy.Mark().Logical, proxy.Name()) == proxy.Mark().Owner+"-https-proxy"
+		isDefault := cmp.Or(proxy.Mark().Logical, proxy.Name()) == proxy.Mark().Owner+naming.HTTPSProxySuffix
 		return lists.Map([]bool{!live.IsHTTPS(), !isDefault, !view.Proxy(proxy).ServerTLSPolicy().IsZero(), live.Port() != 443, live.IP().Is6()}, func(b bool) int { return lists.Count(b) })
 	}
 	slices.SortFunc(rules, func(a, b refs.Ref) int { return cmp.Or(slices.Compare(rank(a), rank(b)), refs.Compare(a, b)) })

@@ -10,6 +10,7 @@ import (
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/report"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -223,7 +224,7 @@ func (d discovery) mainProxy(kind refs.Kind, stated *intent.Resource) refs.Ref {
 		return kind == refs.TargetHTTPSProxies && d.spec.IsFrontendProxy(d.Logical(r).Name)
 	}
 	byDefault := lists.Filter(serving, func(r refs.Ref) bool {
-		return stated.GivenName() == "" && d.IsOurs(r) && d.hasDefaultName(d.Logical(r).Name, "-https-proxy")
+		return stated.GivenName() == "" && d.IsOurs(r) && d.hasDefaultName(d.Logical(r).Name, naming.HTTPSProxySuffix)
 	})
 	main := cmp.Or(slices.DeleteFunc(slices.Concat(byDefault, serving, proxies), isFrontends)...)
 	for _, other := range serving {

@@ -94,5 +94,4 @@ func (p *planner) planEndpoints(d converge.Decision, wanted []view.Endpoint) {
 	settled := p.Settled(d.Ref, "The endpoints that stay must be in use everywhere before others go.")
 	s := write(schedule.DetachEndpoints, leaving).Follow(settled).ShowAction("detach endpoints")
 	s.Write.Changes = []schedule.FieldChange{{Path: "endpoints", From: body.Text(view.EndpointList(leaving))}}
-
 }

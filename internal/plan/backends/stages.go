@@ -21,7 +21,8 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 	w := p.World
 	live, want := w.Service(d.Ref), view.Service(d.Want)
 	groupsLeave := len(lists.OnlyIn(w.UndrainedGroups(live), w.UndrainedGroups(want))) > 0
-	handsOver := len(lists.OnlyIn(want.Groups(), live.Groups())) > 0 && len(shrinkingGroups(want, live)) > 0
+	groupsJoin := len(lists.OnlyIn(want.Groups(), live.Groups())) > 0
+	handsOver := groupsJoin && len(shrinkingGroups(want, live)) > 0
 	switch {
 	case !p.World.CarriesTraffic(p.LB, d.Ref):
 		if groupsLeave || live != nil && p.needsTrial(d) {
@@ -30,7 +31,7 @@ func (p *planner) stageService(d converge.Decision, after ...*schedule.Step) {
 		p.stageProtection(d, after...)
 	case !w.CanServe(d.Ref, want) && w.CanServe(d.Ref, live):
 		p.Realize(d, after...) // no order keeps it serving
-	case groupsLeave && w.IsProbed(want) && len(lists.OnlyIn(want.Groups(), live.Groups())) == 0 && !p.needsTrial(d):
+	case groupsLeave && w.IsProbed(want) && !groupsJoin && !p.needsTrial(d):
 		p.stageProtection(d, slices.Concat(after, p.awaitStayingGroups(d))...)
 	case (groupsLeave || handsOver) && w.TypeOfGroups(want).IsProbed():
 		p.swapGroups(d, after)

@@ -31,9 +31,7 @@ func (p *planner) needsTrial(d converge.Decision) bool {
 // changes the health checks. It returns what each service's own change follows.
 func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*schedule.Step {
 	tried := map[refs.Ref][]*schedule.Step{}
-	wanted := map[refs.Ref]view.Service{}
 	for _, d := range services {
-		wanted[d.Ref] = d.Want
 		if p.Refused() || !p.LB.Serving[d.Ref] || !p.needsTrial(d) {
 			continue
 		}
@@ -46,7 +44,7 @@ func (p *planner) planTrials(services []converge.Decision) map[refs.Ref][]*sched
 	for _, check := range p.checksWithNewProbes() {
 		s := p.changeProbe(check, tried)
 		for _, d := range services {
-			if tried[d.Ref] != nil && slices.Contains(wanted[d.Ref].HealthChecks(), check) {
+			if tried[d.Ref] != nil && slices.Contains(view.Service(d.Want).HealthChecks(), check) {
 				s.Follow(tried[d.Ref]...)
 				tried[d.Ref] = append(slices.Clip(tried[d.Ref]), s)
 			}

@@ -6,9 +6,11 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
+const readyFirst = "It must be ready before it takes traffic."
+
 func (p *planner) provide() {
 	schedule.Provide(p.Steps, func(m schedule.Ready) []*schedule.Step {
-		return p.warmUp(m.Backend, "It must be ready before it takes traffic.")
+		return p.warmUp(m.Backend, readyFirst)
 	})
 	schedule.Provide(p.Steps, func(m schedule.Working) []*schedule.Step { return p.working(m.Backend) })
 	schedule.Provide(p.Steps, func(m schedule.Protected) []*schedule.Step {
@@ -28,7 +30,7 @@ func (p *planner) provide() {
 		return nil
 	})
 	schedule.Provide(p.Steps, func(m schedule.Warm) []*schedule.Step {
-		return []*schedule.Step{p.warm(m.Backend, "It must be ready before it takes traffic.")}
+		return []*schedule.Step{p.warm(m.Backend, readyFirst)}
 	})
 }
 

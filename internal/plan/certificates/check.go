@@ -44,12 +44,8 @@ func (p *planner) checkEntry(entry view.Entry) {
 
 func (p *planner) checkSource(proxy view.Proxy) {
 	list, certMap := proxy.Certificates(), proxy.CertificateMap()
-	slots := certset.ManagerSlots
-	if p.mode = modeByKind[cmp.Or(list...).Kind]; p.mode == intent.ComputeMode {
-		slots = certset.ComputeSlots
-	}
-	if len(list) > slots {
-		p.Problem("", "a proxy holds at most %d such certificates, and it would have %d", slots, len(list))
+	if p.mode = modeByKind[cmp.Or(list...).Kind]; len(list) > p.slots() {
+		p.Problem("", "a proxy holds at most %d such certificates, and it would have %d", p.slots(), len(list))
 	}
 	p.At("").RefuseIf(len(lists.Distinct(list)) < len(list), "", "a certificate is listed twice")
 	if len(list) == 0 && certMap.IsZero() && proxy.ServerTLSPolicy().IsZero() {

@@ -24,11 +24,11 @@ func (p *planner) planList(desired certset.Wish) {
 	desired.Attached = lists.Filter(live, p.fits)
 	desired.Spare, desired.Serving = lists.OnlyIn(desired.Spare, desired.Attached), lists.OnlyIn(p.Before.All, desired.Attached)
 	desired.ReplacedBy = p.replacedBy
-	slots, wayOut := certset.ManagerSlots, "Remove a certificate, or use wildcards."
+	wayOut := "Remove a certificate, or use wildcards."
 	if p.mode == intent.ComputeMode {
-		slots, wayOut = certset.ComputeSlots, "Set certificates.mode to map (list on a regional type), which holds far more; the move has no gap."
+		wayOut = "Set certificates.mode to map (list on a regional type), which holds far more; the move has no gap."
 	}
-	plan, err := certset.PlanList(desired, slots)
+	plan, err := certset.PlanList(desired, p.slots())
 	switch {
 	case err != nil:
 		if len(desired.Failing) > 0 {
@@ -54,7 +54,7 @@ func (p *planner) planList(desired certset.Wish) {
 		p.switchToList(live, final)
 	default:
 		for _, mirror := range p.mirrors {
-			p.moveMirror(mirror, plan, desired, slots)
+			p.moveMirror(mirror, plan, desired)
 		}
 		p.moveList(p.Proxy, desired.Attached, plan)
 	}

@@ -44,7 +44,7 @@ func (p *planner) keepsRules(proxy refs.Ref) bool {
 }
 
 // moveMirror takes a mirror to the final certificates of plan, by a plan of its own if it starts from another list.
-func (p *planner) moveMirror(mirror refs.Ref, plan certset.ListPlan, main certset.Wish, slots int) {
+func (p *planner) moveMirror(mirror refs.Ref, plan certset.ListPlan, main certset.Wish) {
 	live, final := p.World.ListOf(mirror), plan.End()
 	if !slices.Equal(live, main.Attached) {
 		index := world.IndexByName(final...)
@@ -54,7 +54,7 @@ func (p *planner) moveMirror(mirror refs.Ref, plan certset.ListPlan, main certse
 			// What queues on one proxy must queue on both, or each could wait for a slot that the other has yet to free.
 			Attached: lists.Filter(live, func(c *certificate) bool { return c.Works() || !slices.Contains(plan.Queued, c) }),
 			Failing:  main.Failing, Pinned: final, Withdrawn: lists.OnlyIn(live, final),
-		}, slots)
+		}, p.slots())
 		if err != nil {
 			p.ProblemOf(err, "domains", "%s cannot be given the certificates of %s: %v", mirror.Short(), p.Proxy.Name, err)
 			return

@@ -3,6 +3,7 @@ package certificates
 import (
 	"cmp"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/naming"
@@ -74,6 +75,14 @@ func (p *planner) kind() refs.Kind {
 		return refs.SSLCertificates
 	}
 	return refs.Certificates
+}
+
+// slots returns how many certificates a proxy's list holds in the mode.
+func (p *planner) slots() int {
+	if p.mode == intent.ComputeMode {
+		return certset.ComputeSlots
+	}
+	return certset.ManagerSlots
 }
 
 // scope is Certificate Manager's scope for the type, with "" for the default.

@@ -15,7 +15,10 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
-const takesToSpread = "An issued certificate takes this long to be served everywhere."
+const (
+	takesToSpread   = "An issued certificate takes this long to be served everywhere."
+	inUseOnceActive = "An entry is in use everywhere once it is ACTIVE."
+)
 
 func (p *planner) provide() {
 	schedule.Provide(p.Steps, func(m schedule.Attached) []*schedule.Step { return p.attachments[p.World.Certificate(m.Certificate)] })
@@ -174,7 +177,7 @@ func (p *planner) entryActive(name string) *schedule.Step {
 	} else if !view.Entry(p.World.Raw(entry)).IsPending() {
 		return nil
 	}
-	return p.awaitEntry("active", entry, name, "An entry is in use everywhere once it is ACTIVE.").Follow(writes...)
+	return p.awaitEntry("active", entry, name, inUseOnceActive).Follow(writes...)
 }
 
 func (p *planner) awaitEntry(verb string, entry refs.Ref, host, reason string) *schedule.Step {
@@ -190,7 +193,7 @@ func (p *planner) wildcardServes(live world.CertificateSource, host string) []*s
 	if wildcard == world.Primary || !p.World.Exists(entry) || !c.Works() || !live.Serves(host) {
 		return nil
 	}
-	return []*schedule.Step{p.spread(c), p.entryInForce(entry, wildcard, "An entry is in use everywhere once it is ACTIVE.")}
+	return []*schedule.Step{p.spread(c), p.entryInForce(entry, wildcard, inUseOnceActive)}
 }
 
 // entryInForce returns a wait until an entry that was read as pending is ACTIVE, or nil. Unlike

@@ -37,8 +37,8 @@ type protocol struct {
 // protocols returns those that are served.
 func (p *planner) protocols() []protocol {
 	all := lists.Filter([]protocol{
-		{"https", 443, p.HTTPS, p.Spec.HTTPS != "", func(f *intent.Frontend) *intent.Resource { return f.HTTPS }, false},
-		{"http", 80, p.HTTP, p.Spec.HTTP != "", func(f *intent.Frontend) *intent.Resource { return f.HTTP }, false},
+		{key: "https", port: 443, proxy: p.HTTPS, everywhere: p.Spec.HTTPS != "", statedIn: func(f *intent.Frontend) *intent.Resource { return f.HTTPS }},
+		{key: "http", port: 80, proxy: p.HTTP, everywhere: p.Spec.HTTP != "", statedIn: func(f *intent.Frontend) *intent.Resource { return f.HTTP }},
 	}, func(x protocol) bool { return !x.proxy.IsZero() })
 	for i, x := range all {
 		awaitsRules := p.World.IsOurs(x.proxy) && len(p.World.RulesTo(x.proxy.Kind, p.LB.Rules)) == 0

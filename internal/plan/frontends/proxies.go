@@ -24,7 +24,7 @@ const (
 )
 
 func (p *planner) planHTTPSProxy() {
-	desired := p.ForRole(p.Spec.HTTPSProxy, p.LB.Scoped(refs.TargetHTTPSProxies, ""), p.LB.HTTPS, "httpsProxy", p.Spec.Name+"-https-proxy")
+	desired := p.ForRole(p.Spec.HTTPSProxy, p.LB.Scoped(refs.TargetHTTPSProxies, ""), p.LB.HTTPS, "httpsProxy", p.Spec.Name+naming.HTTPSProxySuffix)
 	stated := view.Proxy(desired.Stated)
 	stated.SetURLMap(p.routes.URLMap)
 	if p.Spec.StatesSSLPolicy() || p.LB.HTTPS.IsZero() {
@@ -87,6 +87,14 @@ func (p *planner) realizeProxy(d converge.Decision) {
 	if s != nil && before == p.LB.URLMap && p.routes.Moved != nil && p.LastWrite(p.routes.URLMap) == nil {
 		s.Write.Routes = p.routes.Moved
 	}
+}
+
+// certificatesLoaded returns a wait until a new HTTPS proxy can take over from one that serves.
+func (p *planner) certificatesLoaded(proxy refs.Ref) *schedule.Step {
+	return p.Steps.Pause(schedule.Label{
+		ID: p.Steps.ID("load", proxy), Action: "let certificates spread", Subject: proxy.Name,
+		Reason: "A new proxy takes this long to serve its certificates everywhere.",
+	}, schedule.CertificateDelay, p.Usable(proxy)).Since(p.World.Live.Changed(proxy))
 }
 
 func (p *planner) checkKeepAlive(d converge.Decision) {

@@ -74,10 +74,7 @@ func (p *planner) writeRule(d converge.Decision, after ...*schedule.Step) *sched
 		return moves && target == final && target != live && p.World.HadRules(p.LB, live)
 	}
 	if takesOver(p.HTTPS, p.LB.HTTPS) {
-		after = append(after, p.Steps.Pause(schedule.Label{
-			ID: p.Steps.ID("load", target), Action: "let certificates spread", Subject: target.Name,
-			Reason: "A new proxy takes this long to serve its certificates everywhere.",
-		}, schedule.CertificateDelay, p.Usable(target)).Since(p.World.Live.Changed(target)))
+		after = append(after, p.certificatesLoaded(target))
 	}
 	if takesOver(p.HTTP, p.LB.HTTP) {
 		after = append(after, p.Settled(target, "The new proxy must be known everywhere before it takes traffic."))

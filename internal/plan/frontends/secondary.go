@@ -6,7 +6,6 @@ import (
 
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
 )
@@ -77,8 +76,5 @@ func (p *planner) awaitOwnProxy(rule, proxy refs.Ref) {
 	if was.IsZero() || was == proxy || proxy == p.HTTPS || p.World.HadRules(p.LB, proxy) {
 		return
 	}
-	p.LastWrite(rule).Follow(p.Steps.Pause(schedule.Label{
-		ID: p.Steps.ID("load", proxy), Action: "let certificates spread", Subject: proxy.Name,
-		Reason: "A new proxy takes this long to serve its certificates everywhere.",
-	}, schedule.CertificateDelay, p.Usable(proxy)).Since(p.World.Live.Changed(proxy)))
+	p.LastWrite(rule).Follow(p.certificatesLoaded(proxy))
 }
