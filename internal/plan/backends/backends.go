@@ -41,6 +41,9 @@ type planner struct {
 	hardened    map[refs.Ref]bool             // live backends that gain protection
 	warmUps     map[refs.Ref][]*schedule.Step
 	healthWaits map[refs.Ref]bool // services that have one already
+
+	trialsOf map[refs.Ref][]refs.Ref       // each service's trial copies
+	proven   map[refs.Ref][]*schedule.Step // for each of those, the steps up to the writes that it proves
 }
 
 // Plan takes the backends to what the spec says, but for the protection that they lose.
@@ -48,6 +51,7 @@ func Plan(draft *converge.Draft) Result {
 	p := &planner{
 		Draft: draft, newProbes: map[refs.Ref]view.HealthCheck{}, hardened: map[refs.Ref]bool{},
 		warmUps: map[refs.Ref][]*schedule.Step{}, healthWaits: map[refs.Ref]bool{},
+		trialsOf: map[refs.Ref][]refs.Ref{}, proven: map[refs.Ref][]*schedule.Step{},
 	}
 	listed := p.Spec.Listed
 	for _, stated := range listed[refs.HealthChecks] {
@@ -63,6 +67,7 @@ func Plan(draft *converge.Draft) Result {
 	tried := p.planTrials(services)
 	for _, d := range services {
 		p.stageService(d, tried[d.Ref]...)
+		p.keepTrial(d.Ref, tried[d.Ref])
 	}
 	p.orderProbeChanges()
 	p.orderBalancingModes()

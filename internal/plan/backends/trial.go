@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -16,6 +17,8 @@ import (
 // A change to a health check, a port name or a protocol can make every group of a service fail
 // at once. So it is tried first on a trial copy of the service, which takes no traffic.
 // A service that is down already has nothing to lose, and gets the change at once.
+
+const trialSuffix = "-trial"
 
 // needsTrial reports whether a change could make a service's healthy groups fail.
 func (p *planner) needsTrial(d converge.Decision) bool {
@@ -95,6 +98,8 @@ func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
 	probe := view.HealthCheck(p.World.Config(check))
 	if newProbe := p.newProbes[check]; newProbe != nil {
 		probe, check = newProbe, p.trialCopy(check, newProbe)
+	} else {
+		check = cmp.Or(p.earlierCopyOf(check), check)
 	}
 	waits := p.tryUnder(check, d, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
 
@@ -107,12 +112,30 @@ func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
 	return waits
 }
 
+// earlierCopyOf returns a live trial copy that probes as a health check does, or the zero Ref.
+// A run that stopped once it had changed the check leaves one, and the trial goes on under that.
+func (p *planner) earlierCopyOf(check refs.Ref) refs.Ref {
+	probe := view.HealthCheck(body.WithFields(p.World.Config(check), nil, view.NameField))
+	return cmp.Or(lists.Filter(p.World.Ours(refs.HealthChecks), func(r refs.Ref) bool {
+		isCopy := p.World.IsTrialCopy(r) && r.Collection() == check.Collection() && naming.IsDerivedFrom(r.Name, check.Name+trialSuffix)
+		return isCopy && !view.HealthCheck(body.WithFields(p.World.Config(r), nil, view.NameField)).MayFailUnder(probe)
+	})...)
+}
+
+// keepTrial holds the route to a service's trial copies until the writes that they prove are made.
+// A run that stopped with the copies gone and the writes not made would have to start again.
+func (p *planner) keepTrial(service refs.Ref, tried []*schedule.Step) {
+	for _, trial := range p.trialsOf[service] {
+		p.proven[trial] = append(slices.Clip(tried), p.Usable(service))
+	}
+}
+
 // tryUnder returns the waits until a copy of a service passes a health check.
 func (p *planner) tryUnder(check refs.Ref, d converge.Decision, reason string) []*schedule.Step {
 	content := withLeavingGroups(d.Want, p.World.Service(d.Ref)).TrialCopy()
 	content.SetHealthChecks([]refs.Ref{check})
 	trial := p.trialCopy(d.Ref, content)
-	p.Trials = append(p.Trials, trial)
+	p.Trials, p.trialsOf[d.Ref] = append(p.Trials, trial), append(p.trialsOf[d.Ref], trial)
 	return p.warmUp(trial, reason)
 }
 
@@ -120,7 +143,7 @@ func (p *planner) tryUnder(check refs.Ref, d converge.Decision, reason string) [
 func (p *planner) trialCopy(of refs.Ref, content body.Object) refs.Ref {
 	trial := view.Resource(body.WithFields(content, nil, view.NameField))
 	trial.SetDescription(p.Mark().Describe(naming.TrialText))
-	r := of.Named(naming.Derive(of.Name+"-trial", body.Text(trial), ""))
+	r := of.Named(naming.Derive(of.Name+trialSuffix, body.Text(trial), ""))
 	trial.SetName(r.Name)
 	p.UsableAfter(r, p.Converge(r, trial, "It tries the new settings of "+of.Name+" away from traffic."))
 	p.Discard(r)

@@ -1,6 +1,8 @@
 package backends
 
 import (
+	"slices"
+
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/refs"
@@ -10,7 +12,7 @@ const readyFirst = "It must be ready before it takes traffic."
 
 func (p *planner) provide() {
 	schedule.Provide(p.Steps, func(m schedule.Ready) []*schedule.Step {
-		return p.warmUp(m.Backend, readyFirst)
+		return slices.Concat(p.warmUp(m.Backend, readyFirst), p.proven[m.Backend])
 	})
 	schedule.Provide(p.Steps, func(m schedule.Working) []*schedule.Step { return p.working(m.Backend) })
 	schedule.Provide(p.Steps, func(m schedule.Protected) []*schedule.Step {
