@@ -56,6 +56,8 @@ func dropping(names ...string) func(*estate) {
 	return func(e *estate) { e.Domains = lists.OnlyIn(e.Domains, names) }
 }
 
+func checking(path string) func(*estate) { return func(e *estate) { e.CheckPath = path } }
+
 func withHTTP(setting string) func(*estate) { return func(e *estate) { e.HTTP = setting } }
 
 func allOf(edits ...func(*estate)) func(*estate) {
@@ -105,6 +107,8 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			dropping("www.example.com"), dropsWWW},
 		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), serving("example.com")), nil,
 			allOf(routing("www.example.com", "api"), dropping("www.example.com")), dropsWWW + " weakens-security=api:iap"},
+		{"those of a trial that never passes", allOf(), hasAdmin,
+			allOf(running("web", backend{Groups: "g1 g3"}), checking("/missing")), "unproven=admin weakens-security=web:iap"},
 		{"those who fall back on plain HTTP", running("web", backend{Groups: "g1", IAP: true, HSTS: true}), nil,
 			allOf(routing("", "api"), withHTTP("only")), endsHTTPS + "weakens-security=shop-https:https"},
 		{"those who must turn to HTTPS", guardedPlain, nil, allOf(routing("", "api"), withHTTP("none")), "unproven=shop-http weakens-security=api:iap"},
@@ -134,6 +138,10 @@ func TestHarmThatTheSimulatorDoesNotRecord(t *testing.T) {
 }
 
 func TestHarmThatThePromiseLeavesOut(t *testing.T) {
+	hasDeeperName := func(w *world, e *estate) {
+		e.HandRecords["*.apps.example.com"] = record{"CNAME", "www.example.com."}
+		w.applyCarelessly(e.zonesSpec(), 0, nil)
+	}
 	moving := func(e *estate) { e.Address = "second-ip" }
 	dropped := func(w *world, e *estate) {
 		pointedHere(w, e)
@@ -143,6 +151,7 @@ func TestHarmThatThePromiseLeavesOut(t *testing.T) {
 	tryMishaps(t, []mishap{
 		{"IAP comes, and nobody has access", running("next", backend{Groups: "g3", IAP: true}), nil,
 			allOf(running("web", backend{Groups: "g1", IAP: true}), routing("", "web next")), ""},
+		{"a name that only repeats a wildcard is down already", allOf(serving("*.example.com"), checking("/missing")), hasDeeperName, routing("", "web next"), ""},
 		{"a name that leaves no trace is left behind", allOf(withHTTP("only"), serving(outsideName)), pointedHere, allOf(dropping(outsideName), moving), released},
 		{"a new alias leads through outside DNS to a released address", serving(outsideName), dropped, allOf(pointing("www.example.net", "CNAME", outsideName+"."), moving), released},
 	})

@@ -77,9 +77,10 @@ func (p picture) trailOf(host string) trail {
 	return t
 }
 
-// climb adds a resource, and all that leads to it.
+// climb adds a resource, and all that leads to it. A trial copy stands for its service, whose new groups it gets first.
 func (p picture) climb(resource string, t trail) {
-	t[path.Base(resource)] = true
+	name, _, _ := strings.Cut(path.Base(resource), "-trial-")
+	t[name] = true
 	for user, o := range p.resources {
 		if links, _ := linksIn(o); slices.Contains(links, resource) {
 			p.climb(user, t)
@@ -262,4 +263,17 @@ func (p picture) routedNames() (names []string) {
 		names = append(names, hostsOf(o)...)
 	}
 	return lists.OnlyIn(names, []string{"*"})
+}
+
+// recordedNames returns the hosts whose records say where they lead. No spec need list them: some only repeat a wildcard.
+func (p picture) recordedNames() (names []string) {
+	for _, sets := range p.records {
+		for _, set := range sets {
+			if name := undotted(textAt(set, "name")); name[0] != '_' && slices.Contains([]any{"A", "AAAA", "CNAME", "ALIAS"}, set["type"]) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }

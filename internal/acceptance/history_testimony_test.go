@@ -31,7 +31,7 @@ func (w *world) witness(plan *lbplan.Plan, harmed []string) testimony {
 	t := testimony{consent: consent{hazards: plan.Hazards(), before: w.picture()}}
 	subjects := lists.Map(t.hazards, func(h lbplan.Hazard) string { return h.Subject })
 	named := lists.Filter(subjects, func(subject string) bool { return strings.Contains(subject, ".") })
-	t.visited = w.visitAll(t.before, slices.Concat(estateDomains, named, harmed, []string{"admin.example.com"}), harmed)
+	t.visited = w.visitAll(t.before, slices.Concat(estateDomains, named, harmed, []string{"admin.example.com"}, t.before.recordedNames()), harmed)
 	var err error
 	if t.result, err = w.applyPatiently(context.Background(), plan, gcp.Timeout(24*time.Hour)); err != nil {
 		w.Fatalf("apply: %v", err)
