@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -92,5 +93,30 @@ func TestAnyRedirectToHTTPSBehindHTTPSGetsAWarning(t *testing.T) {
 		const routes = `defaultService: web, hostRules: [{hosts: ["*"], pathMatcher: m}],
   pathMatchers: [{name: m, defaultService: web, pathRules: [{paths: [/login], urlRedirect: {httpsRedirect: true, pathRedirect: /secure}}]}]`
 		w.wantText(w.notes(www+zone+strings.Replace(cloudRun, "defaultService: web", routes, 1)), "documents as not allowed")
+	})
+}
+
+func TestHTTPLeavesItsOwnRoutesOnlyForBackendsThatWork(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + onGroups + "httpUrlMap: {defaultService: files}\nbackendBuckets: [{name: files, bucketName: files}]\n")
+		w.sicken("g1")
+		time.Sleep(time.Hour)
+		w.wantHeldBack("http: serve\n", "/targetHttpProxies/")
+		w.wantHeldBack("http: redirect\n", "/targetHttpProxies/")
+		// The backend that comes to the rescue has had no warm-up.
+		const rescue = webAndNext + "urlMap: {defaultService: next}\nhttp: serve\n"
+		w.interruptAfter(rescue, mapChange)
+		w.wantSteps(w.plan(w.spec(rescue)), "warm global/backendServices/next", "change global/targetHttpProxies")
+	})
+}
+
+func TestAReplacementThatOnlyHTTPUsesStaysWarm(t *testing.T) {
+	inProject(t, func(w *world) {
+		const services = "backendServices: [{name: web}, {name: plain, %s}]\n"
+		w.apply(www + zone + strings.Replace(cloudRun, "[{name: web,", "[{name: plain, backends: [{group: run}]}, {name: web,", 1) + "httpUrlMap: {defaultService: plain}\n")
+		spec := fmt.Sprintf(services, "healthChecks: [check], backends: [{group: g1}]") + "healthChecks: [{name: check, type: HTTP}]\n"
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "warm global/backendServices/plain-", "change global/urlMaps/shop-http", mapChange)
+		w.apply(spec, hazardsOf(plan)...)
 	})
 }

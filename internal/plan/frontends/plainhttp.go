@@ -38,11 +38,34 @@ func (p *retirer) takeUpPlainRoutes() {
 	}
 }
 
+func (p *retirer) startServing() {
+	changedBackends := lists.Map(p.World.URLMap(p.routes.URLMap).ServingBackends(), p.Usable)
+	s := p.pointHTTP(p.routes.URLMap).Require(schedule.Routed{}).Follow(p.prerequisites...).Follow(changedBackends...)
+	p.awaitMainBackends(s)
+}
+
 func (p *retirer) startRedirect() {
 	if !p.World.URLMapOf(p.HTTP).RedirectsToHTTPS() {
 		s := p.pointHTTP(p.redirectMap())
+		p.awaitMainBackends(s)
 		p.awaitHTTPS(s)
 		p.awaitPlainFrontends(s)
+	}
+}
+
+// awaitMainBackends holds back a step that takes HTTP requests from backends of their own,
+// until those of the main URL map, which get the requests instead, are shown to work.
+func (p *retirer) awaitMainBackends(s *schedule.Step) {
+	plain := p.World.Before.Proxy(p.LB.HTTP).URLMap()
+	own := p.World.Before.URLMap(plain).ServingBackends()
+	if plain == p.LB.URLMap || len(own) == 0 || !p.World.HadRules(p.LB, p.LB.HTTP) {
+		return
+	}
+	s.Require(schedule.Routed{}) // which covers the backends that had no traffic
+	for _, backend := range lists.OnlyIn(p.World.URLMap(p.routes.URLMap).ServingBackends(), own) {
+		if p.LB.Serving[backend] {
+			s.Require(schedule.Warm{Backend: backend}, schedule.Working{Backend: backend}, schedule.Protected{Backend: backend, Gains: true})
+		}
 	}
 }
 

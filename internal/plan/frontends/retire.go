@@ -34,8 +34,7 @@ func Retire(d *converge.Draft, front Front, names Names) Front {
 	p := retirer{planner: planner{d, front}, names: names}
 	// HTTP stops redirecting before any rule goes, and starts only after.
 	if p.http == intent.Serve {
-		changedBackends := lists.Map(p.World.URLMap(p.routes.URLMap).ServingBackends(), p.Usable)
-		p.pointHTTP(p.routes.URLMap).Require(schedule.Routed{}).Follow(p.prerequisites...).Follow(changedBackends...)
+		p.startServing()
 	}
 	p.retireRules()
 	if p.http == intent.Redirect {

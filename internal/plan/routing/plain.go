@@ -58,8 +58,7 @@ func (p *planner) statedPlain() view.URLMap {
 func (p *planner) decidePlain(stated view.URLMap) plainChange {
 	current := p.World.Proxy(p.LB.HTTP).URLMap()
 	if stated == nil {
-		want := p.followReplacements(current)
-		return plainChange{urlMap: current, want: want, changes: want != nil}
+		return p.followReplacements(current)
 	}
 	c := plainChange{urlMap: current}
 	if p.Spec.HTTPURLMap != nil {
@@ -82,20 +81,20 @@ func (p *planner) decidePlain(stated view.URLMap) plainChange {
 	return c
 }
 
-// followReplacements returns the HTTP proxy's own URL map with its replaced backends
-// swapped, and warms their replacements. It returns nil if there is nothing to swap.
-func (p *planner) followReplacements(urlMap refs.Ref) view.URLMap {
+// followReplacements swaps the replaced backends of an HTTP proxy's own URL map that the spec
+// leaves out, and warms their replacements.
+func (p *planner) followReplacements(urlMap refs.Ref) plainChange {
 	staysInUse := urlMap != p.LB.URLMap && p.World.Exists(urlMap) && p.Spec.HTTP != intent.Serve && p.Spec.HTTP != intent.None
 	if !staysInUse || !p.MayChange(urlMap) {
-		return nil
+		return plainChange{}
 	}
 	live := p.World.Config(urlMap)
 	want := p.Repointed(refs.URLMaps, live)
 	if body.Equal(want, live) {
-		return nil
+		return plainChange{}
 	}
-	p.warmIdle(lists.OnlyIn(view.URLMap(want).ServingBackends(), view.URLMap(live).ServingBackends()))
-	return want
+	warms := p.warmIdle(lists.OnlyIn(view.URLMap(want).ServingBackends(), view.URLMap(live).ServingBackends()))
+	return plainChange{urlMap: urlMap, want: want, changes: true, warms: warms}
 }
 
 // warmIdle warms those of some backends that get no requests and are not being warmed, and reports whether there are any.
@@ -126,7 +125,11 @@ func (p *planner) writePlain(c plainChange, main *schedule.Step, ready []*schedu
 		ready = slices.Concat(ready, p.awaitGainers(p.gainers(*c.moved)))
 	}
 	s := p.write(c.urlMap, c.want, c.changes).Follow(ready...)
-	if p.Plain.Ready = ready; c.warms {
+	// A backend that no map refers to goes cold again, so its warm-up route stays until HTTP requests reach it.
+	switch p.Plain.Ready = ready; {
+	case c.warms && p.Plain.URLMap.IsZero():
+		main.Follow(s)
+	case c.warms:
 		p.Plain.WarmUpEnd = main
 	}
 	if s == nil || c.moved == nil {
