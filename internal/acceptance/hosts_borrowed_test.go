@@ -78,3 +78,13 @@ func TestAnIdleBackendIsChangedAsItIsBorrowed(t *testing.T) {
 		})
 	}
 }
+
+func TestASavedPlanGoesOnIfItSuitsABackendThatIsNowBorrowed(t *testing.T) {
+	onSharedMap(t, func(w *world) {
+		w.apply(team("a", "[]"))
+		spec := w.spec(strings.Replace(team("a", "[]"), "[http],", "[http], timeoutSec: 60,", 1))
+		saved := w.plan(spec)
+		w.apply(borrower("b", "a"))
+		w.finishSaved(saved, spec, false)
+	})
+}

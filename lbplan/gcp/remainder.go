@@ -64,7 +64,7 @@ func planRest(saved *lbplan.Plan, spec *lbplan.Spec, live *lbplan.State) (*lbpla
 		switch {
 		case err != nil:
 			mismatch = cmp.Or(mismatch, err)
-		case haveSameSteps(saved, rest):
+		case doAlike(saved, rest):
 			return saved, nil
 		default:
 			return rest, nil
@@ -73,8 +73,9 @@ func planRest(saved *lbplan.Plan, spec *lbplan.Spec, live *lbplan.State) (*lbpla
 	return nil, mismatch
 }
 
-func haveSameSteps(a, b *lbplan.Plan) bool {
-	first, errA := json.Marshal(a.Steps)
-	second, errB := json.Marshal(b.Steps)
+// doAlike reports whether two plans have the same steps, and expect the same of the URL map's other owners.
+func doAlike(a, b *lbplan.Plan) bool {
+	first, errA := json.Marshal([]any{a.Steps, a.Share})
+	second, errB := json.Marshal([]any{b.Steps, b.Share})
 	return errA == nil && errB == nil && bytes.Equal(first, second)
 }
