@@ -1,13 +1,13 @@
 package course
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/lbplan"
@@ -109,14 +109,7 @@ func (all *items) fill(text string) string {
 	if !isPlaceholder {
 		return text
 	}
-	switch value := body.String(all.state.Get(source), field); {
-	case value == "":
-		return text
-	case source.Kind == refs.DNSAuthorizations: // its record comes with or without final dots
-		return hostname.Fold(value) + "."
-	default:
-		return value
-	}
+	return cmp.Or(placeholder.Value(source, field, all.state.Get(source)), text)
 }
 
 func nameOfEndpoint(o body.Object) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/lbplan"
@@ -59,11 +60,11 @@ func Spread(steps []lbplan.Step, bypassed Set, ages map[refs.Ref]time.Duration) 
 	}
 	var left time.Duration
 	for r, age := range ages {
-		earlier := &lbplan.Write{Resource: r, Method: lbplan.Update}
+		write := &lbplan.Write{Resource: r, Method: lbplan.Update}
 		if r.Kind == refs.ForwardingRules {
-			earlier.Method = lbplan.Insert // the record does not say which it was
+			write.Method = lbplan.Insert // the record does not say which it was
 		}
-		left = max(left, spreadTime(earlier)-age)
+		left = max(left, spreadTime(write)-age)
 	}
 	if left > 0 {
 		await("spread earlier changes", left, nil)
@@ -110,7 +111,7 @@ func isFeltByVisitors(h lbplan.Hazard) bool {
 // isBookkeeping reports whether a write only sets the labels by which safelb notes a time.
 func isBookkeeping(w *lbplan.Write) bool {
 	isOther := func(c lbplan.FieldChange) bool {
-		return !strings.HasPrefix(c.Path, "labels") || !strings.Contains(c.Path+c.From+c.To, waitingLabel)
+		return !strings.HasPrefix(c.Path, "labels") || !strings.Contains(c.Path+c.From+c.To, naming.WaitingLabel)
 	}
 	return len(w.Changes) > 0 && !slices.ContainsFunc(w.Changes, isOther)
 }

@@ -8,15 +8,13 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
-
-// waitingLabel is the label by which safelb notes a time. Any run may set or remove it.
-const waitingLabel = "safelb-waiting"
 
 // writesOf returns a plan's writes to each resource, less those to a group's endpoints and to trial copies.
 // A copy serves no request and is gone in the end, and a later plan may need another.
@@ -170,14 +168,10 @@ func (v versions) readable(o body.Object) body.Object {
 		o = withNormalRoutes(o)
 	}
 	kind.RewriteReferences(o, func(_ kinds.Reference, spelling string) string {
-		r, err := refs.Parse(spelling)
-		if err != nil {
-			return spelling
+		if r := view.ParseLinkIn(v.resource.Project, spelling); !r.IsZero() {
+			return r.String()
 		}
-		if r.HasProjectNumber() {
-			r.Project = v.resource.Project
-		}
-		return r.String()
+		return spelling
 	})
 	// Which certificate serves clients that send no name depends on which are issued by then.
 	if field := schedule.ListField(v.resource.Kind); v.isPrimary {
@@ -198,7 +192,7 @@ func createAlike(a, b *lbplan.Write) bool {
 func withoutWaitingLabel(o body.Object) body.Object {
 	o = body.Clone(o)
 	labels := body.As[body.Object](o, "labels")
-	if delete(labels, waitingLabel); len(labels) == 0 {
+	if delete(labels, naming.WaitingLabel); len(labels) == 0 {
 		delete(o, "labels")
 	}
 	return o

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
 
@@ -30,6 +31,15 @@ func ParseField(s string) (resource refs.Ref, field string, ok bool) {
 	}
 	resource, err := refs.Parse(path)
 	return resource, field, err == nil
+}
+
+// Value returns what [Field] stands for, given the resource's content. It is "" while that lacks the field.
+func Value(r refs.Ref, field string, content body.Object) string {
+	value := body.String(content, field)
+	if value != "" && r.Kind == refs.DNSAuthorizations { // its record comes with or without final dots
+		return hostname.Fold(value) + "."
+	}
+	return value
 }
 
 // Secret stands for a secret.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
@@ -13,8 +14,8 @@ import (
 // ownersTask says what a person must do before a wait can end, or "" if time may be enough.
 func (r *Run) ownersTask(v Verdict) string {
 	var tasks []string
-	for _, name := range lists.Distinct(lists.Map(v.Validating, withoutWildcard)) {
-		isUnseen := slices.ContainsFunc(v.Unseen, func(unseen string) bool { return withoutWildcard(unseen) == name })
+	for _, name := range lists.Distinct(lists.Map(v.Validating, certset.Base)) {
+		isUnseen := slices.ContainsFunc(v.Unseen, func(unseen string) bool { return certset.Base(unseen) == name })
 		for _, planned := range r.recordsValidating(name, v.ByDNS) {
 			// Nobody can have published a value that this run has only just made.
 			isNew := len(appendSources(nil, planned.Name, planned.Data)) > 0
@@ -50,13 +51,11 @@ func taskFor(record lbplan.OwnerRecord) string {
 func byDomain(records []lbplan.OwnerRecord) map[string][]lbplan.OwnerRecord {
 	index := map[string][]lbplan.OwnerRecord{}
 	for _, record := range records {
-		name := withoutWildcard(record.Domain)
+		name := certset.Base(record.Domain)
 		index[name] = append(index[name], record)
 	}
 	return index
 }
-
-func withoutWildcard(name string) string { return strings.TrimPrefix(hostname.Fold(name), "*.") }
 
 // setTask notes what an active wait needs of a person.
 func (r *Run) setTask(n *node, task string) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/placeholder"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
@@ -79,6 +78,16 @@ func (r *Run) fillRecord(record lbplan.OwnerRecord) (_ lbplan.OwnerRecord, known
 	return record, err == nil
 }
 
+// nameServersFor returns the values of a new zone's NS set, or nil if the record is another
+// or the zone is yet to be made. Alone among placeholders, that set's stands for a list.
+func (r *Run) nameServersFor(record lbplan.OwnerRecord) []string {
+	if record.Type != "NS" || len(record.Data) != 1 {
+		return nil
+	}
+	zone, field, _ := placeholder.ParseField(record.Data[0])
+	return body.Elements[string](r.sources[zone], field)
+}
+
 func (r *Run) fillChange(planned *lbplan.RecordChange) (change dnszone.Change, err error) {
 	sets := slices.Concat(planned.Delete, planned.Add)
 	for i, set := range sets {
@@ -97,12 +106,8 @@ func (r *Run) fill(name string, data []string) (string, []string, error) {
 		if !ok {
 			continue
 		}
-		if texts[i] = body.String(r.sources[source], field); texts[i] == "" {
+		if texts[i] = placeholder.Value(source, field, r.sources[source]); texts[i] == "" {
 			return "", nil, fmt.Errorf("no earlier step gave %s a value for %s", source, field)
-		}
-		// An authorization's record comes with or without final dots.
-		if source.Kind == refs.DNSAuthorizations {
-			texts[i] = hostname.Fold(texts[i]) + "."
 		}
 	}
 	return texts[0], texts[1:], nil

@@ -33,14 +33,10 @@ func (e *ListEdit) Patch(holder refs.Ref, live body.Object, issued []refs.Ref) b
 	field := ListField(holder.Kind)
 	spelled := func(r refs.Ref) string { return view.Spell(holder.Kind, r) }
 	before := lists.Map(body.Elements[string](live, field), func(spelling string) string {
-		r, err := refs.Parse(spelling)
-		if err != nil {
-			return spelling
+		if r := view.ParseLinkIn(holder.Project, spelling); !r.IsZero() { // a list holds no other project's certificates
+			return spelled(r)
 		}
-		if r.HasProjectNumber() {
-			r.Project = holder.Project // a list holds no other project's certificates
-		}
-		return spelled(r)
+		return spelling
 	})
 	detached := lists.Map(e.Detach, spelled)
 	var front []string

@@ -47,9 +47,6 @@ func Provide[M Milestone](s *Schedule, provider func(M) []*Step) {
 	state.waiting = nil
 }
 
-// Holds says that each milestone of one type holds already.
-func Holds[M Milestone](s *Schedule) { Provide(s, func(M) []*Step { return nil }) }
-
 // Require makes the step wait for milestones, and returns it. A later phase may provide them.
 func (s *Step) Require(milestones ...Milestone) *Step {
 	if s == nil {

@@ -32,11 +32,11 @@ func TestMistakesAreErrors(t *testing.T) {
 		{"no provider", func(s *schedule.Schedule) { pause(s, "a").Require(schedule.Routed{}) }, schedule.ErrNoProvider},
 		{"a provider that comes too late", func(s *schedule.Schedule) {
 			s.StepsFor(schedule.Routed{})
-			schedule.Holds[schedule.Routed](s)
+			schedule.Provide(s, alreadyRouted)
 		}, schedule.ErrNoProvider},
 		{"two providers", func(s *schedule.Schedule) {
-			schedule.Holds[schedule.Routed](s)
-			schedule.Holds[schedule.Routed](s)
+			schedule.Provide(s, alreadyRouted)
+			schedule.Provide(s, alreadyRouted)
 		}, schedule.ErrTwoProviders},
 		{"two waits under one ID", func(s *schedule.Schedule) {
 			pause(s, "a")
@@ -110,3 +110,5 @@ func TestIDsTellProjectsApart(t *testing.T) {
 		}
 	}
 }
+
+func alreadyRouted(schedule.Routed) []*schedule.Step { return nil }

@@ -107,6 +107,15 @@ func ParseLink(link string) refs.Ref {
 	return r
 }
 
+// ParseLinkIn is like [ParseLink], and takes a project's number to stand for the given project.
+func ParseLinkIn(project, link string) refs.Ref {
+	r := ParseLink(link)
+	if r.HasProjectNumber() {
+		r.Project = project
+	}
+	return r
+}
+
 // ParseIP reads an address with or without the prefix length that IPv6 rules show.
 func ParseIP(s string) netip.Addr {
 	s, _, _ = strings.Cut(s, "/")

@@ -140,26 +140,6 @@ func (e *PermissionError) advice() string {
 		e.Project, roleWith(e.Permission))
 }
 
-// roleWith returns a predefined role that holds the permission.
-func roleWith(permission string) string {
-	service, _, _ := strings.Cut(permission, ".")
-	reads := strings.HasSuffix(permission, ".get") || strings.HasSuffix(permission, ".list")
-	switch {
-	case rolesForUse[permission] != "":
-		return rolesForUse[permission]
-	case service == "dns" && reads:
-		return "roles/dns.reader"
-	case service == "dns":
-		return "roles/dns.admin"
-	case reads:
-		return "roles/" + service + ".viewer"
-	case service == "certificatemanager":
-		return "roles/certificatemanager.owner"
-	default:
-		return "roles/compute.loadBalancerAdmin"
-	}
-}
-
 // DisabledError means that an API is not enabled in a project.
 type DisabledError struct {
 	Project string
