@@ -2,9 +2,11 @@ package acceptance
 
 import (
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/safelb/safelb/internal/lists"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 // A mishap is one careless edit of the usual estate. It must raise exactly its hazards, and each must meet its harm.
@@ -154,6 +156,24 @@ func TestHarmThatThePromiseLeavesOut(t *testing.T) {
 		{"a name that only repeats a wildcard is down already", allOf(serving("*.example.com"), checking("/missing")), hasDeeperName, routing("", "web next"), ""},
 		{"a name that leaves no trace is left behind", allOf(withHTTP("only"), serving(outsideName)), pointedHere, allOf(dropping(outsideName), moving), released},
 		{"a new alias leads through outside DNS to a released address", serving(outsideName), dropped, allOf(pointing("www.example.net", "CNAME", outsideName+"."), moving), released},
+	})
+}
+
+// Until its route comes, a new name may be served by the old default route. It loses nothing that it had.
+func TestOnlyAServedNameHasAProtectionToLose(t *testing.T) {
+	inProject(t, func(w *world) {
+		w, e := newWorld(w.tester, estateSeed), usualEstate()
+		e.Domains, e.Backends["web"] = []string{"*.example.com"}, backend{Groups: "g1", IAP: true}
+		wantGuarded := func(want string) {
+			w.applyCarelessly(e.shopSpec(), 0, nil)
+			hasIAP := func(name string) bool { return w.picture().had(name, gcpsim.IAP) }
+			if got := strings.Join(lists.Filter([]string{"m.example.com", "*.apps.example.com", "example.net"}, hasIAP), " "); got != want {
+				t.Errorf("with http: %s, %q have IAP, want %q", e.HTTP, got, want)
+			}
+		}
+		wantGuarded("m.example.com")
+		e.HTTP = "serve" // which needs no certificate
+		wantGuarded("m.example.com *.apps.example.com")
 	})
 }
 

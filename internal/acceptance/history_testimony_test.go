@@ -62,8 +62,7 @@ func (w *world) wantHazardForEachHarm(t testimony, domains []string) {
 		}
 	}
 	for _, loss := range t.losses {
-		// A name may gain a protection and lose it again within one plan.
-		if !t.coversLoss(loss) && !t.keepsHSTS(loss) && t.before.mayProtect(loss.Host, loss.Protection) {
+		if !t.coversLoss(loss) && !t.keepsHSTS(loss) && t.before.had(loss.Host, loss.Protection) {
 			w.Fatalf("no hazard for the loss of %s: %s; there are %v", loss.Host, loss.Detail, t.hazards)
 		}
 	}
@@ -88,7 +87,15 @@ func (t testimony) hadNothingToLose(outage gcpsim.Outage) bool {
 	addresses, _ := t.before.addressesOf(name)
 	wasDark := len(addresses) == 0 && name != "*" && (name == outsideName || !t.before.trailOf(name)[outsideName])
 	locksOut := strings.Contains(outage.Reason, "has IAP and no access bindings")
-	return slices.Contains(t.visited.down, name) || wasDark && !slices.Contains(t.visited.secure, name) || locksOut && !t.before.mayProtect(name, gcpsim.IAP)
+	return slices.Contains(t.visited.down, name) || wasDark && !slices.Contains(t.visited.secure, name) || locksOut && !t.before.had(name, gcpsim.IAP)
+}
+
+// had is false for a protection that a name can only gain and lose again within one plan: its
+// services lacked it, or it was not served. A record can lead to a released address either way.
+func (p picture) had(host string, kind gcpsim.Protection) bool {
+	isName := host != "*" && !strings.Contains(host, "/")
+	isUnserved := isName && !p.mayServe(host) && !p.servesPlainHTTP(host)
+	return kind == gcpsim.OwnAddress || !isUnserved && p.mayProtect(host, kind)
 }
 
 // leavesNoTrace reports whether only outside DNS sends a name to the project. Plain HTTP serves it all the same, but
