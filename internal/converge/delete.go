@@ -216,6 +216,9 @@ func (s *sweeper) drainDelay(r refs.Ref) time.Duration {
 	if (r.Kind == refs.Certificates || r.Kind == refs.SSLCertificates) && s.servesNobody(s.World.Certificate(r)) {
 		return 0
 	}
+	if s.World.IsTrialCopy(r) { // it has had no requests, so only the write that lets it go has to spread
+		return schedule.ConfigDelay
+	}
 	switch r.Kind {
 	case refs.Addresses, refs.DNSAuthorizations:
 		return 0
