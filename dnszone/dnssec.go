@@ -1,5 +1,7 @@
 package dnszone
 
+import "github.com/safelb/safelb/internal/body"
+
 // maxSetsToSwitch is the size of the largest zone that can be signed or unsigned.
 const maxSetsToSwitch = 3000
 
@@ -7,7 +9,7 @@ func (d DNSSEC) signed() bool { return d == On || d == Transfer }
 
 // liveDNSSEC reads a missing dnssecConfig as off.
 func liveDNSSEC(live map[string]any) DNSSEC {
-	if state := field[string](field[map[string]any](live, "dnssecConfig"), "state"); state != "" {
+	if state := body.String(live, "dnssecConfig.state"); state != "" {
 		return DNSSEC(state)
 	}
 	return Off

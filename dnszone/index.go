@@ -56,7 +56,7 @@ func (x *Index) Delegated(name string) bool {
 }
 
 func (x *Index) covers(name string) bool {
-	return x != nil && x.nodes != nil && len(name) <= maxName && within(name, x.origin)
+	return x != nil && x.nodes != nil && len(name) <= maxName && hostname.Within(name, x.origin)
 }
 
 // outside reports whether another zone answers for name.

@@ -27,12 +27,6 @@ func join(label, name string) string {
 	return label + "." + name
 }
 
-// within reports whether name is origin or lies beneath it.
-func within(name, origin string) bool {
-	rest, ok := strings.CutSuffix(name, origin)
-	return ok && (rest == "" || origin == "" || strings.HasSuffix(rest, "."))
-}
-
 // lineage yields name and then its ancestors, stopping short of origin.
 func lineage(name, origin string) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -120,7 +114,7 @@ func parseOwner(s, origin string) (string, error) {
 	}
 	name, err := parseName(s)
 	switch {
-	case err != nil || within(name, origin):
+	case err != nil || hostname.Within(name, origin):
 		return name, err
 	case strings.HasSuffix(s, "."):
 		return "", fmt.Errorf("%s is outside the zone %s", s, origin)

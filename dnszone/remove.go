@@ -70,5 +70,5 @@ func (p *planner) claimed(name string, s RecordSet) bool {
 // isChallenge reports whether s authorizes some certificate, which could not renew without it.
 func isChallenge(name string, s RecordSet) bool {
 	return s.Type == typeCNAME && strings.HasPrefix(name, "_acme-challenge") &&
-		len(s.Data) == 1 && within(hostname.Fold(s.Data[0]), "authorize.certificatemanager.goog")
+		len(s.Data) == 1 && hostname.Within(hostname.Fold(s.Data[0]), "authorize.certificatemanager.goog")
 }

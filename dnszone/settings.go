@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/refs"
 )
@@ -37,7 +38,7 @@ func Settings(project string, z Zone, live map[string]any, clear []string, recor
 		z.Networks = []string{}
 	}
 	was := liveDNSSEC(live)
-	z.DNSName = cmp.Or(z.DNSName, field[string](live, "dnsName"))
+	z.DNSName = cmp.Or(z.DNSName, body.String(live, "dnsName"))
 	z.Visibility = cmp.Or(z.Visibility, liveVisibility(live))
 	z.DNSSEC = cmp.Or(z.DNSSEC, was)
 	change := SettingsChange{Signs: z.DNSSEC.signed() && !was.signed(), Unsigns: was.signed() && !z.DNSSEC.signed()}
@@ -46,49 +47,49 @@ func Settings(project string, z Zone, live map[string]any, clear []string, recor
 	if len(ps) > 0 {
 		return SettingsChange{}, ps.err()
 	}
-	body := maps.Clone(live)
+	zone := maps.Clone(live)
 	if live == nil {
-		body = map[string]any{"name": z.Name, "dnsName": origin + ".", "visibility": string(z.Visibility), "description": z.Name}
+		zone = map[string]any{"name": z.Name, "dnsName": origin + ".", "visibility": string(z.Visibility), "description": z.Name}
 	}
-	checkFixed(z, origin, body, &ps)
+	checkFixed(z, origin, zone, &ps)
 	if live != nil && (change.Signs || change.Unsigns) && recordSets > maxSetsToSwitch {
 		ps.addf("dnssec", "cannot be switched on or off in a zone of more than %d record sets; this one has %d", maxSetsToSwitch, recordSets)
 	}
 	if z.Description != "" {
-		body["description"] = z.Description
+		zone["description"] = z.Description
 	}
-	setLabels(body, z.Labels, clear, &ps)
-	setNetworks(body, z.Networks, cmp.Or(z.Project, project), &ps)
+	setLabels(zone, z.Labels, clear, &ps)
+	setNetworks(zone, z.Networks, cmp.Or(z.Project, project), &ps)
 	switch {
 	case len(ps) > 0:
 		return SettingsChange{}, ps.err()
-	case z.DNSSEC == was && reflect.DeepEqual(body, live):
+	case z.DNSSEC == was && reflect.DeepEqual(zone, live):
 		return SettingsChange{}, nil
 	case z.Visibility == Public:
-		setNested(body, "dnssecConfig", "state", string(z.DNSSEC))
+		setNested(zone, "dnssecConfig", "state", string(z.DNSSEC))
 	}
-	change.Body = body
+	change.Body = zone
 	return change, nil
 }
 
 func liveVisibility(live map[string]any) Visibility {
-	return cmp.Or(Visibility(field[string](live, "visibility")), Public)
+	return cmp.Or(Visibility(body.String(live, "visibility")), Public)
 }
 
 // checkFixed refuses to change what only a new zone could, since that may get other name servers.
-func checkFixed(z Zone, origin string, body map[string]any, ps *Problems) {
+func checkFixed(z Zone, origin string, zone map[string]any, ps *Problems) {
 	if z.DNSName == "" {
 		ps.addf("dnsName", "is required to create the zone")
-	} else if has := field[string](body, "dnsName"); hostname.Fold(has) != origin {
+	} else if has := body.String(zone, "dnsName"); hostname.Fold(has) != origin {
 		ps.addf("dnsName", "cannot change from %s to %s.; add a zone with another name", has, origin)
 	}
-	if has := liveVisibility(body); has != z.Visibility {
+	if has := liveVisibility(zone); has != z.Visibility {
 		ps.addf("visibility", "cannot change from %s to %s; add a zone with another name", has, z.Visibility)
 	}
 }
 
-func setLabels(body map[string]any, want map[string]string, clear []string, ps *Problems) {
-	live := field[map[string]any](body, "labels")
+func setLabels(zone map[string]any, want map[string]string, clear []string, ps *Problems) {
+	live := body.As[map[string]any](zone, "labels")
 	labels := map[string]any{}
 	if emptied := want != nil && len(want) == 0; !emptied && !slices.Contains(clear, "labels") {
 		maps.Copy(labels, live)
@@ -105,14 +106,14 @@ func setLabels(body map[string]any, want map[string]string, clear []string, ps *
 	case len(labels) > maxLabels:
 		ps.addf("labels", "with the live ones there would be %d; a zone takes at most %d", len(labels), maxLabels)
 	case len(labels) > 0:
-		body["labels"] = labels
+		zone["labels"] = labels
 	case len(live) > 0:
-		delete(body, "labels")
+		delete(zone, "labels")
 	}
 }
 
 // setNetworks sets which networks see the zone. Those that stay keep their place and spelling.
-func setNetworks(body map[string]any, want []string, project string, ps *Problems) {
+func setNetworks(zone map[string]any, want []string, project string, ps *Problems) {
 	if want == nil {
 		return
 	}
@@ -124,11 +125,11 @@ func setNetworks(body map[string]any, want []string, project string, ps *Problem
 		}
 		wanted[ref] = true
 	}
-	live := field[[]any](field[map[string]any](body, "privateVisibilityConfig"), "networks")
+	live := body.As[[]any](zone, "privateVisibilityConfig.networks")
 	networks := make([]any, 0, len(wanted))
 	for _, element := range live {
 		network, _ := element.(map[string]any)
-		if ref, err := parseNetwork(field[string](network, "networkUrl"), project); err == nil && wanted[ref] {
+		if ref, err := parseNetwork(body.String(network, "networkUrl"), project); err == nil && wanted[ref] {
 			networks = append(networks, element)
 			delete(wanted, ref)
 		}
@@ -137,7 +138,7 @@ func setNetworks(body map[string]any, want []string, project string, ps *Problem
 		networks = append(networks, map[string]any{"networkUrl": ref.Link()})
 	}
 	if len(wanted) > 0 || len(networks) != len(live) {
-		setNested(body, "privateVisibilityConfig", "networks", networks)
+		setNested(zone, "privateVisibilityConfig", "networks", networks)
 	}
 }
 
@@ -149,16 +150,10 @@ func parseNetwork(s, project string) (refs.Ref, error) {
 	return ref, err
 }
 
-// field returns a member of a JSON object, or zero if it is missing or of another type.
-func field[T any](object map[string]any, key string) T {
-	value, _ := object[key].(T)
-	return value
-}
-
-// setNested sets body[outer][key] in a copy of body[outer], which the caller's zone shares.
-func setNested(body map[string]any, outer, key string, value any) {
+// setNested sets zone[outer][key] in a copy of zone[outer], which the live zone shares.
+func setNested(zone map[string]any, outer, key string, value any) {
 	object := map[string]any{}
-	maps.Copy(object, field[map[string]any](body, outer))
+	maps.Copy(object, body.As[map[string]any](zone, outer))
 	object[key] = value
-	body[outer] = object
+	zone[outer] = object
 }

@@ -97,7 +97,7 @@ func (x *Index) originals(name string) []RecordSet {
 func (x *Index) sourceChain(name string) []hop {
 	alias, _ := find(x.sourceSets(name), typeCNAME)
 	hops := x.chain(alias)
-	if slices.ContainsFunc(hops, func(h hop) bool { return within(h.name, stem(name)) }) {
+	if slices.ContainsFunc(hops, func(h hop) bool { return hostname.Within(h.name, stem(name)) }) {
 		return nil
 	}
 	return hops

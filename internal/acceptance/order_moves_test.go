@@ -95,3 +95,33 @@ func TestANameLosesItsListedAddressOnlyOnceNothingHidesTheWildcard(t *testing.T)
 		w.wantNoOutageOf([]string{"www.example.com"})
 	})
 }
+
+func TestANameComesToAnAddressWithoutHTTPSOnceItsOwnMapHasStoppedRedirecting(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + "httpUrlMap: {defaultUrlRedirect: {httpsRedirect: true}}\n")
+		w.interruptAfter("httpUrlMap: {defaultService: web}\n", "change global/urlMaps/shop-http")
+		w.wantSteps(w.plan(w.spec(www+zone+moved+"https: none\n")), "settle global/urlMaps/shop-http", "point DNS example/www.")
+	})
+}
+
+func TestAnAliasTurnsRoundOnceResolversHaveDroppedIt(t *testing.T) {
+	inProject(t, func(w *world) {
+		const domains = "domains: [www.example.com, m.example.com]\n"
+		w.apply(domains + cloudRun + byMap + zoneListing("{name: www, type: CNAME, rrdatas: [m]}"))
+		spec := domains + zoneListing("{name: m, type: CNAME, rrdatas: [www]}")
+		plan := w.plan(w.spec(spec))
+		w.wantSteps(plan, "point DNS example/www.", "resolve www.", "change records example/m.")
+		w.apply(spec, hazardsOf(plan)...)
+	})
+}
+
+func TestARedirectWaitsForTheNewRecordOfANameThatIsServedElsewhere(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun + byMap)
+		spec := www + "urlMap: {defaultUrlRedirect: {hostRedirect: new.example.com}}\n" + zoneListing("{name: new, type: A, rrdatas: [198.51.100.8]}")
+		w.wantSteps(w.plan(w.spec(spec)), "change records example/new.", "resolve example/new.", mapChange)
+		w.interruptAfter(spec, "change records example/new.")
+		w.wantSteps(w.plan(w.spec(spec)), "resolve example/new.", mapChange)
+		w.apply(spec)
+	})
+}

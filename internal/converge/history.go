@@ -74,3 +74,13 @@ func (d *Draft) Settling(r refs.Ref, reason string) *schedule.Step {
 	}
 	return d.Settled(r, reason)
 }
+
+// RedirectEnded returns the waits until no front end has an HTTP proxy's redirect to HTTPS any more. That ends
+// by a write to the proxy, or to a URL map of its own beside the main one, in this run or just before it.
+func (d *Draft) RedirectEnded(httpProxy, mainMap refs.Ref, reason string) []*schedule.Step {
+	waits := []*schedule.Step{d.Settling(httpProxy, reason)}
+	if own := d.World.Proxy(httpProxy).URLMap(); own != mainMap {
+		waits = append(waits, d.Settling(own, reason))
+	}
+	return waits
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
@@ -180,10 +181,4 @@ func (d *Draft) noteKept(r refs.Ref, kept []world.Setting) {
 	}
 }
 
-func showBriefly(v any) string {
-	const most = 120
-	if text := []rune(showValue(v)); len(text) > most {
-		return string(text[:most]) + "…"
-	}
-	return showValue(v)
-}
+func showBriefly(v any) string { return human.Clip(showValue(v), 120) }

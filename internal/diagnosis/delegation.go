@@ -93,7 +93,7 @@ func (e examiner) faultInParents(d delegation, parents []refs.Ref, indexes map[r
 		case len(servers) > 0:
 			fault = "its parent, the zone " + e.ZoneName(parent) + ", delegates it to " + human.Some(servers)
 		default:
-			fault = cmp.Or(fault, "its parent, the zone "+parent.Name+", has no NS records that delegate it")
+			fault = cmp.Or(fault, "its parent, the zone "+e.ZoneName(parent)+", has no NS records that delegate it")
 		}
 	}
 	return fault, fault != ""

@@ -141,8 +141,8 @@ func (r statusReport) domain(name string) Domain {
 	d.Publish = append(r.challengeRecords(name, c), pointing...)
 	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
 		d.Zone = zone.Name
-	} else if zone := r.newZoneOf(name); zone != "" {
-		d.Zone = zone
+	} else {
+		d.Zone = r.newZoneOf(name)
 	}
 	if zone := r.zones.Public(name); zone != nil && (c != nil || d.State == Missing && !r.isPrivate) {
 		d.addProblems(r.obstacles(name, cmp.Or(c, &certset.Certificate{Managed: true}), zone.Index)...)

@@ -16,6 +16,12 @@ func Parent(name string) string {
 	return parent
 }
 
+// Within reports whether a folded name is origin or lies beneath it. The root is "".
+func Within(name, origin string) bool {
+	rest, ok := strings.CutSuffix(name, origin)
+	return ok && (rest == "" || origin == "" || strings.HasSuffix(rest, "."))
+}
+
 // Suffixes yields a folded name, and then each name above it.
 func Suffixes(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {

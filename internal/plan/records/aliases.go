@@ -1,8 +1,6 @@
 package records
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,70 +11,6 @@ import (
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
 )
-
-// Package dnszone sees one zone at a time. An alias can lead from one of the spec's zones into another.
-
-// An owner is a name in one of the spec's zones.
-type owner struct {
-	zone *world.ChangedZone
-	name string
-}
-
-// A moment gives a zone's records before the plan or after it.
-type moment func(*world.ChangedZone) *dnszone.Index
-
-func beforePlan(z *world.ChangedZone) *dnszone.Index { return z.Index }
-func afterPlan(z *world.ChangedZone) *dnszone.Index  { return z.After() }
-
-// path returns the owners whose records decide how a name resolves, through all the spec's zones.
-func (p *planner) path(z *world.ChangedZone, name string, at moment) []owner {
-	owners, _ := p.resolve(z, name, at)
-	return owners
-}
-
-// resolve returns a name's path, and the answer of the last zone on it.
-func (p *planner) resolve(z *world.ChangedZone, name string, at moment) (owners []owner, answer dnszone.Answer) {
-	fromNetwork := z.Private
-	for z != nil && !slices.Contains(owners, owner{z, name}) {
-		for _, hop := range at(z).Path(name) {
-			owners = append(owners, owner{z, hop})
-		}
-		answer = at(z).Resolve(name)
-		if name = answer.Outside; name == "" {
-			break
-		}
-		next := p.Zones.Public(name)
-		if fromNetwork {
-			next = cmp.Or(cmp.Or(p.Zones.Answering(name, true)...), next)
-		}
-		z = p.changed[next]
-	}
-	return owners, answer
-}
-
-// addressChanges returns the steps that change where any of the owners leads.
-func (p *planner) addressChanges(owners []owner) (steps []*schedule.Step) {
-	for _, o := range owners {
-		steps = append(steps, p.readdressed[o]...)
-	}
-	return steps
-}
-
-// cacheTime returns how long resolvers may keep the live answer that a path gives.
-func (p *planner) cacheTime(path []owner) (longest time.Duration) {
-	for _, o := range path {
-		longest = max(longest, time.Duration(o.zone.Index.Resolve(o.name).TTL)*time.Second)
-	}
-	return longest
-}
-
-// noteAddressChanges indexes a step under each name at which it changes an address or an alias.
-func (p *planner) noteAddressChanges(z *world.ChangedZone, s *schedule.Step) {
-	sets := lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), world.DecidesAddress)
-	for _, name := range lists.Distinct(lists.Map(sets, func(set dnszone.RecordSet) string { return hostname.Fold(set.Name) })) {
-		p.readdressed[owner{z, name}] = append(p.readdressed[owner{z, name}], s)
-	}
-}
 
 // isByHand reports whether a change comes from a zone's own keys, and not from the load balancer's domains.
 func isByHand(change dnszone.Change) bool {
@@ -117,25 +51,26 @@ func (p *planner) followTarget(z *world.ChangedZone, alias string, s *schedule.S
 	if !isAnswered(was) {
 		return
 	}
-	isOurs := p.addresses.Destination(was).Here || p.endsHere(z, alias)
 	for _, target := range final[1:] {
 		if !certset.IsWildcard(target.name) { // resolvers keep a wildcard's answer only for the name that they asked for
-			p.outwaitOldAnswer(s, target, was, isOurs)
+			p.outwaitOldAnswer(s, owner{z, alias}, target)
 		}
 	}
 }
 
 func isAnswered(answer dnszone.Answer) bool { return len(answer.Addresses) > 0 || answer.Outside != "" }
 
-// outwaitOldAnswer holds back a write that makes an alias of a target, for as long as resolvers may have an
-// answer for that target which the alias never had. For an alias that is served here, so does the lack of one.
-func (p *planner) outwaitOldAnswer(s *schedule.Step, target owner, had dnszone.Answer, isOurs bool) {
+// outwaitOldAnswer holds back the write that makes an alias, while resolvers may have an answer for its target that
+// the alias never had, or that leads back to it. If the alias is served here, the lack of an answer counts too.
+func (p *planner) outwaitOldAnswer(s *schedule.Step, alias, target owner) {
+	_, had := p.resolve(alias.zone, alias.name, beforePlan)
+	isOurs := p.addresses.Destination(had).Here || p.endsHere(alias.zone, alias.name)
 	path, old := p.resolve(target.zone, target.name, beforePlan)
 	finalPath, final := p.resolve(target.zone, target.name, afterPlan)
 	isStrange := len(lists.OnlyIn(old.Addresses, slices.Concat(had.Addresses, final.Addresses))) > 0 ||
 		!slices.Contains([]string{"", had.Outside, final.Outside}, old.Outside)
 	var changes []*schedule.Step
-	if isStrange || isOurs && !isAnswered(old) {
+	if isStrange || slices.Contains(path, alias) || isOurs && !isAnswered(old) {
 		changes = p.addressChanges(finalPath)
 	}
 	var left time.Duration
@@ -168,28 +103,5 @@ func (p *planner) outliveAlias(z *world.ChangedZone, alias string, s *schedule.S
 				p.order.followIfFree(removal, p.expired(s))
 			}
 		}
-	}
-}
-
-// A lateOrder adds edges to a graph that has all its others, and leaves out any that would close a
-// circle: names that lead to each other have no order in which each is ready before the rest.
-// It holds the ancestors of the steps that it has looked at.
-type lateOrder map[*schedule.Step]map[*schedule.Step]bool
-
-// isFree reports whether s can follow another step.
-func (o lateOrder) isFree(s, earlier *schedule.Step) bool {
-	if earlier == nil || earlier == s {
-		return false
-	}
-	if o[earlier] == nil {
-		o[earlier] = schedule.Ancestors(earlier)
-	}
-	return !o[earlier][s]
-}
-
-func (o lateOrder) followIfFree(s, earlier *schedule.Step) {
-	if o.isFree(s, earlier) {
-		s.Follow(earlier)
-		maps.DeleteFunc(o, func(step *schedule.Step, ancestors map[*schedule.Step]bool) bool { return step == s || ancestors[s] })
 	}
 }

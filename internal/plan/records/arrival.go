@@ -26,7 +26,7 @@ func (p *planner) tiePoint(z *world.Zone, name string, s *schedule.Step) {
 		s.Require(schedule.Answering{})
 	}
 	if losesHTTPS := p.HTTPS.IsZero() && !p.LB.HTTPS.IsZero(); losesHTTPS && !p.HTTP.IsZero() {
-		s.Follow(p.Settling(p.HTTP, "HTTP must have stopped redirecting before a name comes to an address without HTTPS."))
+		s.Follow(p.RedirectEnded(p.HTTP, p.URLMap, "HTTP must have stopped redirecting before a name comes to an address without HTTPS.")...)
 	}
 	isServedHere := here && (!elsewhere || p.Before.Serves(name))
 	switch final := p.Final[name]; {

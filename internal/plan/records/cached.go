@@ -55,6 +55,11 @@ func (o oldSets) like(sets []dnszone.RecordSet) (earlier []world.OldSet) {
 	return earlier
 }
 
+// addressesOf returns the earlier sets that decided where a name led.
+func (o oldSets) addressesOf(name string) []world.OldSet {
+	return lists.Filter(o.byName[name], func(set world.OldSet) bool { return world.DecidesAddress(set.RecordSet) })
+}
+
 // leftOf returns how much longer resolvers may hold any of the sets.
 func leftOf(sets []world.OldSet) time.Duration {
 	return slices.Max(append(lists.Map(sets, world.OldSet.Left), 0))
@@ -82,13 +87,19 @@ func (p *planner) outliveOldAliases(z *world.ChangedZone) {
 
 // untilResolved returns how much longer resolvers may hold, for a name on a path, an earlier answer that did not
 // lead here, or the lack of one.
-func (p *planner) untilResolved(path []owner) (left time.Duration) {
+func (p *planner) untilResolved(path []owner) time.Duration {
+	left := p.untilKnown(path)
 	for _, o := range path {
-		earlier := lists.Filter(p.old.byName[o.name], func(set world.OldSet) bool { return world.DecidesAddress(set.RecordSet) })
-		left = max(left, leftOf(lists.Filter(earlier, func(set world.OldSet) bool {
-			return !p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Values(), view.ParseIP)}).OnlyHere()
-		})))
-		if len(earlier) == 0 {
+		astray := lists.Filter(p.old.addressesOf(o.name), func(set world.OldSet) bool { return !p.destinationOf(set.Values()).OnlyHere() })
+		left = max(left, leftOf(astray))
+	}
+	return left
+}
+
+// untilKnown returns how much longer resolvers may remember that a name on a path had no answer.
+func (p *planner) untilKnown(path []owner) (left time.Duration) {
+	for _, o := range path {
+		if len(p.old.addressesOf(o.name)) == 0 {
 			added := p.lastChanges(o.zone.Ref)(o.name, "A", "AAAA", "CNAME", "ALIAS")
 			left = max(left, added.Shown(time.Duration(o.zone.Index.NegativeTTL())*time.Second))
 		}

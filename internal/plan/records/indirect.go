@@ -39,7 +39,7 @@ func (p *planner) namesThatMayArrive(z *world.ChangedZone, isBound bool) (names 
 		}
 	}
 	if len(names) > 0 || isBound {
-		names = append(names, lists.Filter(p.Names, func(name string) bool { return isWithin(name, z.Zone) })...)
+		names = append(names, lists.Filter(p.Names, func(name string) bool { return hostname.Within(name, z.Origin) })...)
 	}
 	for _, set := range z.Sets {
 		if world.IsAliasSet(set) && world.IsHost(set.Name) {
@@ -94,20 +94,6 @@ func withFinalWildcards(path []owner) []owner {
 	return lists.Distinct(path)
 }
 
-// endsHere reports whether a name will lead to the load balancer, for some clients at least.
-func (p *planner) endsHere(z *world.ChangedZone, name string) bool {
-	path, answer := p.resolve(z, name, afterPlan)
-	// An answer leaves out an address that is yet to be assigned.
-	holdsFinalAddress := func(set dnszone.RecordSet) bool {
-		return slices.ContainsFunc(set.Data, func(value string) bool {
-			return slices.Contains(p.addresses.IPv4, value) || slices.Contains(p.addresses.IPv6, value)
-		})
-	}
-	return p.addresses.Destination(answer).Here || slices.ContainsFunc(path, func(o owner) bool {
-		return slices.ContainsFunc(lists.Filter(o.zone.After().At(o.name), world.IsAddressSet), holdsFinalAddress)
-	})
-}
-
 // isPubliclyHereOrNowhere reports whether the spec's zones show that nothing else serves a name.
 func (p *planner) isPubliclyHereOrNowhere(name string) bool {
 	public := p.Zones.Public(name)
@@ -130,10 +116,4 @@ func (p *planner) awaitServed(s *schedule.Step, name string) {
 	case p.isOnAnotherLoadBalancer(name): // plain HTTP or an old certificate could still serve it, without its protection
 		p.awaitTakeOver(s, name, name)
 	}
-}
-
-// hasAddress counts an address that is yet to be assigned, which Resolve cannot give.
-func hasAddress(index *dnszone.Index, name string) bool {
-	path := index.Path(name)
-	return slices.ContainsFunc(index.At(path[len(path)-1]), world.IsAddressSet)
 }

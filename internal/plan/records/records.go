@@ -198,10 +198,6 @@ func (p *planner) tie(z *world.Zone, change dnszone.Change, s *schedule.Step) {
 	}
 }
 
-func (p *planner) destination(index *dnszone.Index, name string) world.Destination {
-	return p.addresses.Destination(index.Resolve(name))
-}
-
 func longestTTL(sets []dnszone.RecordSet) (longest time.Duration) {
 	for _, set := range sets {
 		longest = max(longest, time.Duration(set.TTL)*time.Second)

@@ -2,6 +2,7 @@ package records
 
 import (
 	"slices"
+	"time"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/lists"
@@ -16,11 +17,12 @@ import (
 const recently = 2*schedule.IssuanceEstimate + schedule.CertificateDelay
 
 // reachable returns the steps after which one of our names resolves here for everyone, and is served.
+// Any other name only has to have an address.
 func (p *planner) reachable(m schedule.Reachable) (after []*schedule.Step) {
 	name, domain := m.Name, m.Name
 	if !p.wanted[name] && len(p.After.Offers(name)) == 0 {
 		if domain = certset.Wildcard(name); !p.wanted[domain] {
-			return nil
+			return lists.Map(p.Zones.ForAddress(name), func(z *world.Zone) *schedule.Step { return p.published(p.changed[z], name) })
 		}
 	}
 	if !p.HTTPS.IsZero() && !p.hasLongServed(name) {
@@ -32,16 +34,30 @@ func (p *planner) reachable(m schedule.Reachable) (after []*schedule.Step) {
 		if p.destination(z.Index, name).OnlyHere() {
 			changes = nil
 		}
-		left := p.untilResolved(p.path(z, name, beforePlan))
-		if len(changes) == 0 && left == 0 {
-			continue
-		}
-		after = append(after, p.Steps.Pause(schedule.Label{
-			ID: p.Steps.RecordID("resolve", z.Ref, name), Action: "let cached records expire", Subject: name,
-			Reason: "Resolvers keep the old answer, or the lack of one, and a redirect to this name must wait for them.",
-		}, p.cacheTime(p.path(z, name, beforePlan)), changes...).Left(left))
+		after = append(after, p.awaitResolvers(z, name, changes, p.untilResolved(p.path(z, name, beforePlan))))
 	}
 	return append(after, p.awaitSighting(name, after))
+}
+
+// published returns a wait until no resolver remembers that a name had no address in a zone, or nil.
+func (p *planner) published(z *world.ChangedZone, name string) *schedule.Step {
+	path, was := p.resolve(z, name, beforePlan)
+	var changes []*schedule.Step
+	if !isAnswered(was) {
+		changes = p.addressChanges(p.path(z, name, afterPlan))
+	}
+	return p.awaitResolvers(z, name, changes, p.untilKnown(path))
+}
+
+// awaitResolvers returns a wait until some changes to a redirect's target are seen, and what is left of earlier ones, or nil.
+func (p *planner) awaitResolvers(z *world.ChangedZone, name string, changes []*schedule.Step, left time.Duration) *schedule.Step {
+	if len(changes) == 0 && left == 0 {
+		return nil
+	}
+	return p.Steps.Pause(schedule.Label{
+		ID: p.Steps.RecordID("resolve", z.Ref, name), Action: "let cached records expire", Subject: name,
+		Reason: "Resolvers keep the old answer, or the lack of one, and a redirect to this name must wait for them.",
+	}, p.cacheTime(p.path(z, name, beforePlan)), changes...).Left(left)
 }
 
 func (p *planner) hasLongServed(name string) bool {

@@ -51,7 +51,7 @@ func (p *planner) findRemovedDomains() {
 		p.keepAliasTargets()
 	}
 	for _, domain := range slices.Sorted(maps.Keys(p.removed)) {
-		for _, z := range append(p.Zones.Answering(domain, false), p.Zones.Answering(domain, true)...) {
+		for _, z := range answeringZones(p.Zones, domain) {
 			p.sites[z].Leaving = append(p.sites[z].Leaving, p.removed[domain].Leaving)
 		}
 	}
@@ -170,7 +170,7 @@ func (p *planner) tieRemoval(change dnszone.Change, s *schedule.Step) {
 func (p *planner) outliveRemovedRecords() {
 	for _, domain := range slices.Sorted(maps.Keys(p.removed)) {
 		removed := p.removed[domain]
-		sets := lists.Filter(p.old.byName[domain], func(set world.OldSet) bool { return world.DecidesAddress(set.RecordSet) })
+		sets := p.old.addressesOf(domain)
 		for _, challenge := range removed.Challenges {
 			sets = append(sets, p.old.byName[hostname.Fold(challenge.Name)]...)
 		}

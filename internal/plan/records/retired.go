@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/dnszone"
-	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
@@ -21,7 +20,6 @@ import (
 func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) []*schedule.Step {
 	ip, after := m.Address, slices.Clone(p.movedOff[m.Address])
 	names, ttl := p.namesThatMove()
-	repointing := p.repointingSteps()
 	before, final := zoneRecords{}, zoneRecords{}
 	for _, z := range changed {
 		before[z.Zone], final[z.Zone] = z.Index, z.After()
@@ -33,7 +31,8 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		case !p.zonesRuleOut(probe, ip, final):
 			probes = append(probes, probe)
 		case !p.zonesRuleOut(probe, ip, before):
-			after, inZones = append(after, repointing[name]...), append(inZones, name)
+			everywhere := lists.Map(changed, func(z *world.ChangedZone) owner { return owner{z, name} })
+			after, inZones = append(after, p.addressChanges(everywhere)...), append(inZones, name)
 		default:
 			inZones = append(inZones, name)
 		}
@@ -112,18 +111,6 @@ func (p *planner) namesThatMove() (names []string, ttl time.Duration) {
 		return nil, schedule.UnknownTTL
 	}
 	return names, slices.Max(lists.Map(names, p.ttlOf))
-}
-
-// repointingSteps returns, by name, the steps that change a set which decides where it leads.
-func (p *planner) repointingSteps() map[string][]*schedule.Step {
-	changes := map[string][]*schedule.Step{}
-	for _, s := range lists.Filter(p.Steps.All(), func(s *schedule.Step) bool { return s.Records != nil }) {
-		for _, set := range lists.Filter(slices.Concat(s.Records.Delete, s.Records.Add), world.DecidesAddress) {
-			name := hostname.Fold(set.Name)
-			changes[name] = append(changes[name], s)
-		}
-	}
-	return changes
 }
 
 // zoneRecords holds each zone's records at one time.

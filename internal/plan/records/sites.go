@@ -5,7 +5,6 @@ import (
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 )
@@ -64,7 +63,7 @@ func (p *planner) namesAtOurAddresses(z *world.Zone) []string {
 // namesLeading returns the names that have an address set whose destination passes a test.
 func (p *planner) namesLeading(z *world.Zone, test func(world.Destination) bool) (names []string) {
 	for _, set := range lists.Filter(z.Sets, world.IsAddressSet) {
-		if test(p.addresses.Destination(dnszone.Answer{Addresses: lists.Map(set.Data, view.ParseIP)})) {
+		if test(p.destinationOf(set.Data)) {
 			names = append(names, hostname.Fold(set.Name))
 		}
 	}

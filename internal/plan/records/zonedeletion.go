@@ -34,10 +34,6 @@ func DeleteZone(d *converge.Draft, r refs.Ref, others world.Zones) {
 	d.Delete(r, converge.IsUnwanted).ShowSubject(z.Name).Follow(emptied...)
 }
 
-func isWithin(name string, z *world.Zone) bool {
-	return slices.Contains(slices.Collect(hostname.Suffixes(hostname.Fold(name))), z.Origin)
-}
-
 // displaces reports whether a private zone is to get a network that sees another of its name. A network sees only one.
 func displaces(d *converge.Draft, next, old *world.Zone) bool {
 	had := view.Zone(d.World.Live.Resources[old.Ref]).Networks()
@@ -57,7 +53,7 @@ func bindSuccessors(d *converge.Draft, old *world.Zone, others world.Zones, unbi
 func awaitFilled(d *converge.Draft, old *world.Zone, others world.Zones) *schedule.Step {
 	var changes []*schedule.Step
 	for _, z := range others.All {
-		its := lists.Filter(recordChanges(d, z), func(s *schedule.Step) bool { return isWithin(s.Subject, old) })
+		its := lists.Filter(recordChanges(d, z), func(s *schedule.Step) bool { return hostname.Within(hostname.Fold(s.Subject), old.Origin) })
 		if changes = append(changes, its...); len(its) > 0 && !displaces(d, z, old) {
 			changes = append(changes, d.LastWrite(z.Ref)) // which may give it its networks
 		}
@@ -109,10 +105,10 @@ func leadsInto(set dnszone.RecordSet, old *world.Zone, others world.Zones) bool 
 	}
 	names := lists.Map(set.Values(), hostname.Fold)
 	for i := 0; i < len(names); i++ {
-		if isWithin(names[i], old) {
+		if hostname.Within(names[i], old.Origin) {
 			return true
 		}
-		for _, z := range append(others.Answering(names[i], false), others.Answering(names[i], true)...) {
+		for _, z := range answeringZones(others, names[i]) {
 			if next := z.Index.Resolve(names[i]).Outside; next != "" && !slices.Contains(names, next) {
 				names = append(names, next)
 			}
