@@ -232,6 +232,7 @@ func TestSlipsWithRecords(t *testing.T) {
 
 func TestSlipsWithRedirects(t *testing.T) {
 	const outage = "outage=shop-https"
+	const withOutside = "domains: [www.example.com, a.example.org]\n"
 	trySlips(t, projectSeed, cloudRunSite+byMap, []slip{
 		{"to itself", nil, redirectTo("{hostRedirect: www.example.com}"), outage},
 		{"to itself, spelled otherwise", nil, redirectTo("{hostRedirect: WWW.example.com.}"), outage},
@@ -239,6 +240,9 @@ func TestSlipsWithRedirects(t *testing.T) {
 		{"to a name with no address", nil, zone + redirectTo("{hostRedirect: new.example.com}"), outage},
 		{"to one in an unlisted zone", nil, redirectTo("{hostRedirect: new.example.com}"), outage},
 		{"to one with no certificate", []given{inNet("m.example.net A IP")}, redirectTo("{hostRedirect: m.example.net}"), outage},
+		{"to an alias of a domain in outside DNS", []given{outsideDNS("a.example.org"), applying(withOutside + zone)},
+			withOutside + listing("{name: m, type: CNAME, rrdatas: [a.example.org.]}") + redirectTo("{hostRedirect: m.example.com}"), outage},
+		{"to an alias of another site", nil, www + listing("{name: m, type: CNAME, rrdatas: [a.example.org.]}") + redirectTo("{hostRedirect: m.example.com}"), ""},
 		{"to a new domain in an unlisted zone", []given{inNet()}, "domains: [www.example.com, m.example.net]\n" + zone + redirectTo("{hostRedirect: m.example.net}"), outage},
 		{"to a new domain", nil, "domains: [www.example.com, a.example.com]\n" + zone + redirectTo("{hostRedirect: a.example.com}"), ""},
 		{"of a name that comes here, to itself", nil, "domains: [www.example.com, blog.example.com]\n" + zone + strings.ReplaceAll(redirectTo("{hostRedirect: www.example.com}"), "www", "blog"),

@@ -209,12 +209,16 @@ func (s *side) entranceFor(from *entrance, fromHost string, target *url.URL) (_ 
 		addresses := slices.Concat(lists.Map(answers, func(a answer) []netip.Addr { return a.addresses })...)
 		ours := lists.Filter(addresses, s.hasEntrances)
 		secure := s.httpsAt(from.ip)
+		// Outside DNS is taken to send here each name that has a certificate here, and so its aliases too.
+		comesHere := func(a answer) bool {
+			return len(s.source(secure).Offers(host)) > 0 || a.outside != "" && len(s.source(secure).Offers(a.outside)) > 0
+		}
 		switch {
 		case len(ours) > 0:
 			ip = ours[0]
 		case len(lists.Filter(answers, answer.isDark)) == len(answers):
 			return nil, host + " has no address. Add it to the domains."
-		case len(addresses) > 0 || secure == nil || len(s.source(secure).Offers(host)) == 0:
+		case len(addresses) > 0 || secure == nil || !slices.ContainsFunc(answers, comesHere):
 			return nil, ""
 		}
 	}
