@@ -149,6 +149,9 @@ func (h *history) attempt(s site, interruptAt int) bool {
 		time.Sleep(10 * time.Second) // operations under way run to their end
 		return false
 	}
+	if err == nil && awaitsLossOfHTTPS(plan, result) {
+		return false
+	}
 	if err == nil && !result.Complete() && h.stuck != nil {
 		h.stalled = plan
 		return false
@@ -158,6 +161,15 @@ func (h *history) attempt(s site, interruptAt int) bool {
 	}
 	h.converged = spec
 	return true
+}
+
+// awaitsLossOfHTTPS reports whether a run waits for names in outside DNS to leave someone else's HTTPS
+// rule for an address without one. Their owner, as the simulator plays it, never does that.
+func awaitsLossOfHTTPS(plan *lbplan.Plan, result *gcp.Result) bool {
+	isLeftBehind := func(h lbplan.Hazard) bool {
+		return strings.HasSuffix(h.Message, "clients that go to the new address will not get it.")
+	}
+	return slices.ContainsFunc(plan.Hazards(), isLeftBehind) && len(result.Waiting) == 1 && strings.HasPrefix(string(result.Waiting[0].Step), "moved ")
 }
 
 // lazy prints steps only if a failure is reported.

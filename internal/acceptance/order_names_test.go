@@ -92,3 +92,15 @@ func TestANameMovesInAZoneAndInItsChild(t *testing.T) {
 		w.apply(domains+moved+bothZones, lbplan.ReleasesAddress)
 	})
 }
+
+// The HTTPS rule is someone else's, and stays. The HTTP rule beside it is the spec's own.
+func TestLeavingHTTPSBehindIsStillAHazardAfterAnInterruption(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + byMap + "http: none\n" + zone)
+		w.disown()
+		const plain = "adopt: true\n" + www + plainOnly + cloudRun
+		w.apply(plain + "frontends: [{address: {name: shop-ip}}]\n")
+		w.interruptAfter(plain+moved, "create global/forwardingRules/")
+		w.wantText(fmt.Sprint(w.plan(w.spec(plain+moved)).Hazards()), string(lbplan.WeakensSecurity)+" shop-https https")
+	})
+}

@@ -1,6 +1,7 @@
 package exposure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/safelb/safelb/internal/hazard"
@@ -77,10 +78,15 @@ func (c *comparison) compareLeftBehind(e *entrance) {
 	if !e.https || slices.ContainsFunc(c.final, isHTTPS) {
 		return
 	}
-	for _, f := range c.final {
-		if f.ip != e.ip && c.written[f.rule] {
-			c.flag(lost(e.rule.Name, httpsLoss, "%s serves HTTPS, and clients that go to the new address will not get it.", e.rule.Short()), f.rule)
+	// The new rule sends them away. If an earlier run made that, so does the deletion which waits for them to leave.
+	sendsAway := func(other *entrance) bool {
+		if other.ip != e.ip {
+			return c.written[other.rule]
 		}
+		return len(c.Proofs.Moved[e.ip]) > 0 && !c.After.Exists(other.rule)
+	}
+	if cause := cmp.Or(lists.Filter(slices.Concat(c.final, c.before.byIP[e.ip]), sendsAway)...); cause != nil {
+		c.flag(lost(e.rule.Name, httpsLoss, "%s serves HTTPS, and clients that go to the new address will not get it.", e.rule.Short()), cause.rule)
 	}
 }
 
