@@ -84,17 +84,6 @@ func (p *retirer) pointHTTP(urlMap refs.Ref) *schedule.Step {
 	return s
 }
 
-// redirectEnded returns the waits until no front end redirects to HTTPS any more.
-// That ends by a write to the HTTP proxy or to a URL map of its own, in this run or just before it.
-func (p *retirer) redirectEnded() []*schedule.Step {
-	const reason = "HTTP must have stopped redirecting before HTTPS goes."
-	waits := []*schedule.Step{p.Settling(p.HTTP, reason)}
-	if own := p.World.Proxy(p.HTTP).URLMap(); own != p.routes.URLMap {
-		waits = append(waits, p.Settling(own, reason))
-	}
-	return waits
-}
-
 // awaitHTTPS holds a step back until no name depends on plain HTTP.
 func (p *retirer) awaitHTTPS(s *schedule.Step) {
 	s.Require(schedule.Answering{})

@@ -89,7 +89,7 @@ func (p *retirer) retireRules() {
 			p.awaitHTTPS(deletion)
 		}
 		if p.HTTPS.IsZero() && !p.HTTP.IsZero() {
-			deletion.Follow(p.redirectEnded()...)
+			deletion.Follow(p.RedirectEnded(p.HTTP, p.routes.URLMap, "HTTP must have stopped redirecting before HTTPS goes.")...)
 		}
 		if rule.IsHTTPS() && p.Spec.HTTPS == intent.None && len(p.Rules) > 0 {
 			continue // HTTPS goes from every address, so DNS has nowhere to move it
