@@ -273,6 +273,16 @@ func TestSlipsWithOutsideDNS(t *testing.T) {
 	})
 }
 
+func TestSlipsThatBringANameToPlainHTTP(t *testing.T) {
+	const arrival = "https: none\ndomains: [www.example.com, a.example.com]\n" + zone
+	trySlips(t, projectSeed, cloudRunSite+"https: none", []slip{
+		{"a new name", nil, arrival, ""},
+		{"from a record of its own", []given{inExample("a.example.com A " + elsewhere)}, arrival, "overwrites-record=a.example.com"},
+		{"from a wildcard", []given{inExample("*.example.com A " + elsewhere)}, arrival, "unproven=a.example.com"},
+		{"from a wildcard that is an alias", []given{inExample("*.example.com CNAME a.example.org.")}, arrival, "unproven=a.example.com"},
+	})
+}
+
 func TestSlipsOnAnInternalLoadBalancer(t *testing.T) {
 	const (
 		typ      = "type: regional-internal\nregion: europe-west1\nhttps: none\ndomains: [app.corp.test]\n"

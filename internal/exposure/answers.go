@@ -271,7 +271,7 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 	for _, ip := range arrivals {
 		if next := c.after.httpsAt(ip); next != nil {
 			c.compareArrival(m, nil, next)
-		} else if len(m.was.addresses) > 0 && len(lists.OnlyIn(m.was.addresses, m.now.addresses)) == 0 { // so no record is overwritten
+		} else if !c.overwrites(m) { // which is a hazard already
 			c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s is served elsewhere, and some of its clients would come to an address that has no HTTPS. Check that none uses that.", m.name))
 		}
 		for _, next := range c.after.byIP[ip] {
@@ -295,6 +295,15 @@ func (c *comparison) compareOutsider(m move, arrivals []netip.Addr) {
 		c.flagMove(m, hazard.New(hazard.Unproven, m.name, "%s would no longer lead where it does, and the project's load balancers could not be read to see "+
 			"whether one of them serves it. Check that, or enable the Compute Engine API and grant roles/compute.viewer.", m.name))
 	}
+}
+
+// overwrites reports whether a name moves by the loss of a value on its way. It may instead gain an address, or a record that hides a wildcard.
+func (c *comparison) overwrites(m move) bool {
+	onlyGains := len(m.was.addresses) > 0 && len(lists.OnlyIn(m.was.addresses, m.now.addresses)) == 0
+	return !onlyGains && slices.ContainsFunc(m.was.path, func(name string) bool {
+		z := c.before.dns.zoneFor(m.viewpoint, name)
+		return z != nil && c.changesRecordsOf(name, z)
+	})
 }
 
 func (c *comparison) changesRecordsOf(name string, z *zone) bool {
