@@ -224,3 +224,11 @@ func TestOnlyACertificateNoOlderThanItsZoneShowsDelegation(t *testing.T) {
 		w.wantNoWordOfDelegation(text, "a.example.org")
 	})
 }
+
+func TestAParentZoneInAnotherProjectIsNamedWithIt(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.edit(movedToHub)
+		spec := "zones: [{name: eu, dnsName: eu.example.com}, {name: example, project: dns-hub}]\n"
+		w.wantText(w.notes(spec), "the zone dns-hub/example, has no NS records")
+	})
+}

@@ -45,7 +45,7 @@ func TestAPrunedNameFallsToAWildcardOnceItIsServed(t *testing.T) {
 		inExample("*.example.com CNAME www.example.com.")(w)
 		plan := w.plan(w.spec(spec))
 		w.wantSteps(plan, "healthy for new names", "prune records example/blog.")
-		w.wantSteps(plan, "point DNS example/www.", "resolve www.", "prune records example/blog.")
+		w.wantSteps(plan, "point DNS example/www.", "expire target example/www.", "prune records example/blog.")
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }
@@ -69,10 +69,10 @@ func TestAnAliasFromAnotherLoadBalancerOutwaitsItsTargetsOldAddress(t *testing.T
 		w.withAdmin()
 		spec := "domains: [www.example.com, blog.example.com, admin.example.com]\n" + zoneListing("{name: admin, type: CNAME, rrdatas: [blog]}")
 		plan := w.plan(w.spec(spec))
-		w.wantSteps(plan, "point DNS example/blog.", "resolve blog.", "change records example/admin.")
+		w.wantSteps(plan, "point DNS example/blog.", "expire target example/blog.", "change records example/admin.")
 		w.interruptAt(plan, "point DNS example/blog.", 1)
 		plan = w.plan(w.spec(spec))
-		w.wantSteps(plan, "resolve blog.", "change records example/admin.")
+		w.wantSteps(plan, "expire earlier target example/blog.", "change records example/admin.")
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }
@@ -110,7 +110,7 @@ func TestAnAliasTurnsRoundOnceResolversHaveDroppedIt(t *testing.T) {
 		w.apply(domains + cloudRun + byMap + zoneListing("{name: www, type: CNAME, rrdatas: [m]}"))
 		spec := domains + zoneListing("{name: m, type: CNAME, rrdatas: [www]}")
 		plan := w.plan(w.spec(spec))
-		w.wantSteps(plan, "point DNS example/www.", "resolve www.", "change records example/m.")
+		w.wantSteps(plan, "point DNS example/www.", "expire target example/www.", "change records example/m.")
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }

@@ -69,9 +69,11 @@ func (p *planner) outwaitOldAnswer(s *schedule.Step, alias, target owner) {
 	finalPath, final := p.resolve(target.zone, target.name, afterPlan)
 	isStrange := len(lists.OnlyIn(old.Addresses, slices.Concat(had.Addresses, final.Addresses))) > 0 ||
 		!slices.Contains([]string{"", had.Outside, final.Outside}, old.Outside)
+	// A target's aliases share one wait, but not with those that only wait out an earlier run.
 	var changes []*schedule.Step
+	verb := "expire earlier target"
 	if isStrange || slices.Contains(path, alias) || isOurs && !isAnswered(old) {
-		changes = p.addressChanges(finalPath)
+		changes, verb = p.addressChanges(finalPath), "expire target"
 	}
 	var left time.Duration
 	if isOurs {
@@ -82,7 +84,7 @@ func (p *planner) outwaitOldAnswer(s *schedule.Step, alias, target owner) {
 		return
 	}
 	p.order.followIfFree(s, p.Steps.Pause(schedule.Label{
-		ID: "resolve " + target.name + " before " + s.ID, Action: "let cached records expire", Subject: target.name,
+		ID: p.Steps.RecordID(verb, target.zone.Ref, target.name), Action: "let cached records expire", Subject: target.name,
 		Reason: "Resolvers keep the old answer, or the lack of one, and a new alias of this name must wait for them.",
 	}, p.cacheTime(path), changes...).Left(left))
 }
