@@ -253,6 +253,30 @@ func TestWaitsRunInFullWhereTheRecordCannotBeRead(t *testing.T) {
 	})
 }
 
+// A trial proves two writes, to the check and to the service. A run may stop between them.
+func TestATrialIsNotMadeTwice(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(onGroup("g1"))
+		spec := w.spec(strings.NewReplacer("type: HTTP", "type: HTTP, httpHealthCheck: {requestPath: /ok}", "[c],", "[c], portName: alt,").Replace(onGroup("g1")))
+		_, err := w.cloud.Apply(context.Background(), w.plan(spec), gcp.BeforeStep(func(s lbplan.Step) error {
+			if s.ID == "change global/backendServices/g1" {
+				return errors.New("not yet")
+			}
+			return nil
+		}))
+		if !errors.Is(err, gcp.ErrVetoed) {
+			w.Fatalf("got %v", err)
+		}
+		began := time.Now()
+		w.run(w.plan(spec))
+		if took := time.Since(began); took > time.Minute {
+			w.Fatalf("the rest took %s", took)
+		}
+		w.wantEmpty(spec)
+		w.wantNoOutages()
+	})
+}
+
 func TestShortJobsMoveAnAddress(t *testing.T) {
 	inProject(t, func(w *world) {
 		const plain = "https: none\nhttp: serve\n" + www + zone

@@ -16,6 +16,7 @@ type (
 	// Warm holds once a route has referred to a backend for long enough that front ends know it.
 	Warm struct{ Backend refs.Ref }
 	// Ready holds once a backend that had no traffic is warm and healthy.
+	// For a trial copy, the writes that it proves are made too.
 	Ready struct{ Backend refs.Ref }
 	// Working holds once a backend that needs no warming is shown to work now: healthy, or ready.
 	Working struct{ Backend refs.Ref }
