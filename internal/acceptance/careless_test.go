@@ -134,6 +134,8 @@ func TestHarmThatTheSimulatorDoesNotRecord(t *testing.T) {
 			dropping("www.example.com"), dropsWWW},
 		{"a name loses its last address here", allOf(withHTTP("only"), hasIPv6(true), pointing("www.example.com", "A", elsewhere)), nil,
 			hasIPv6(false), dropsWWW + " releases-address=shop-v6 unproven=shop-v6-http"},
+		{"a name that its own challenge hides from a wildcard", allOf(serving("*.example.com"), serving("*.apps.example.com"), pointing("*.apps.example.com", "A", "")), nil,
+			dropping("*.apps.example.com"), "drops-domain=*.apps.example.com"},
 		{"outside DNS may lead to any address", allOf(serving(outsideName), hasIPv6(true)), pointedHere,
 			routing(outsideName, "to:www.example.net"), "outage=shop-https outage=shop-v6-https"},
 	})
@@ -203,5 +205,15 @@ func TestANameLeavesAGuardedWildcardOnPlainHTTP(t *testing.T) {
 		e.HTTP, e.Admin, e.Domains, e.Backends["web"] = "only", "check", []string{"*.example.com"}, backend{Groups: "g1", Armor: "armor"}
 		w.applyCarelessly(e.shopSpec(), 0, nil)
 		w.wantText(asFlags(w.applyCarelessly(e.adminSpec(), 0, nil)), "weakens-security=admin:cloud-armor")
+	})
+}
+
+func TestDelegatingANameThatPlainHTTPServesWhileItsCertificateWaits(t *testing.T) {
+	inProject(t, func(w *world) {
+		w, e := newWorld(w.tester, estateSeed), usualEstate()
+		e.HTTP, e.Zones["eu"], e.Domains = "serve", true, []string{"*.example.com", "a.eu.example.com"}
+		w.applyCarelessly(e.shopSpec(), 0, nil)
+		e.HandRecords["eu.example.com"] = record{"NS", strings.Join(listAt[string](w.picture().resources["managedZones/eu"], "nameServers"), " ")}
+		w.wantText(asFlags(w.applyCarelessly(e.zonesSpec(), 0, nil)), "drops-domain=a.eu.example.com")
 	})
 }

@@ -160,13 +160,17 @@ func (p picture) resolve(name string, t trail, hops int) (addresses []string, kn
 	return addresses, known && targetsKnown
 }
 
-// answering returns the record sets at a name, or else those of the nearest wildcard.
+// answering returns the record sets at a name. If the zone has nothing at or under it, they are those of the
+// wildcard just below the nearest name that it does have.
 func answering(records []object, name string) []object {
-	for owner, rest := name, name; rest != ""; owner = "*." + rest {
-		if sets := slices.DeleteFunc(slices.Clone(records), func(set object) bool { return set["name"] != owner+"." }); len(sets) > 0 {
-			return sets
+	at := func(owner string) []object {
+		return lists.Filter(records, func(set object) bool { return set["name"] == owner+"." })
+	}
+	for node, owner := name, name; node != ""; owner = "*." + node {
+		if slices.ContainsFunc(records, func(set object) bool { return isUnder(undotted(textAt(set, "name")), node) }) {
+			return at(owner)
 		}
-		_, rest, _ = strings.Cut(rest, ".")
+		_, node, _ = strings.Cut(node, ".")
 	}
 	return nil
 }

@@ -38,7 +38,11 @@ func (c *comparison) compareAnswers() {
 	}
 	for _, e := range c.before.entrances {
 		if e.https {
-			names = append(names, c.before.source(e).ServedNames()...)
+			source := c.before.source(e)
+			// While a name's certificate is awaited, plain HTTP may serve it at a wildcard record's address.
+			names = append(names, lists.Filter(source.Names(), func(name string) bool {
+				return source.Serves(name) || slices.Contains(c.before.dns.resolve(internet, name).addresses, e.ip)
+			})...)
 		}
 		// A host rule shows that a name is in use, where only a wildcard record answers for it.
 		names = append(names, lists.Filter(c.before.routedNames(e), func(name string) bool { return c.before.dns.zoneFor(internet, name) != nil })...)
