@@ -229,3 +229,12 @@ func TestImportChangesNothingWhereAWildcardCoversANameOfThePrimaryEntry(t *testi
 		w.wantText(w.wantImportable("projects/acme/global/forwardingRules/shop-https"), "domains: .*blog.example.com")
 	})
 }
+
+func TestADroppedNameLeavesAListOnceAWildcardServesItsStuckReplacement(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [old.example.com]\n" + zone + cloudRun + regional)
+		w.runStuck(w.spec("domains: ['*.example.net', www.example.net]\n"+zone+regional), []string{"www.example.net"}, lbplan.DropsDomain)
+		w.wantGone("old.example.com")
+		w.wantServed("https://www.example.net/")
+	})
+}

@@ -2,12 +2,14 @@ package certificates
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/intent"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/world"
 )
@@ -35,13 +37,22 @@ func (p *planner) findReplacedNames() {
 			site = sites[0]
 		}
 		if areOneName(newIn[site]) {
-			p.replacedBy[name], held, awaited = newIn[site], append(held, name), append(awaited, newIn[site]...)
+			p.replacedBy[name] = p.enoughToServe(newIn[site])
+			held, awaited = append(held, name), append(awaited, p.replacedBy[name]...)
 		}
 	}
 	if len(held) > 0 {
 		p.Note("Where there are slots for both, %s stays until %s is served. To drop a name at once, do so in an apply that adds none.",
 			human.Some(held), human.Some(lists.Distinct(awaited)))
 	}
+}
+
+// enoughToServe leaves out the names that are served once the others are. In a list, a wildcard's
+// certificate serves a name whose own is stuck. In a map, the name's entry hides the wildcard.
+func (p *planner) enoughToServe(names []string) []string {
+	return lists.Filter(names, func(name string) bool {
+		return p.mode == intent.MapMode || !slices.Contains(names, certset.Wildcard(name))
+	})
 }
 
 // replacingBeforeSwitch returns the replacing names whose certificates can be issued before the proxy changes its source.
