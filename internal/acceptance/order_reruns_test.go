@@ -120,3 +120,11 @@ func TestAReplacementThatOnlyHTTPUsesStaysWarm(t *testing.T) {
 		w.apply(spec, hazardsOf(plan)...)
 	})
 }
+
+func TestASidePortOpensAfterPort443(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [shop.example.org]\n" + cloudRun + oneFrontend)
+		plan := w.plan(w.spec(strings.ReplaceAll(withSidePort, "shop-ip", "second-ip")))
+		w.wantSteps(plan, "create global/forwardingRules/shop-https", "create global/forwardingRules/partners-https")
+	})
+}

@@ -70,6 +70,7 @@ func (p *planner) planFrontends() {
 		}
 		p.planRulesOf(stated[i], f, current, i == 0, ownProxies)
 	}
+	p.openUsualPortFirst()
 	p.DiscardUndecided(refs.Addresses)
 	if len(p.LB.Secondary) > 0 {
 		p.DiscardUndecided(refs.SSLPolicies)

@@ -45,6 +45,20 @@ func (p *planner) planRule(x protocol, stated *intent.Frontend, f *frontend, cur
 	f.created = p.writeRule(d, p.makeRoom(d, f), p.Usable(p.HTTPS), p.Usable(p.HTTP), f.created).Follow(p.prerequisites...)
 }
 
+// openUsualPortFirst lets HTTPS start on an address's other ports only once it has its rule on port 443,
+// so that no stopping point leaves an address which seems to serve, and which browsers cannot use.
+func (p *planner) openUsualPortFirst() {
+	secure := lists.Filter(p.Rules, p.isHTTPS)
+	usual := lists.Filter(secure, func(r refs.Ref) bool { return p.World.Rule(r).Port() == 443 })
+	for _, side := range lists.OnlyIn(secure, usual) {
+		for _, main := range usual {
+			if address := p.World.PlannedAddressOf(side); !address.IsZero() && address == p.World.PlannedAddressOf(main) {
+				p.Creation(side).Follow(p.Creation(main))
+			}
+		}
+	}
+}
+
 func (p *planner) placeOfRules(f *frontend) refs.Ref {
 	place := refs.Ref{Project: p.Spec.Project, Kind: refs.ForwardingRules, Region: f.Address.Region}
 	if f.Address.IsZero() && len(f.Rules) > 0 {
