@@ -97,10 +97,13 @@ func (c *comparison) mayHaveServed(e *entrance, name string) bool {
 	if name == anyHost || !c.before.serves(e, world.ProbeName(name)) {
 		return false
 	}
-	hasCertificates := slices.ContainsFunc(c.before.byIP[e.ip], isHTTPS)
+	secure := lists.Filter(c.before.byIP[e.ip], isHTTPS)
+	isCertified := slices.ContainsFunc(secure, func(other *entrance) bool { return c.before.serves(other, world.ProbeName(name)) })
 	return slices.ContainsFunc(c.before.dns.viewpoints(), func(viewpoint string) bool {
 		was := c.before.dns.resolve(viewpoint, name)
-		return slices.Contains(was.addresses, e.ip) || was.outside != "" && (e.https || !hasCertificates)
+		// Beside HTTPS, only a record shows that plain HTTP serves a name with no certificate. Another of the project's zones may have one.
+		c.Wanted.DNS = c.Wanted.DNS || was.outside != "" && len(secure) > 0 && !isCertified
+		return slices.Contains(was.addresses, e.ip) || was.outside != "" && (e.https || len(secure) == 0)
 	})
 }
 
