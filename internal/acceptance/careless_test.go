@@ -89,10 +89,6 @@ func TestRoutesThatNoServedNameTakes(t *testing.T) {
 func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 	const endsHTTPS = dropsWWW + " weakens-security=api:hsts weakens-security=api:iap weakens-security=shop-http-proxy:redirect "
 	guardedPlain := allOf(running("web", backend{Groups: "g1", IAP: true}), withHTTP("only"))
-	hasAdmin := func(w *world, e *estate) {
-		e.Admin = "check"
-		w.applyCarelessly(e.adminSpec(), 0, nil)
-	}
 	// The move waits for a name in outside DNS, and nobody runs it again.
 	halfMoved := func(w *world, e *estate) {
 		pointedHere(w, e)
@@ -109,6 +105,8 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			dropping("www.example.com"), dropsWWW},
 		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), serving("example.com")), nil,
 			allOf(routing("www.example.com", "api"), dropping("www.example.com")), dropsWWW + " weakens-security=api:iap"},
+		{"those on plain HTTP, by a zone that is not listed", allOf(withHTTP("serve"), serving("*.example.com"), running("web", backend{Groups: "g1", Armor: "armor"})), nil,
+			allOf(routing("*.apps.example.com", "next"), func(e *estate) { e.Zones = nil }), "weakens-security=next:cloud-armor"},
 		{"those of a trial that never passes", allOf(), hasAdmin,
 			allOf(running("web", backend{Groups: "g1 g3"}), checking("/missing")), "unproven=admin weakens-security=web:iap"},
 		{"those who fall back on plain HTTP", running("web", backend{Groups: "g1", IAP: true, HSTS: true}), nil,
@@ -136,6 +134,9 @@ func TestHarmThatTheSimulatorDoesNotRecord(t *testing.T) {
 			hasIPv6(false), dropsWWW + " releases-address=shop-v6 unproven=shop-v6-http"},
 		{"a name that its own challenge hides from a wildcard", allOf(serving("*.example.com"), serving("*.apps.example.com"), pointing("*.apps.example.com", "A", "")), nil,
 			dropping("*.apps.example.com"), "drops-domain=*.apps.example.com"},
+		{"a name loses IAP at a backend that only seems healthy", allOf(withHTTP("only"), running("next", backend{Groups: "g2", PortName: "alt"}), routing("", "next")), hasAdmin,
+			pointing("admin.example.com", "CNAME", "www.example.com."),
+			"overwrites-record=admin.example.com unproven=admin.example.com weakens-security=admin.example.com:https weakens-security=next:iap weakens-security=shop-http-proxy:redirect"},
 		{"outside DNS may lead to any address", allOf(serving(outsideName), hasIPv6(true)), pointedHere,
 			routing(outsideName, "to:www.example.net"), "outage=shop-https outage=shop-v6-https"},
 	})
@@ -156,6 +157,7 @@ func TestHarmThatThePromiseLeavesOut(t *testing.T) {
 		{"IAP comes, and nobody has access", running("next", backend{Groups: "g3", IAP: true}), nil,
 			allOf(running("web", backend{Groups: "g1", IAP: true}), routing("", "web next")), ""},
 		{"a name that only repeats a wildcard is down already", allOf(serving("*.example.com"), checking("/missing")), hasDeeperName, routing("", "web next"), ""},
+		{"a name far under a wildcard is hidden from it", allOf(withHTTP("only"), serving("*.example.com")), nil, pointing("eu.example.com", "A", elsewhere), "drops-domain=eu.example.com"},
 		{"a name that leaves no trace is left behind", allOf(withHTTP("only"), serving(outsideName)), pointedHere, allOf(dropping(outsideName), moving), released},
 		{"a new alias leads through outside DNS to a released address", serving(outsideName), dropped, allOf(pointing("www.example.net", "CNAME", outsideName+"."), moving), released},
 	})
@@ -177,6 +179,12 @@ func TestOnlyAServedNameHasAProtectionToLose(t *testing.T) {
 		e.HTTP = "serve" // which needs no certificate
 		wantGuarded("m.example.com *.apps.example.com")
 	})
+}
+
+// hasAdmin adds a second load balancer, which is behind IAP.
+func hasAdmin(w *world, e *estate) {
+	e.Admin = "check"
+	w.applyCarelessly(e.adminSpec(), 0, nil)
 }
 
 // pointedHere has outside DNS follow, so that the site's first run can end.

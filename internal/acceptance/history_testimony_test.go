@@ -73,9 +73,11 @@ func (w *world) wantHazardForEachHarm(t testimony, domains []string) {
 	}
 }
 
-// refutes reports whether a hazard came to nothing. It excuses those of names that are down already, where no further harm can show.
+// refutes reports whether a hazard came to nothing. It excuses those of names where no further
+// harm can show: they are down already, or go down on a backend that only seems healthy.
 func (t testimony) refutes(h lbplan.Hazard) bool {
-	isMasked := slices.ContainsFunc(t.visited.down, func(name string) bool { return t.passesThrough(name, h.Subject) })
+	failing := lists.Filter(lists.Map(t.outages, func(outage gcpsim.Outage) string { return outage.Host }), t.meetsFalseHealth)
+	isMasked := slices.ContainsFunc(append(failing, t.visited.down...), func(name string) bool { return t.passesThrough(name, h.Subject) })
 	return h.Kind != lbplan.Unproven && !isMasked && !t.cameTrue(h, t.outages, t.losses) &&
 		!slices.ContainsFunc(t.routeLosses, func(loss routeLoss) bool { return loss.isForetoldBy(h) })
 }
@@ -98,13 +100,15 @@ func (p picture) had(host string, kind gcpsim.Protection) bool {
 	return kind == gcpsim.OwnAddress || !isUnserved && p.mayProtect(host, kind)
 }
 
-// leavesNoTrace reports whether only outside DNS sends a name to the project. Plain HTTP serves it all the same, but
-// no domain, certificate or host rule ties it to a load balancer. The promise is not about such names.
+// leavesNoTrace reports whether no domain, certificate or host rule ties a name to a load balancer, and only outside DNS
+// or a wildcard far above it sends it there. Plain HTTP serves it all the same, but the promise is not about such names.
 func (c consent) leavesNoTrace(name string, domains []string) bool {
+	spelled := slices.Concat(domains, c.before.issuedNames(), c.before.awaitingCertificates(), c.before.routedNames(), c.after.routedNames())
 	aliases := trail{}
-	c.before.resolve(name, aliases, maxAliases)
-	spelled := slices.Concat(domains, c.before.issuedNames(), c.before.routedNames(), c.after.routedNames())
-	return aliases[outsideName] && !slices.ContainsFunc(slices.Collect(maps.Keys(aliases)), func(alias string) bool { return isAmong(spelled, alias) })
+	if c.before.resolve(name, aliases, maxAliases); aliases[outsideName] {
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(aliases)), func(alias string) bool { return isAmong(spelled, alias) })
+	}
+	return name != "*" && !isAmong(append(spelled, c.before.recordedNames()...), name)
 }
 
 // meetsFalseHealth reports whether a name comes to a group that passes its health check, and does not answer on the
