@@ -17,13 +17,18 @@ import (
 
 // Plan migrates the load balancer, if the spec asks for that.
 func Plan(d *converge.Draft) {
-	if d.LB.Type != routes.Classic || d.Spec.Type != routes.GlobalExternal {
-		return
+	switch {
+	case d.Spec.Type != routes.GlobalExternal:
+	case d.LB.Type == routes.Classic:
+		migrateAll(d)
+	case d.LB.Type == routes.GlobalExternal:
+		d.Migrated(d.LB.Type, migrateServices(d, leftBehind(d)))
 	}
-	var services, rules []*schedule.Step
-	for _, service := range servicesOf(d) {
-		services = append(services, migrate(d, service, view.ServiceMigration))
-	}
+}
+
+func migrateAll(d *converge.Draft) {
+	services := migrateServices(d, servicesOf(d))
+	var rules []*schedule.Step
 	for _, rule := range d.LB.Rules {
 		if !rule.IsGlobal() {
 			d.Problem("type", "%s is on the Standard network tier, which global-external does not have", rule.Short())
@@ -48,6 +53,19 @@ func servicesOf(d *converge.Draft) []refs.Ref {
 	return lists.Filter(lists.Distinct(backends), func(r refs.Ref) bool {
 		return r.Kind == refs.BackendServices && r.Project == d.World.Project && d.World.Exists(r)
 	})
+}
+
+// leftBehind returns the adopted services that were idle during the migration, and are now to get requests.
+// The spec's own are replaced instead, which is quicker.
+func leftBehind(d *converge.Draft) []refs.Ref {
+	return lists.Filter(servicesOf(d), func(r refs.Ref) bool {
+		isAdopted := d.MayChange(r) && !d.World.IsOurs(r)
+		return d.World.Service(r).Scheme() == lbtype.ClassicScheme && isAdopted && !d.World.CarriesTraffic(d.LB, r)
+	})
+}
+
+func migrateServices(d *converge.Draft, services []refs.Ref) []*schedule.Step {
+	return lists.Map(services, func(r refs.Ref) *schedule.Step { return migrate(d, r, view.ServiceMigration) })
 }
 
 func nextStage(stage string) string {

@@ -61,7 +61,7 @@ func CheckBackends(d *converge.Draft, r refs.Ref, urlMap view.URLMap) {
 		case backend.Region != d.LB.Region:
 			d.Problem(at, "%s is not in the URL map's scope, which is %s", backend, d.LB.Scope())
 		case isService && !lbtype.RoutesTo(d.LB.Type, scheme):
-			d.Problem(at, "%s has the scheme %s, and the type %s needs %s", backend.Short(), scheme, d.LB.Type, lbtype.SchemeOf(d.LB.Type))
+			d.Problem(at, "%s has the scheme %s, and the type %s needs %s: route to another service, or list a new one under another name", backend.Short(), scheme, d.LB.Type, lbtype.SchemeOf(d.LB.Type))
 		}
 	}
 }
