@@ -140,6 +140,14 @@ func init() {
 	})
 }
 
+// withPartialIPv6 sends some of www's clients to blog, which has IPv6, and the others to a name that has not.
+func (f *fixture) withPartialIPv6() *fixture {
+	f.has("forwardingRules/v6", "%s", httpsRule(oldIPv6))
+	pool := record(www, "CNAME")
+	pool.RoutingPolicy = []byte(`{"wrr": {"items": [{"rrdatas": ["blog.example.com."]}, {"rrdatas": ["example.com."]}]}}`)
+	return f.hasRecords(pool, record(blog, "A", oldIP), record(blog, "AAAA", oldIPv6), record(apex, "A", oldIP))
+}
+
 func canarySite() *fixture {
 	f := site()
 	f.has("backendServices/canary", "%s", serviceOf("green"))
@@ -200,6 +208,12 @@ func TestWhatAnOperatorIsTold(t *testing.T) {
 			f.has("forwardingRules/v6", "%s", httpsRule(oldIPv6))
 			f.hasRecords(pointed, record(www, "AAAA", oldIPv6)).edit(nil, sets(pointed), f.edit(sets(pointed), nil))
 		}, "www.example.com could go down: it may have no A record."},
+		{"IPv6 has a gap, where only some of a policy's answers have it", func(f *fixture) {
+			f.withPartialIPv6().edit(nil, sets(record(blog, "AAAA", oldIPv6)), f.edit(sets(record(blog, "AAAA", oldIPv6)), nil))
+		}, "www.example.com could go down: it may have no AAAA record."},
+		{"only some of a policy's answers have IPv6, before and after", func(f *fixture) {
+			f.withPartialIPv6().edit(sets(record(blog, "A", oldIP)), sets(dnszone.RecordSet{Name: blog, Type: "A", TTL: 60, Data: []string{oldIP}}))
+		}, ""},
 		{"a cold backend for one port", func(f *fixture) {
 			f.has("forwardingRules/alt", `{'IPAddress': '%s', 'portRange': '8443', 'target': 'proxy'}`, oldIP)
 			f.has("backendServices/api", `{}`)

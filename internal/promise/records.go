@@ -94,12 +94,14 @@ func (n *servedName) checkFamilies() error {
 		return nil
 	}
 	for _, f := range [...]family{ipv4, ipv6} {
-		if !n.isUsable(n.start, f) || !n.isUsable(n.end, f) {
+		wasUsable, lacked := n.familyAt(n.start, f)
+		isUsable, lacks := n.familyAt(n.end, f)
+		if !wasUsable || !isUsable {
 			continue
 		}
 		s := n.stateAt(anyTime)
 		err := n.resolve(s, f, func(address string) error {
-			if address == noAddress {
+			if address == noAddress && !lacked[n.lastAsked] && !lacks[n.lastAsked] {
 				return n.outage(s, "it may have no %s record", f)
 			}
 			return nil
@@ -111,14 +113,17 @@ func (n *servedName) checkFamilies() error {
 	return nil
 }
 
-// isUsable reports whether the name has an address in a family that may serve it, at the start or at the end.
-// It has not if a routing policy gives some clients none even then.
-func (n *servedName) isUsable(s *partialState, f family) bool {
-	usable, isPartial := false, false
+// familyAt reports whether the name has an address in a family that may serve it, at the start or at the end.
+// A routing policy may send some clients to names that have none even then, which it returns too.
+func (n *servedName) familyAt(s *partialState, f family) (usable bool, lacking map[string]bool) {
+	lacking = map[string]bool{}
 	_ = n.resolve(s, f, func(address string) error {
-		isPartial = isPartial || address == noAddress
-		usable = usable || address != noAddress && (n.isForeign(address) || len(n.routesAt(s, address)) > 0)
+		if address == noAddress {
+			lacking[n.lastAsked] = true
+		} else {
+			usable = usable || n.isForeign(address) || len(n.routesAt(s, address)) > 0
+		}
 		return nil
 	})
-	return usable && !isPartial
+	return usable, lacking
 }

@@ -28,7 +28,7 @@ func (n *servedName) resolveAs(s *partialState, c client, name string, f family,
 			n.zonesAsked = append(n.zonesAsked, a.zone)
 		}
 		wasOld := n.isAnswerOld
-		n.isAnswerOld = wasOld || a.isOld
+		n.isAnswerOld, n.lastAsked = wasOld || a.isOld, name
 		s.assume(a.done, a.notYet, func() { err = n.follow(s, c, a, f, aliases, then) })
 		n.isAnswerOld = wasOld
 		if err != nil {

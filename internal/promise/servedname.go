@@ -17,6 +17,7 @@ type servedName struct {
 	listings      map[*listener][]listing // see listingsAt
 	following     []*records              // the aliases that the search is inside
 	isAnswerOld   bool                    // the search is following a record set from before the plan
+	lastAsked     string                  // the name, or the target of an alias, whose answer the search is following
 
 	// See resolveOutside.
 	outside          []outsideRecord
