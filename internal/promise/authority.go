@@ -120,7 +120,7 @@ func (d *dns) setAuthorities(all []*zone) {
 
 // editedDelegation returns the NS set that a public zone above apex has for it, if the plan changes that.
 func (d *dns) editedDelegation(apex string) *recordSet {
-	for above := parentName(apex); above != ""; above = parentName(above) {
+	for above := hostname.Parent(apex); above != ""; above = hostname.Parent(above) {
 		for _, parent := range d.zones[above] {
 			if set := parent.setAt(apex, "NS"); set != nil && len(set.timeline) > 1 && parent.exists(0) {
 				return set
@@ -138,7 +138,7 @@ func (d *dns) zonesFor(c client, name string) []*zone {
 		if private && c.network == "" {
 			continue
 		}
-		for apex := name; apex != ""; apex = parentName(apex) {
+		for apex := name; apex != ""; apex = hostname.Parent(apex) {
 			for _, z := range d.zones[apex] {
 				isRival := !private && z.authority == nil && c.public != nil && c.public != z && c.public.apex == apex
 				if z.isPrivate != private || isRival {

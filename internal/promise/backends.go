@@ -74,15 +74,11 @@ func (v *verifier) groupsOf(s *partialState, service *history, version int) []al
 	o := service.versions[version].object
 	var alternatives []alternative
 	for _, backend := range body.Elements[body.Object](o, "backends") {
-		group := v.history(v.Resolve(service.ref, refs.NetworkEndpointGroups, body.String(backend, "group")))
-		kind := body.String(group.versions[group.lastMade()].object, "networkEndpointType")
-		hasNoEndpoints := kind == "SERVERLESS" || kind == "PRIVATE_SERVICE_CONNECT"
-		ignoresScaler := hasNoEndpoints || group.ref.IsGlobal()
-		switch {
-		case body.Equal(backend["capacityScaler"], 0.0) && !ignoresScaler:
-		case strings.HasPrefix(kind, "INTERNET_"):
+		switch group := v.groupOf(service, backend); {
+		case isDrained(backend, group):
+		case strings.HasPrefix(endpointType(group), "INTERNET_"):
 			alternatives = append(alternatives, alternative{group.timeline, instant, func(i int) bool { return group.versions[i].endpoints > 0 }, noStep})
-		case hasNoEndpoints:
+		case !holdsEndpoints(group):
 			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return v.isReady(s, service, version, group) }, noStep})
 		case len(body.As[[]any](o, "healthChecks")) == 0:
 			alternatives = append(alternatives, alternative{neverWritten, instant, func(int) bool { return true }, noStep})
@@ -91,6 +87,25 @@ func (v *verifier) groupsOf(s *partialState, service *history, version int) []al
 		}
 	}
 	return alternatives
+}
+
+// groupOf returns the group in one of a service's backends.
+func (w *world) groupOf(service *history, backend body.Object) *history {
+	return w.history(w.Resolve(service.ref, refs.NetworkEndpointGroups, body.String(backend, "group")))
+}
+
+func endpointType(group *history) string {
+	return body.String(group.versions[group.lastMade()].object, "networkEndpointType")
+}
+
+func holdsEndpoints(group *history) bool {
+	kind := endpointType(group)
+	return kind != "SERVERLESS" && kind != "PRIVATE_SERVICE_CONNECT"
+}
+
+// isDrained reports whether a backend's capacityScaler is 0, and its group is of a type that heeds that.
+func isDrained(backend body.Object, group *history) bool {
+	return body.Equal(backend["capacityScaler"], 0.0) && holdsEndpoints(group) && !group.ref.IsGlobal()
 }
 
 // addedIn returns the version since which a service has had a group.

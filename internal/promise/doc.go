@@ -50,7 +50,7 @@
 //   - names.go finds the names that a plan may affect, and servedname.go checks each one.
 //     records.go does the same for names that only a change of DNS can take down.
 //   - A request is followed through DNS (resolve.go, authority.go, zones.go), the forwarding rule
-//     and proxy (frontends.go), the handshake (certificates.go), the URL map (traffic.go,
-//     routetables.go, redirects.go) and the backend (backends.go, health.go, idle.go).
+//     and proxy (frontends.go), the handshake (certificates.go, issuers.go), the URL map (traffic.go,
+//     routetables.go, redirects.go) and the backend (backends.go, health.go, idle.go, down.go).
 //     protection.go compares what protects it on the way.
 package promise

@@ -26,11 +26,8 @@ func (t *traffic) wasDown(service *history) bool {
 		return false
 	}
 	hasNone := func(backend body.Object) bool {
-		group := t.history(t.Resolve(service.ref, refs.NetworkEndpointGroups, body.String(backend, "group")))
-		kind := body.String(group.versions[0].object, "networkEndpointType")
-		hasEndpoints := kind != "SERVERLESS" && kind != "PRIVATE_SERVICE_CONNECT"
-		isDrained := body.Equal(backend["capacityScaler"], 0.0) && !group.ref.IsGlobal()
-		return hasEndpoints && (isDrained || body.Equal(group.versions[0].object["size"], 0.0))
+		group := t.groupOf(service, backend)
+		return isDrained(backend, group) || holdsEndpoints(group) && body.Equal(group.versions[0].object["size"], 0.0)
 	}
 	return slices.Contains(t.Down, service.ref) || every(body.Elements[body.Object](service.versions[0].object, "backends"), hasNone)
 }

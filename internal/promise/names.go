@@ -211,7 +211,7 @@ func (v *verifier) namesWhere(test func(name string) bool) []string {
 				}
 			}
 			for owner := range z.edited {
-				for ; len(owner) >= len(z.apex) && owner != ""; owner = parentName(owner) {
+				for ; len(owner) >= len(z.apex) && owner != ""; owner = hostname.Parent(owner) {
 					consider(owner)
 				}
 			}

@@ -193,7 +193,7 @@ func (v *verifier) namesOf(wait int) map[string]bool {
 	return v.awaitedNames[wait]
 }
 
-func wildcardOver(name string) string { return "*." + parentName(name) }
+func wildcardOver(name string) string { return "*." + hostname.Parent(name) }
 
 // exampleHost returns a host that only the pattern itself matches.
 func exampleHost(pattern string) string {

@@ -45,7 +45,7 @@ type router struct {
 type routeTable struct {
 	id        int
 	isolated  *computepb.UrlMap // a map that sends every host here
-	router    *routes.Router    // of alone
+	router    *routes.Router    // of isolated
 	backends  []*history
 	redirects []redirect
 }

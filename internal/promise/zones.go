@@ -3,7 +3,6 @@ package promise
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/safelb/safelb/dnszone"
@@ -40,11 +39,6 @@ type recordSet struct {
 type records struct {
 	ttl    time.Duration
 	values []string // with all that a routing policy holds
-}
-
-func parentName(name string) string {
-	_, parent, _ := strings.Cut(name, ".")
-	return parent
 }
 
 // readZones returns the public zones whose records are known, and all private ones, which hide names either way.
@@ -228,7 +222,7 @@ func (q *query) search(z *zone) {
 		return
 	}
 	var delegations []*recordSet
-	for name := q.name; len(name) > len(z.apex); name = parentName(name) {
+	for name := q.name; len(name) > len(z.apex); name = hostname.Parent(name) {
 		if set := z.setAt(name, "NS"); set != nil {
 			delegations = append(delegations, set)
 		}
@@ -240,7 +234,7 @@ func (q *query) search(z *zone) {
 // searchFrom reads source if ancestor exists. A name that does not exist gets the wildcard
 // under its nearest ancestor that does (RFC 4592).
 func (q *query) searchFrom(z *zone, ancestor, source string) {
-	z.ifExists(&q.state, ancestor, func() { q.read(z, source) }, func() { q.searchFrom(z, parentName(ancestor), wildcardOver(ancestor)) })
+	z.ifExists(&q.state, ancestor, func() { q.read(z, source) }, func() { q.searchFrom(z, hostname.Parent(ancestor), wildcardOver(ancestor)) })
 }
 
 // read finds the addresses of one owner. An ALIAS answers only where there is no other.
@@ -301,7 +295,7 @@ func (z *zone) hasPermanentSet(name string) bool {
 func (z *zone) indexAncestors() {
 	z.permanent, z.transient, z.deciding = map[string]bool{}, map[string][]*recordSet{}, map[string][]*recordSet{}
 	last := func(name string) {
-		for ; len(name) > len(z.apex) && !z.permanent[name]; name = parentName(name) {
+		for ; len(name) > len(z.apex) && !z.permanent[name]; name = hostname.Parent(name) {
 			z.permanent[name] = true
 		}
 	}
@@ -316,7 +310,7 @@ func (z *zone) indexAncestors() {
 				last(owner)
 				continue
 			}
-			for name := owner; len(name) > len(z.apex); name = parentName(name) {
+			for name := owner; len(name) > len(z.apex); name = hostname.Parent(name) {
 				z.transient[name] = append(z.transient[name], set)
 			}
 		}
