@@ -93,3 +93,24 @@ func TestServedNameBecomesAnAliasOnceItsTargetsOldAddressHasExpired(t *testing.T
 		w.apply("domains: [www.example.com, a.example.com, blog.example.com]\n"+zoneListing(weighted("a", "CNAME", "1 www", "1 blog")), lbplan.OverwritesRecord)
 	})
 }
+
+func TestAChangeOfWeightsAloneCanMoveAName(t *testing.T) {
+	inProject(t, func(w *world) {
+		const domains = "domains: [www.example.com, a.example.com]\n"
+		w.apply(domains + cloudRun + zone)
+		split := func(name, here, elsewhere string) string {
+			return domains + zoneListing(weighted(name, "A", here+" "+w.address(), elsewhere+" 198.51.100.7"))
+		}
+		hazards := func(spec string) string { return fmt.Sprint(w.plan(w.spec(spec)).Hazards()) }
+		w.wantText(hazards(split("www", "0", "1")), "drops-domain www.example.com")
+		w.apply(split("www", "1", "0"))
+		w.apply(split("www", "1", "1"))
+		w.wantText(hazards(split("www", "0", "1")), "drops-domain www.example.com")
+		w.apply(split("www", "0", "1"), lbplan.DropsDomain)
+		w.apply(split("www", "1", "1"))
+
+		// The load balancer has no certificate for this name.
+		w.apply(split("blog", "0", "1"), lbplan.DropsDomain)
+		w.wantText(hazards(split("blog", "1", "1")), "drops-domain blog.example.com")
+	})
+}

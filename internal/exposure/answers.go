@@ -49,9 +49,23 @@ func (c *comparison) compareAnswers() {
 	}
 	names = lists.Distinct(names)
 	slices.SortStableFunc(names, func(a, b string) int { return lists.Count(certset.IsWildcard(b)) - lists.Count(certset.IsWildcard(a)) })
-	for _, viewpoint := range lists.Distinct(append(c.before.dns.viewpoints(), c.after.dns.viewpoints()...)) {
+	c.compareMoves(names, c.before.dns, c.after.dns)
+	if before, after := c.before.dns.withoutStandbys(), c.after.dns.withoutStandbys(); before != c.before.dns || after != c.after.dns {
+		c.compareMoves(names, before, after)
+	}
+	for _, z := range c.after.dns.zones {
+		if len(lists.OnlyIn(view.Zone(c.After.Raw(z.Ref)).Networks(), view.Zone(c.Before.Raw(z.Ref)).Networks())) > 0 {
+			c.needAllZones(Finding{Causes: []refs.Ref{z.Ref}}, "have a name that the private zone "+z.Name+" would hide")
+			c.compareSuccession(z)
+		}
+	}
+}
+
+// compareMoves follows those of the names that two resolvers answer differently.
+func (c *comparison) compareMoves(names []string, before, after *resolver) {
+	for _, viewpoint := range lists.Distinct(append(before.viewpoints(), after.viewpoints()...)) {
 		for _, name := range names {
-			m := move{name, viewpoint, c.before.dns.resolve(viewpoint, name), c.after.dns.resolve(viewpoint, name)}
+			m := move{name, viewpoint, before.resolve(viewpoint, name), after.resolve(viewpoint, name)}
 			if c.losesPublicZone(m) {
 				m.now = answer{} // whatever takes its place has other name servers
 			}
@@ -59,12 +73,6 @@ func (c *comparison) compareAnswers() {
 				c.Wanted.DNS, c.moved[name] = true, true
 				c.compareMove(m)
 			}
-		}
-	}
-	for _, z := range c.after.dns.zones {
-		if len(lists.OnlyIn(view.Zone(c.After.Raw(z.Ref)).Networks(), view.Zone(c.Before.Raw(z.Ref)).Networks())) > 0 {
-			c.needAllZones(Finding{Causes: []refs.Ref{z.Ref}}, "have a name that the private zone "+z.Name+" would hide")
-			c.compareSuccession(z)
 		}
 	}
 }

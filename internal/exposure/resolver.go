@@ -22,9 +22,10 @@ const internet = ""
 // A zone is one whose records are known.
 type zone struct {
 	*world.ChangedZone
-	index    *dnszone.Index
-	networks []string // the viewpoints that see a private one
-	servers  []string // its name servers; a zone that is yet to be made has none
+	records  *world.ChangedZone // with the changes that this side has
+	index    *dnszone.Index     // of those records
+	networks []string           // the viewpoints that see a private one
+	servers  []string           // its name servers; a zone that is yet to be made has none
 	isLive   bool
 }
 
@@ -73,17 +74,22 @@ func newResolver(w *world.World, changed []*world.ChangedZone, unreserved madeUp
 		if !w.Exists(changedZone.Ref) {
 			continue
 		}
-		z := &zone{ChangedZone: changedZone, index: changedZone.Index, networks: lists.Map(view.Zone(w.Raw(changedZone.Ref)).Networks(), refs.Ref.String)}
+		z := &zone{ChangedZone: changedZone, records: &world.ChangedZone{Zone: changedZone.Zone}, networks: lists.Map(view.Zone(w.Raw(changedZone.Ref)).Networks(), refs.Ref.String)}
 		z.isLive, z.servers = w.IsLive(z.Ref), serversOf(w, z.Zone)
 		if unreserved != nil {
-			z.index = withAddresses(changedZone, unreserved).After()
+			z.records = withAddresses(changedZone, unreserved)
 		}
+		z.index = z.records.After()
 		if z.Private && len(z.networks) == 0 && len(view.Zone(w.Live.Resources[z.Ref]).Networks()) == 0 && w.IsLive(z.Ref) {
 			z.networks = []string{z.Ref.String()} // something else sees it, such as a GKE cluster
 		}
-		r.zones, r.byOrigin[z.Origin] = append(r.zones, z), append(r.byOrigin[z.Origin], z)
+		r.add(z)
 	}
 	return r
+}
+
+func (r *resolver) add(z *zone) {
+	r.zones, r.byOrigin[z.Origin] = append(r.zones, z), append(r.byOrigin[z.Origin], z)
 }
 
 // serversOf returns a live zone's name servers, under Google's names and any that its own NS set gives them.
@@ -105,10 +111,15 @@ func withAddresses(z *world.ChangedZone, unreserved madeUpAddresses) *world.Chan
 		})
 		return set
 	}
-	return &world.ChangedZone{Zone: z.Zone, Changes: lists.Map(z.Changes, func(change dnszone.Change) dnszone.Change {
-		change.Add = lists.Map(change.Add, fill)
+	return &world.ChangedZone{Zone: z.Zone, Changes: mapAdded(z.Changes, fill)}
+}
+
+// mapAdded returns the changes with f of each set that they add.
+func mapAdded(changes []dnszone.Change, f func(dnszone.RecordSet) dnszone.RecordSet) []dnszone.Change {
+	return lists.Map(changes, func(change dnszone.Change) dnszone.Change {
+		change.Add = lists.Map(change.Add, f)
 		return change
-	})}
+	})
 }
 
 // viewpoints returns the internet, and each network that sees a private zone.

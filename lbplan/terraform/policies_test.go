@@ -27,3 +27,14 @@ func TestARecordWithARoutingPolicyLeadsToItsAddresses(t *testing.T) {
 		}
 	}
 }
+
+func TestAWeightOfZeroTakesANameElsewhere(t *testing.T) {
+	split := func(here, elsewhere int) string {
+		return fmt.Sprintf("rrdatas: [], routing_policy: [{wrr: [{weight: %d, rrdatas: [198.18.0.2]}, {weight: %d, rrdatas: [192.0.2.1]}]}]", here, elsewhere)
+	}
+	quiet(t).do("update", record, split(0, 1)).want("drops-domain www.example.com " + record)
+	quiet(t).was(record, split(1, 1)).do("update", record, split(0, 1)).want("drops-domain www.example.com " + record)
+	quiet(t).was(record, split(1, 1)).do("update", record, split(0, 0)).want()
+	quiet(t).was(record, split(1, 1)).do("update", record, split(1, 0)).want()
+	quiet(t).was(record, split(0, 1)).do("update", record, split(1, 1)).want()
+}
