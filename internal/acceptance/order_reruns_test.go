@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -126,5 +127,30 @@ func TestASidePortOpensAfterPort443(t *testing.T) {
 		w.apply("domains: [shop.example.org]\n" + cloudRun + oneFrontend)
 		plan := w.plan(w.spec(strings.ReplaceAll(withSidePort, "shop-ip", "second-ip")))
 		w.wantSteps(plan, "create global/forwardingRules/shop-https", "create global/forwardingRules/partners-https")
+	})
+}
+
+func TestOwnersAreNotSentToAnAddressThatHasOnlyASidePort(t *testing.T) {
+	inProject(t, func(w *world) {
+		const domain, domains = "shop.example.org", "domains: [shop.example.org]\n"
+		const onlySide = `frontends:
+  - {address: {name: shop-ip}}
+  - {address: {name: second-ip}, https: {name: partners-https, portRange: "8443"}}
+`
+		const both = onlySide + "  - {address: second-ip, https: {name: second-https}}\n"
+		wantWhen := func(text string, want lbplan.PublishTime) {
+			w.Helper()
+			records := w.status(text, domain).Publish
+			if i := slices.IndexFunc(records, func(r lbplan.OwnerRecord) bool { return r.Type == "A" }); i < 0 || records[i].When != want {
+				w.Fatalf("got %v, want an A record for %s", records, want)
+			}
+		}
+		w.apply(domains + cloudRun + onlySide)
+		wantWhen(domains+onlySide, lbplan.PublishNow)
+		wantWhen(domains+both, lbplan.PublishOnceServed)
+		w.wantText(w.status(domains+both, domain).Next, "Run apply")
+		wantWhen(both, lbplan.PublishOnceServed)
+		w.apply(domains + both)
+		wantWhen(domains+both, lbplan.PublishNow)
 	})
 }

@@ -67,6 +67,7 @@ const renewWithin = 30 * 24 * time.Hour
 type statusReport struct {
 	examiner
 	lb          *world.LoadBalancer
+	comingRules []refs.Ref
 	source      world.CertificateSource
 	own         world.CertificateIndex // the spec's certificates, attached or not
 	isPrivate   bool                   // new certificates come from a private authority
@@ -78,14 +79,14 @@ type statusReport struct {
 }
 
 // Status reports on each of the spec's domains or, if it lists none, on each name that
-// the load balancer has a certificate for.
-func Status(d *converge.Draft) []Domain {
+// the load balancer has a certificate for. It is given the forwarding rules that are yet to be made.
+func Status(d *converge.Draft, comingRules ...refs.Ref) []Domain {
 	w, lb, spec := d.World, d.LB, d.Spec
 	r := statusReport{
 		examiner: newExaminer(w, lb, lb.Rules, w.Zones(lb, spec.Zones), nil),
 		lb:       lb, source: d.CertificateSource(), servesPlain: lb.HTTPS.IsZero() && len(lb.Rules) > 0,
-		isPrivate: spec.Certificates.IssuanceConfig != "",
-		own:       world.IndexByName(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
+		isPrivate: spec.Certificates.IssuanceConfig != "", comingRules: comingRules,
+		own: world.IndexByName(lists.Map(slices.Concat(w.Ours(refs.SSLCertificates), w.Ours(refs.Certificates)), w.Certificate)...),
 	}
 	r.newZones = map[string]refs.Ref{}
 	for _, zone := range spec.Zones {
@@ -136,7 +137,7 @@ func (r statusReport) domain(name string) Domain {
 	if isSpreading {
 		d.State = Provisioning
 	}
-	when := r.whenToPoint(d.State == Live || d.State == RenewalFailed, c, r.lb.Rules)
+	when := r.whenToPoint(d.State == Live || d.State == RenewalFailed, c, slices.Concat(r.lb.Rules, r.comingRules))
 	pointing := r.addressRecords(name, when)
 	d.Publish = append(r.challengeRecords(name, c), pointing...)
 	if zone := cmp.Or(r.zones.ForAddress(name)...); zone != nil {
@@ -154,6 +155,8 @@ func (r statusReport) domain(name string) Domain {
 		code, advice[0] = report.AwaitSpread, "Wait: it is served everywhere within "+human.Duration(left)+"."
 	case when == NowWithGap && len(pointing) > 0:
 		advice = slices.Insert(advice, 0, gapWarning)
+	case next == "" && len(pointing) > 0 && len(r.comingRules) > 0:
+		code, advice[0] = report.RunApply, "Run apply before you point it here: the forwarding rule "+r.comingRules[0].Name+" is yet to be made."
 	}
 	if d.Next = strings.TrimSpace(strings.Join(advice, " ")); d.Next != "" {
 		d.NextCode = cmp.Or(code, report.PublishRecords)

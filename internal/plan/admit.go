@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -13,7 +14,9 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/plan/quotas"
 	"github.com/safelb/safelb/internal/report"
+	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 )
 
 // Admit returns the domains that can be planned and have room, as the spec spells them,
@@ -36,22 +39,31 @@ func Admit(spec *intent.Spec, live *world.Live) (admitted []string, left []repor
 	return a.without(nil).Domains, left, nil
 }
 
-// Status reports on each domain. A trial plan shows which are refused.
+// Status reports on each domain. A trial plan shows which are refused, and whether a frontend is yet to open.
 func Status(spec *intent.Spec, live *world.Live) ([]diagnosis.Domain, error) {
 	d, err := Start(spec, live)
 	if err != nil {
 		return nil, err
 	}
-	domains := diagnosis.Status(d)
-	if a := newAdmission(New, spec, live); len(spec.Domains) > 0 {
-		_, _ = a.plan() // a spec that cannot be planned as a whole still has a status
-		for i, domain := range domains {
-			if problem, isLeft := a.left[domain.Name]; isLeft {
-				domains[i] = diagnosis.Refusal(domain.Name, problem)
-			}
+	a := newAdmission(New, spec, live)
+	trial, _ := a.plan() // a spec that cannot be planned as a whole still has a status
+	domains := diagnosis.Status(d, trial.createdRules()...)
+	for i, domain := range domains {
+		if problem, isLeft := a.left[domain.Name]; isLeft && len(spec.Domains) > 0 {
+			domains[i] = diagnosis.Refusal(domain.Name, problem)
 		}
 	}
 	return domains, d.Err()
+}
+
+// createdRules returns the forwarding rules that a plan makes. A nil one makes none.
+func (r *Result) createdRules() (rules []refs.Ref) {
+	for _, s := range cmp.Or(r, &Result{}).Steps {
+		if s.Does(schedule.Insert) && s.Write.Resource.Kind == refs.ForwardingRules {
+			rules = append(rules, s.Write.Resource)
+		}
+	}
+	return rules
 }
 
 // An admission leaves domains out of a spec until the rest can be planned. The planner itself
