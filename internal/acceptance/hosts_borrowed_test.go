@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 func borrower(name, backend string) string {
@@ -87,4 +91,28 @@ func TestASavedPlanGoesOnIfItSuitsABackendThatIsNowBorrowed(t *testing.T) {
 		w.apply(borrower("b", "a"))
 		w.finishSaved(saved, spec, false)
 	})
+}
+
+func TestWritesToIdleBackendsShareTheirReadsOfTheMap(t *testing.T) {
+	inProject(t, func(w *world) {
+		const count = 40
+		spec := func(timeout int) string {
+			text := "name: a\nurlMap: {name: shop}\nhosts: []\nbackendServices:\n"
+			for i := range count {
+				text += fmt.Sprintf("  - {name: a%d, timeoutSec: %d, healthChecks: [http], backends: [{group: g2}]}\n", i, timeout)
+			}
+			return text
+		}
+		w.apply(landlord(wwwRule))
+		w.apply(spec(30))
+		plan, reads := w.plan(w.spec(spec(60))), 0
+		before := len(w.sim.Log())
+		w.run(plan)
+		for _, r := range w.sim.Log()[before:] {
+			reads += lists.Count(r.Method == http.MethodGet && strings.Contains(r.Path, "/urlMaps/shop"))
+		}
+		if reads > count/4 {
+			w.Fatalf("%d writes read the URL map %d times", count, reads)
+		}
+	}, gcpsim.WithLatency(50*time.Millisecond))
 }

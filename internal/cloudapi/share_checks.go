@@ -82,11 +82,11 @@ func (w *write) checkStillIdle() error {
 	if share == nil || !schedule.ChangesBackend(w.Resource, schedule.Method(w.Method)) || slices.Contains(share.InUse, w.Resource) {
 		return nil
 	}
-	live, err := w.client.Get(w.Running, share.URLMap)
+	nowInUse, err := w.newUses.ask(struct{}{})
 	if err != nil {
 		return err
 	}
-	for _, backend := range lists.OnlyIn(share.Part().Others(live).ServingBackends(), share.InUse) {
+	for _, backend := range nowInUse {
 		isAffected, err := w.affects(backend)
 		if err != nil {
 			return err

@@ -43,6 +43,7 @@ func (s *Session) write(ctx Contexts, order WriteOrder) WriteOutcome {
 		Write: order.Write, Contexts: ctx, batchers: s.batchersFor(ctx.Running, order.Write.Resource), client: s.client,
 		body: order.Body, digest: order.Expect, issued: order.Issued, relies: order.Relies, planShare: (*schedule.Share)(order.Share),
 	}
+	w.newUses = s.newUsesFor(ctx.Running, w.planShare)
 	w.narrow()
 	isReadBack := w.Method != lbplan.Delete && (order.NeedsDigest || order.NeedsResource)
 	if err := w.do(); err != nil || !isReadBack {
@@ -70,6 +71,7 @@ type write struct {
 
 	relies    map[refs.Ref]string
 	planShare *schedule.Share // whichever resource the write is to
+	newUses   *newUses
 
 	// With a share, Write, before and after hold only that part of the URL map.
 	share   *schedule.Share
