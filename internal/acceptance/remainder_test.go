@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -155,6 +156,20 @@ func TestPartlyRunPlanIsStaleAfterAnyOtherChange(t *testing.T) {
 			if name == "nothing" && err != nil || name != "nothing" && !errors.Is(err, gcp.ErrStale) {
 				w.Fatalf("with a change to %s, got %v", name, err)
 			}
+		}
+	})
+}
+
+func TestSavedPlanKnowsAnEndpointThatTakesTheDefaultPort(t *testing.T) {
+	inProject(t, func(w *world) {
+		const text = www + `urlMap: {defaultService: web}
+backendServices: [{name: web, protocol: HTTPS, backends: [{group: origin}]}]
+networkEndpointGroups: [{name: origin, networkEndpointType: INTERNET_FQDN_PORT, defaultPort: 443, endpoints: [{fqdn: %s}]}]
+` + zone
+		for _, origin := range []string{"old.example.net", "new.example.net"} {
+			spec := w.spec(fmt.Sprintf(text, origin))
+			w.finishSaved(w.plan(spec), spec, true)
+			w.wantEmpty(spec)
 		}
 	})
 }

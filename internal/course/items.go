@@ -2,7 +2,6 @@ package course
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/placeholder"
+	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/refs"
 )
@@ -49,7 +49,7 @@ func itemsOf(plan *lbplan.Plan, live *lbplan.State) *items {
 				from, to = to, from
 			}
 			for _, endpoint := range body.Elements[body.Object](s.Write.Body, "networkEndpoints") {
-				all.change(item{s.Write.Resource.Children(refs.NetworkEndpoints), nameOfEndpoint(endpoint)}, from, to)
+				all.change(item{s.Write.Resource.Children(refs.NetworkEndpoints), all.nameOf(endpoint, s.Write.Resource)}, from, to)
 			}
 		}
 	}
@@ -84,11 +84,10 @@ func (all *items) live(key item) string {
 	if all.observed[key.collection] == nil {
 		found := map[string]string{}
 		for _, o := range all.state.Items(key.collection) {
-			var set dnszone.RecordSet
 			if key.collection.Kind == refs.NetworkEndpoints {
-				found[nameOfEndpoint(o)] = attached
-			} else if json.Unmarshal([]byte(body.Text(o)), &set) == nil {
-				name, content := all.describe(set)
+				found[all.nameOf(view.ListedEndpoint(o), key.collection.Container())] = attached
+			} else {
+				name, content := all.describe(view.RecordSet(o).Typed())
 				found[name] = content
 			}
 		}
@@ -112,9 +111,7 @@ func (all *items) fill(text string) string {
 	return cmp.Or(placeholder.Value(source, field, all.state.Get(source)), text)
 }
 
-func nameOfEndpoint(o body.Object) string {
-	if inner := body.As[body.Object](o, "networkEndpoint"); inner != nil {
-		o = inner
-	}
-	return fmt.Sprintf("%s%s%s:%.0f", body.String(o, "fqdn"), body.String(o, "ipAddress"), body.String(o, "ipv6Address"), body.As[float64](o, "port"))
+// nameOf gives an endpoint one name, whether or not it spells its group's default port, as Google's list does.
+func (all *items) nameOf(endpoint view.Endpoint, group refs.Ref) string {
+	return endpoint.Key(all.state.Get(group))
 }
