@@ -13,7 +13,7 @@
 //
 // A plan of n unrelated steps can stop in 2^n states, so states are never listed. Instead:
 //
-//  1. The steps are replayed once, to give each resource its versions (world.go).
+//  1. The steps are replayed once, to give each resource its versions (replay.go).
 //  2. A request may meet a version from when the step that writes it is done until the
 //     next write has propagated. Only a wait in the plan proves that time has passed.
 //  3. A request meets one version of each of a few things: a record set, a forwarding rule,
@@ -46,11 +46,12 @@
 //
 // # Where things are
 //
-//   - references.go, limits.go, modes.go and listedits.go check what the API would refuse.
+//   - references.go, limits.go, modes.go and listedits.go check what the API would refuse,
+//     and issuance.go that no certificate waits for itself.
 //   - names.go finds the names that a plan may affect, and servedname.go checks each one.
 //     records.go does the same for names that only a change of DNS can take down.
-//   - A request is followed through DNS (resolve.go, authority.go, zones.go), the forwarding rule
-//     and proxy (frontends.go), the handshake (certificates.go, issuers.go), the URL map (traffic.go,
+//   - A request is followed through DNS (resolve.go, authority.go, zones.go, query.go), the forwarding
+//     rule and proxy (frontends.go), the handshake (certificates.go, issuers.go), the URL map (traffic.go,
 //     routetables.go, redirects.go) and the backend (backends.go, health.go, idle.go, down.go).
 //     protection.go compares what protects it on the way.
 package promise

@@ -235,19 +235,6 @@ func (w *world) eachRoute(s *partialState, l *listener, then func(route) error) 
 	}, func() error { return nil })
 }
 
-// eachVersion calls then for each version of h that can be seen through a reference to it.
-// A resource that was not read has one such version, which is empty.
-func (s *partialState) eachVersion(h *history, staleFor lag, then func(version int) error) error {
-	for version := range s.views(h.timeline, staleFor) {
-		if h.exists(version) || !h.isWritten() {
-			if err := then(version); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // isIn reports whether any resource on the route is named in subjects.
 func (r route) isIn(subjects map[string]bool) bool {
 	return slices.ContainsFunc([]*history{r.reserved, r.rule, r.proxy, r.urlMap}, func(h *history) bool { return h != nil && subjects[h.ref.Name] })

@@ -182,3 +182,16 @@ func (s *partialState) eachInSlot(p slot, taken func(h *history, version int) er
 	}
 	return s.ifAllFail(alternatives, vacant)
 }
+
+// eachVersion calls then for each version of h that can be seen through a reference to it.
+// A resource that was not read has one such version, which is empty.
+func (s *partialState) eachVersion(h *history, staleFor lag, then func(version int) error) error {
+	for version := range s.views(h.timeline, staleFor) {
+		if h.exists(version) || !h.isWritten() {
+			if err := then(version); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
