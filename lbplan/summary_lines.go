@@ -30,7 +30,7 @@ func (s *summarizer) stepLines(like []*Step) []string {
 	for _, step := range like {
 		changes = append(changes, s.changeLines(step)...)
 	}
-	for _, same := range human.Group(changes, human.Pattern) {
+	for _, same := range lists.Group(changes, human.Pattern) {
 		lines = append(lines, same[0]+human.MoreLikeIt(len(same)-1))
 	}
 	lines = s.first(lines, briefGroupLines)

@@ -19,8 +19,8 @@ const (
 
 // hazards groups by kind and then by loss, so that many of one loss cannot bury another.
 func (s *summarizer) hazards(hazards []Hazard) (entries []Entry) {
-	for _, ofKind := range human.Group(hazards, func(h Hazard) HazardKind { return h.Kind }) {
-		for _, like := range human.Group(ofKind, func(h Hazard) string { return h.Loss }) {
+	for _, ofKind := range lists.Group(hazards, func(h Hazard) HazardKind { return h.Kind }) {
+		for _, like := range lists.Group(ofKind, func(h Hazard) string { return h.Loss }) {
 			if s.abridges(len(like), briefHazards) {
 				entries = append(entries, s.likeHazards(like, len(like) == len(ofKind)))
 				continue
@@ -79,7 +79,7 @@ func (s *summarizer) ownerRecords(records []OwnerRecord) (lines []string) {
 	if !s.abridges(len(records), briefRecords) {
 		return convert(records, OwnerRecord.String)
 	}
-	for _, like := range human.Group(records, func(r OwnerRecord) string { return r.Type + string(r.When) }) {
+	for _, like := range lists.Group(records, func(r OwnerRecord) string { return r.Type + string(r.When) }) {
 		lines = append(lines, like[0].String()+human.MoreLikeIt(len(like)-1))
 	}
 	return lines
@@ -107,7 +107,7 @@ func (s *summarizer) notes(all []Note) []Note {
 	}
 	var shown []Note
 	left := len(notes)
-	for _, like := range human.Group(notes, func(n Note) Note { return Note{Warning: n.Warning, Message: human.Pattern(n.Message)} }) {
+	for _, like := range lists.Group(notes, func(n Note) Note { return Note{Warning: n.Warning, Message: human.Pattern(n.Message)} }) {
 		if len(shown) == briefNotes {
 			return append(shown, Note{Warning: like[0].Warning, Message: fmt.Sprintf("and %d more", left)})
 		}

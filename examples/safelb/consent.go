@@ -81,7 +81,7 @@ func (a *app) consent(ctx context.Context, screen *stream, plan *lbplan.Plan, f 
 // allowFlags names each subject, unless a kind has too many to type.
 func allowFlags(hazards []lbplan.Hazard) string {
 	var flags []string
-	for _, like := range human.Group(hazards, func(h lbplan.Hazard) lbplan.HazardKind { return h.Kind }) {
+	for _, like := range lists.Group(hazards, func(h lbplan.Hazard) lbplan.HazardKind { return h.Kind }) {
 		if len(like) > maxListed {
 			like = []lbplan.Hazard{{Kind: like[0].Kind}}
 		}

@@ -101,7 +101,7 @@ func waitingLines(waiting []gcp.Waiting, each bool) (lines []string) {
 	if each {
 		return lists.Map(waiting, func(w gcp.Waiting) string { return stepLine(w.Action, w.Subject, w.Why) })
 	}
-	for _, like := range human.Group(waiting, func(w gcp.Waiting) string { return w.Action + human.Pattern(w.Why) }) {
+	for _, like := range lists.Group(waiting, func(w gcp.Waiting) string { return w.Action + human.Pattern(w.Why) }) {
 		subjects := lists.Map(like, func(w gcp.Waiting) string { return w.Subject })
 		reason := like[0].Why + human.MoreLikeIt(len(like)-1)
 		lines = append(lines, stepLine(like[0].Action, human.List(subjects, maxListed), reason))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/internal/human"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/lbplan"
 	"github.com/safelb/safelb/lbplan/gcp"
 )
@@ -122,7 +123,7 @@ func (p *liveProgress) panel(now time.Time) []string {
 }
 
 func activeLines(active []gcp.Event) (lines []string) {
-	groups := human.Group(active, func(e gcp.Event) string { return e.Action })
+	groups := lists.Group(active, func(e gcp.Event) string { return e.Action })
 	for _, like := range groups[:min(len(groups), panelSteps)] {
 		e := like[0]
 		if len(like) > 1 {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/body"
-	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/placeholder"
@@ -57,7 +56,7 @@ func (d *Draft) Converge(r refs.Ref, want body.Object, reason string, after ...*
 	}
 	want = d.withoutKnownSecrets(r, want)
 	methodOf := func(field string) schedule.Method { return schedule.Method(kinds.Method(r, field)) }
-	for _, fields := range human.Group(k.Changed(d.World.Config(r), want), methodOf) {
+	for _, fields := range lists.Group(k.Changed(d.World.Config(r), want), methodOf) {
 		last = d.writeFields(r, methodOf(fields[0]), fields, want, reason).Follow(after...)
 	}
 	return last

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/internal/hazard"
-	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/world"
@@ -13,7 +12,7 @@ import (
 
 // OfResets returns the hazards of values that are lost because a spec leaves them out, where it does not say what that means.
 func OfResets(before *world.World, all []world.Reset) (findings []Finding) {
-	for _, resets := range human.Group(all, func(r world.Reset) refs.Ref { return r.From }) {
+	for _, resets := range lists.Group(all, func(r world.Reset) refs.Ref { return r.From }) {
 		from, to := resets[0].From, resets[0].To
 		var settings []string
 		for _, reset := range resets {

@@ -1,7 +1,6 @@
 package human_test
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -56,9 +55,4 @@ func TestDifferingKeepsTheDifference(t *testing.T) {
 	if diff := cmp.Diff([]string{"…" + kept + "old" + kept + "…", "…" + kept + kept + "…"}, []string{a, b}); diff != "" {
 		t.Error(diff)
 	}
-}
-
-func ExampleGroup() {
-	fmt.Println(human.Group([]string{"ab", "c", "de"}, func(s string) int { return len(s) }))
-	// Output: [[ab de] [c]]
 }

@@ -63,3 +63,17 @@ func Count(conditions ...bool) (n int) {
 	}
 	return n
 }
+
+// Group gathers the items that share a key. Groups and their items keep their order.
+func Group[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/terraform/provider"
@@ -168,7 +167,7 @@ func (im *importer) letGo(all []*provider.Resource) {
 	isTaken := func(r *provider.Resource) bool { return im.taken[r.Old.Ref] }
 	managed := lists.Filter(all, func(r *provider.Resource) bool { return !r.IsData })
 	removed := map[string]bool{}
-	for _, instances := range human.Group(managed, func(r *provider.Resource) string { return r.Block }) {
+	for _, instances := range lists.Group(managed, func(r *provider.Resource) string { return r.Block }) {
 		taken := lists.Filter(instances, isTaken)
 		if removed[instances[0].Block] = len(taken) == len(instances); len(taken) == len(instances) {
 			im.Removed = append(im.Removed, tffile.RemovedBlock(instances[0].Block))

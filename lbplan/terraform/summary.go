@@ -80,7 +80,7 @@ func (r *Report) headline() string {
 }
 
 func byCause(findings []Finding) [][]Finding {
-	return human.Group(findings, func(f Finding) [5]string {
+	return lists.Group(findings, func(f Finding) [5]string {
 		if f.Code != Refused { // whose message is about the call, whatever its subject
 			f.Message = strings.ReplaceAll(f.Message, f.Subject, "")
 		}

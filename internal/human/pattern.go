@@ -5,20 +5,6 @@ import (
 	"strings"
 )
 
-// Group gathers the items that share a key. Groups and their items keep their order.
-func Group[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 // Pattern returns a sentence without the words that look like names or numbers.
 // Sentences that say the same of different things have the same pattern.
 func Pattern(sentence string) string {
