@@ -229,3 +229,9 @@ func TestAStateWithOnlyTheBackOfALoadBalancer(t *testing.T) {
 	without(proxy).do("update", service, "timeout_sec: 60").want()
 	without(proxy).do("delete", urlMap, "").want()
 }
+
+func TestATTLOfZeroThatStaysIsNotTakenForTheDefault(t *testing.T) {
+	const cdn = "enable_cdn: true, cdn_policy: [{cache_mode: CACHE_ALL_STATIC, client_ttl: 0, default_ttl: %d, max_ttl: 60}]"
+	quiet(t).was(service, fmt.Sprintf(cdn, 0)).do("update", service, "timeout_sec: 77").want()
+	quiet(t).was(service, fmt.Sprintf(cdn, 0)).do("update", service, fmt.Sprintf(cdn, 90)).want("refused web " + service)
+}

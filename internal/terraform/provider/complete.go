@@ -114,9 +114,7 @@ func (c *conversion) completeBackend(content body.Object) {
 	if iap, isStated := content["iap"].(body.Object); isStated && iap["enabled"] == nil {
 		iap["enabled"] = true
 	}
-	if !c.isNew {
-		c.restoreZeros(content)
-	}
+	c.restoreZeros(content)
 	// A plan keeps what Google computed for the old cache mode, and the provider does not send it.
 	// A state has 0 for what the mode excludes.
 	policy, old := body.As[body.Object](content, "cdnPolicy"), body.As[body.Object](c.Old.Content, "cdnPolicy")
@@ -133,12 +131,19 @@ func (c *conversion) completeBackend(content body.Object) {
 
 // restoreZeros is for a backend that exists. The provider gives 0 for a number that is not set, but Google
 // fills these in wherever they apply. So a 0 is what someone chose, and leaving it out would mean the default.
+// A new version keeps only those that the old one has.
 func (c *conversion) restoreZeros(content body.Object) {
+	stated := c.Before
+	if c.isNew {
+		stated = c.After
+	}
 	restore := func(block, enabledBy string, attributes ...string) {
-		for _, values := range body.Elements[body.Object](c.Before, block) {
+		for _, values := range body.Elements[body.Object](stated, block) {
 			into, isRead := content[camelCase(block)].(body.Object)
+			old := body.As[body.Object](c.Old.Content, camelCase(block))
 			for _, attribute := range attributes {
-				if isRead && into[enabledBy] != nil && values[attribute] == 0.0 {
+				wasChosen := !c.isNew || old[camelCase(attribute)] == 0.0
+				if isRead && into[enabledBy] != nil && values[attribute] == 0.0 && wasChosen {
 					into[camelCase(attribute)] = 0.0
 				}
 			}
