@@ -79,7 +79,6 @@ func (p *planner) list(name string) {
 	d.applyListing(name)
 	if slices.ContainsFunc(p.listed[name], record.removes) && len(d.edits) > 0 {
 		d.tidy(name)
-		d.awaitEmptied(name)
 	}
 	d.commit("The records of %s differ from those listed", name)
 }

@@ -47,6 +47,9 @@ func (h history) record(change int, d *draft, diffs []diff) {
 	}
 }
 
+// lastRemoval returns the last change that deletes a set at or beneath name. There must be one.
+func (h history) lastRemoval(name string) int { return h.removals[name][len(h.removals[name])-1] }
+
 // read makes d follow the changes that gave name its sets of the matching types.
 func (d *draft) read(name string, match func(typ string) bool) {
 	for _, w := range d.history.writes[name] {
@@ -56,11 +59,13 @@ func (d *draft) read(name string, match func(typ string) bool) {
 	}
 }
 
-// awaitEmptied makes d follow the removals without which a wildcard could not take over for name.
-func (d *draft) awaitEmptied(name string) {
-	if w := d.work.answering(name); w == nil || w.name == name {
+// awaitWildcard makes d follow the changes without which a wildcard could not take over for name.
+func (d *draft) awaitWildcard(name string) {
+	w := d.work.answering(name)
+	if w == nil || w.name == name {
 		return
 	}
+	d.read(w.name, isAddress)
 	for above := range lineage(name, d.origin) {
 		if !d.work.exists(above) {
 			d.follow(d.history.removals[above]...)
@@ -94,6 +99,9 @@ func (d *draft) order(df diff) {
 	}
 	role := d.change.Role
 	deletesAddress := slices.ContainsFunc(df.deleted, RecordSet.isAddress)
+	if deletesAddress {
+		d.awaitWildcard(df.name)
+	}
 	if deletesAddress && (role == Retire || role == Prune) || (deletesAddress || d.darkensAlias(df.name)) && d.deadEnds(df) {
 		d.follow(d.history.needs[df.name]...)
 	}

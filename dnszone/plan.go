@@ -26,21 +26,30 @@ func Plan(z Zone, live []RecordSet, owned bool, site Site) ([]Change, error) {
 	if len(problems) > 0 {
 		return nil, problems.err()
 	}
-	p := &planner{
-		zone: z, owned: owned, origin: origin, listed: listed,
-		work:    NewIndex(origin+".", live),
-		live:    sync.OnceValue(func() *Index { return NewIndex(origin+".", live) }),
-		history: newHistory(), takenOver: map[string]bool{},
+	liveIndex := sync.OnceValue(func() *Index { return NewIndex(origin+".", live) })
+	attempt := func(bridges []string) *planner {
+		p := &planner{
+			zone: z, owned: owned, origin: origin, listed: listed, bridges: bridges,
+			work: NewIndex(origin+".", live), live: liveIndex, history: newHistory(), takenOver: map[string]bool{},
+		}
+		p.interest = sync.OnceValue(p.findInterest)
+		p.readSite(site)
+		p.checkListed()
+		p.guardAll()
+		if len(p.problems) == 0 {
+			p.run()
+		}
+		return p
 	}
-	p.interest = sync.OnceValue(p.findInterest)
-	p.readSite(site)
-	p.checkListed()
-	p.guardAll()
-	if len(p.problems) == 0 {
-		p.run()
-	}
+	p := attempt(nil)
 	if len(p.problems) > 0 {
 		return nil, p.problems.err()
+	}
+	if bridges := p.missingBridges(); len(bridges) > 0 {
+		// A bridge that something comes to rest on would stay for good.
+		if bridged := attempt(bridges); len(bridged.problems) == 0 && !slices.ContainsFunc(bridges, bridged.work.exists) {
+			return bridged.changes, nil
+		}
 	}
 	return p.changes, nil
 }
@@ -68,6 +77,7 @@ type planner struct {
 	guarded   map[string]bool // names whose addresses a host or a kept name resolves through
 	takenOver map[string]bool // see takesOver
 	putOff    []string        // the listed names that wait for the removals, deepest first; see awaitsRemovals
+	bridges   []string        // see missingBridges
 	history   history
 
 	changes  []Change
@@ -134,6 +144,7 @@ func (p *planner) redirectNames(hosts, lateListed []string) {
 	for _, host := range slices.SortedFunc(slices.Values(slices.DeleteFunc(wildHosts, p.goesDark)), deepFirst) {
 		p.point(host)
 	}
+	p.buildBridges()
 	for _, name := range slices.Concat(emptied, slices.SortedFunc(slices.Values(exactListed), deepFirst)) {
 		if p.awaitsRemovals(name) {
 			p.putOff = append(p.putOff, name)

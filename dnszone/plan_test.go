@@ -410,7 +410,19 @@ func TestAListedRemovalComesAfterAllThatHidesTheWildcard(t *testing.T) {
 		},
 		{
 			name: "another listed removal", live: of("* A NEW", "www A OLD", "x.www A OLD"), hosts: of("*"), extra: without("www", "x.www"),
-			want: of("listed x.www: -x.www A OLD", "listed www: -www A OLD after [0]"),
+			want: of("listed *.www: +*.www A NEW", "listed x.www: -x.www A OLD after [0]", "listed www: -www A OLD -*.www A NEW after [0 1]"),
+		},
+		{
+			name: "deep siblings", live: of("* A NEW", "a.x A OLD", "b.x A OLD"), hosts: of("*"), extra: without("a.x", "b.x"),
+			want: of("listed *.x: +*.x A NEW", "listed a.x: -a.x A OLD after [0]", "listed b.x: -b.x A OLD -*.x A NEW after [0 1]"),
+		},
+		{
+			name: "the rest of that run", live: of("* A NEW", "*.x A NEW", "b.x A OLD"), hosts: of("*"), extra: without("a.x", "b.x"),
+			want: of("listed b.x: -b.x A OLD -*.x A NEW"),
+		},
+		{
+			name: "a deep name whose sibling stays", live: of("* A NEW", "a.x A OLD", "b.x A NEW"), hosts: of("*"), extra: without("a.x"),
+			want: of("listed a.x: -a.x A OLD"),
 		},
 		{
 			name: "a record that stays", live: of("* A NEW", "www A OLD", `_s.www TXT "x"`), hosts: of("*"), extra: without("www"),

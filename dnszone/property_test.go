@@ -182,6 +182,12 @@ func (s scenario) removesBetween(name string) bool {
 	})
 }
 
+// mayBridge reports whether the names under a can rest on a copy of the wildcard that goes with the last of them.
+func (s scenario) mayBridge(first model) bool {
+	keepsA := slices.ContainsFunc(s.Site.Keep, func(name string) bool { return strings.HasSuffix("."+name, "."+domain("a")) })
+	return first.owner(absolute("other.a")) != absolute("*.a") && !s.leaves(absolute("*.a")) && !keepsA
+}
+
 func (s scenario) leaves(name string) bool {
 	return slices.ContainsFunc(s.Site.Leaving, func(l dnszone.Leaving) bool { return l.Domain+"." == name })
 }
@@ -211,6 +217,8 @@ func (s scenario) promises(name string, states []model) bool {
 	switch owner := first.owner(name); {
 	case len(first.lookup(name)) == 0 || s.removesBetween(name):
 		return false
+	case owner == name && wildcard != absolute("*") && last.owner(name) == absolute("*") && s.mayBridge(first):
+		return !aliased && len(last.lookup(name)) > 0 // it falls to the wildcard, once all else under a has gone
 	case s.listsAddress(name) && last.owner(name) == absolute("*") && wildcard == absolute("*"):
 		return !aliased && len(last.lookup(name)) > 0 // it falls to the wildcard
 	case s.listsAddress(name):
