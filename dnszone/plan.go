@@ -173,6 +173,7 @@ func (p *planner) removeNames(hosts []string) {
 	pruned := len(p.changes)
 	for _, name := range p.putOff {
 		p.list(name)
+		p.retire(name) // the listed sets may have kept its others from giving way to a wildcard's CNAME
 	}
 	if p.breakLoops(hosts); !p.zone.Prune {
 		return

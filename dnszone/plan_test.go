@@ -425,6 +425,10 @@ func TestAListedRemovalComesAfterAllThatHidesTheWildcard(t *testing.T) {
 			want: of("listed a.x: -a.x A OLD"),
 		},
 		{
+			name: "an address that leaves", live: of("* CNAME cdn.example.net.", "www A OLD", "www AAAA 2001:db8::1"), leaving: of("www"), extra: without("www"),
+			want: of("listed www: -www A OLD", "retire www: -www AAAA 2001:db8::1 after [0]"),
+		},
+		{
 			name: "a record that stays", live: of("* A NEW", "www A OLD", `_s.www TXT "x"`), hosts: of("*"), extra: without("www"),
 			want: of("listed www: -www A OLD"),
 		},
