@@ -78,7 +78,7 @@ func TestCheckForeseesRandomChanges(t *testing.T) {
 		}
 		if *record != "" {
 			data, err := json.Marshal(result)
-			l.check(errors.Join(err, os.WriteFile(filepath.Join(*record, fmt.Sprintf("%08x-%02d.json", run, round)), data, 0o600)))
+			l.check(errors.Join(err, os.MkdirAll(*record, 0o700), os.WriteFile(filepath.Join(*record, fmt.Sprintf("%08x-%02d.json", run, round)), data, 0o600)))
 		}
 		judge(t, result, count)
 		described = map[string]string{}
