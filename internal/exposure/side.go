@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lbtype"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/placeholder"
@@ -209,12 +210,9 @@ func backendsOfHost(router *routes.Router, host string) []refs.Ref {
 	return lists.Map(router.Backends(world.ProbeName(host)), view.ParseLink)
 }
 
-// isMadeUp reports whether a host is one that no client can ask for, such as that of a warm-up route.
-func isMadeUp(host string) bool { return strings.HasSuffix(host, ".invalid") }
-
 func isName(host string) bool {
 	normal, err := certset.Normalize(host)
-	return err == nil && normal == host && strings.Contains(host, ".") && !isMadeUp(host)
+	return err == nil && normal == host && strings.Contains(host, ".") && !hostname.IsMadeUp(host)
 }
 
 // serving returns the backends that get requests: from an entrance, or from a user that cannot be seen into.

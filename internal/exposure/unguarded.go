@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/hazard"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
@@ -236,7 +237,7 @@ func (u *unguarded) compareRemade() {
 // harms turns each finding about a resource into one for each name whose requests pass through it.
 func (u *unguarded) harms() (harms []Harm) {
 	var passing map[string][]visit // by the names of the resources on their ways
-	for _, f := range lists.Filter(u.Findings, func(f Finding) bool { return !isMadeUp(f.Subject) }) {
+	for _, f := range lists.Filter(u.Findings, func(f Finding) bool { return !hostname.IsMadeUp(f.Subject) }) {
 		harm := u.gaps[keyOf(f.Hazard)]
 		harm.Finding = f
 		var names []string

@@ -29,3 +29,6 @@ func Suffixes(name string) iter.Seq[string] {
 		}
 	}
 }
+
+// IsMadeUp reports whether a folded name is under .invalid, where no client can ask for it. That of a warm-up route is.
+func IsMadeUp(name string) bool { return strings.HasSuffix(name, ".invalid") }

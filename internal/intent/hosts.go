@@ -79,7 +79,7 @@ func readHostName(typed string) (string, error) {
 	switch bare, _, _ := strings.Cut(name, ":"); {
 	case bare == "*":
 		return name, errors.New("the hosts that no rule lists belong to the URL map's owner: give a name, or a wildcard under a domain")
-	case strings.HasSuffix(bare, ".invalid"):
+	case hostname.IsMadeUp(bare):
 		return name, errors.New("nobody can ask for a name under .invalid")
 	case err == nil:
 		return name, nil

@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/compute/apiv1/computepb"
 
 	"github.com/safelb/safelb/internal/body"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/refs"
@@ -109,7 +110,7 @@ func (m URLMap) backends(withIdle bool) []refs.Ref {
 			}
 		}
 	}
-	isReal := func(host string) bool { return !strings.HasSuffix(host, ".invalid") }
+	isReal := func(host string) bool { return !hostname.IsMadeUp(host) }
 	reached := map[string]bool{}
 	for _, hostRule := range m.hostRules() {
 		if withIdle || slices.ContainsFunc(body.Elements[string](hostRule, "hosts"), isReal) {

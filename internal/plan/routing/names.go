@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/safelb/safelb/certset"
+	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
@@ -24,7 +25,7 @@ func (p *planner) hasCertificate(host string) bool {
 // hasVisitors reports whether requests for a class's host patterns may be served today. No patterns stand for all.
 func (p *planner) hasVisitors(hosts []string) bool {
 	return len(hosts) == 0 || slices.ContainsFunc(hosts, func(host string) bool {
-		return !strings.HasSuffix(host, ".invalid") && !p.isNewDomain(host)
+		return !hostname.IsMadeUp(host) && !p.isNewDomain(host)
 	})
 }
 
