@@ -139,7 +139,7 @@ func (m move) blame() Finding {
 }
 
 func (c *comparison) dropMove(m move) {
-	if wildcard := certset.Wildcard(m.name); wildcard != m.name && c.isDropped(wildcard) && slices.Contains(m.was.path, wildcard) {
+	if wildcard := certset.Wildcard(m.name); c.isDropped(wildcard) && slices.Contains(m.was.path, wildcard) {
 		return // it is one of the names that the wildcard stands for
 	}
 	h := hazard.Dropped(m.name)

@@ -23,7 +23,7 @@ const (
 // on every route, since anyone can send any Host header.
 func (c *comparison) flagFor(audienceOf func(needsHTTPS bool) audience, f Finding) {
 	code, a := loss(f.Loss), somebody
-	if !c.presumesClients && !(protection{loss: code}).guardsAccess() {
+	if !c.presumesClients && !code.guardsAccess() {
 		a = audienceOf(code == hstsLoss) // browsers ignore that header on plain HTTP
 	}
 	switch a {

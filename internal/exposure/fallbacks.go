@@ -43,7 +43,7 @@ func (c *comparison) followNewRedirects() {
 			if c.isWhole[h] {
 				names = nil
 			}
-			c.fallBack(h.from, c.after.at(h.to.ip, httpsPort), names...)
+			c.fallBack(h.from, c.after.httpsAt(h.to.ip), names...)
 		}
 	}
 }

@@ -61,10 +61,8 @@ func forAnother(policy refs.Ref) string {
 	return ", and nothing shows that " + policy.Short() + ", which takes its place, is as strict"
 }
 
-// guardsAccess reports whether a protection decides who gets through to the endpoints.
-func (p protection) guardsAccess() bool {
-	return p.loss == iapLoss || p.loss == armorLoss || p.loss == edgePolicyLoss
-}
+// guardsAccess reports whether what is lost decides who gets through to the endpoints.
+func (l loss) guardsAccess() bool { return l == iapLoss || l == armorLoss || l == edgePolicyLoss }
 
 // protectionsOf returns what a backend guards its requests with.
 func (s *side) protectionsOf(r refs.Ref) (all []protection) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
-	"github.com/safelb/safelb/internal/view"
 	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
@@ -160,17 +159,13 @@ func (c *comparison) portClasses(h handOver) (classes []class) {
 	return classes
 }
 
-func backendsOf(result routes.Result) []refs.Ref {
-	return lists.Map(result.Targets, func(t routes.Target) refs.Ref { return view.ParseLink(t.Backend) })
-}
-
 func (c *comparison) compareClass(r rerouting, class class) {
 	causes := []refs.Ref{r.to.urlMap, r.to.proxy, r.to.rule}
 	if r.from.urlMap != r.to.urlMap {
 		causes = []refs.Ref{r.to.proxy, r.to.rule, r.to.urlMap}
 	}
 	flag := func(h hazard.Hazard) { c.flagClass(r, class, Finding{Hazard: h, Causes: causes}) }
-	before, after := backendsOf(class.before), backendsOf(class.after)
+	before, after := world.BackendsOf(class.before.Targets), world.BackendsOf(class.after.Targets)
 	for _, backend := range slices.Concat(before, after) {
 		c.want(backend)
 	}
@@ -189,7 +184,7 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	c.compareProtections(r, class, flag)
 	wasUp := class.before.RedirectCode != 0 || slices.ContainsFunc(before, func(backend refs.Ref) bool { return c.before.whyDown(backend) == "" })
 	for _, backend := range after {
-		if !wasUp || shareOf(class.after, backend) <= shareOf(class.before, backend) {
+		if !wasUp || world.ShareOf(class.after.Targets, backend) <= world.ShareOf(class.before.Targets, backend) {
 			continue
 		}
 		if why := c.after.whyDown(backend); why != "" {
@@ -200,22 +195,10 @@ func (c *comparison) compareClass(r rerouting, class class) {
 	}
 }
 
-// shareOf returns the part of a class that goes to some backends.
-func shareOf(result routes.Result, backends ...refs.Ref) float64 {
-	var theirs, all float64
-	for _, target := range result.Targets {
-		weight := float64(max(target.Weight, 1))
-		if all += weight; slices.Contains(backends, view.ParseLink(target.Backend)) {
-			theirs += weight
-		}
-	}
-	return theirs / max(all, 1)
-}
-
 // compareOwners flags a host that no longer leads to another spec's backend.
 func (c *comparison) compareOwners(r rerouting, class class, flag func(hazard.Hazard)) {
 	router := c.after.router(r.to.routing)
-	for _, backend := range backendsOf(class.before) {
+	for _, backend := range world.BackendsOf(class.before.Targets) {
 		owner := c.Before.OwnerOf(backend)
 		if owner == "" || owner == c.Before.Owner || router == nil || r.from.typ != r.to.typ {
 			continue

@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/internal/hazard"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -15,8 +16,8 @@ import (
 // compareProtections flags a class of which a larger share would go without some protection.
 func (c *comparison) compareProtections(r rerouting, class class, flag func(hazard.Hazard)) {
 	// A bucket's policy guards its own objects, which requests that leave it no longer get.
-	before := lists.Filter(backendsOf(class.before), func(backend refs.Ref) bool { return backend.Kind == refs.BackendServices })
-	after := backendsOf(class.after)
+	before := lists.Filter(world.BackendsOf(class.before.Targets), isService)
+	after := world.BackendsOf(class.after.Targets)
 	var had []protection
 	for _, backend := range before {
 		if c.Before.Exists(backend) {
@@ -28,8 +29,8 @@ func (c *comparison) compareProtections(r rerouting, class class, flag func(haza
 	}
 	for _, p := range lists.Distinct(had) {
 		keeping := lists.Filter(after, func(backend refs.Ref) bool { return c.After.Exists(backend) && c.after.keeps(backend, p) })
-		shareHad := shareOf(class.before, lists.Filter(before, func(backend refs.Ref) bool { return c.before.keeps(backend, p) })...)
-		if class.isExact && shareOf(class.after, keeping...) >= shareHad || p.loss == hstsLoss && c.keepsHSTS(r, class) {
+		shareHad := world.ShareOf(class.before.Targets, lists.Filter(before, func(backend refs.Ref) bool { return c.before.keeps(backend, p) })...)
+		if class.isExact && world.ShareOf(class.after.Targets, keeping...) >= shareHad || p.loss == hstsLoss && c.keepsHSTS(r, class) {
 			continue
 		}
 		for _, backend := range lists.OnlyIn(after, keeping) {
@@ -54,7 +55,7 @@ func (c *comparison) flagUnprotected(class class, backend refs.Ref, p protection
 			"Add that host to its host rule.", class.example.Host, p, backend.Short()))
 	case c.After.Exists(backend):
 		flag(lost(backend.Name, p.loss, "Requests that have %s now would go to %s, which has not.", p, backend.Short()))
-	case p.guardsAccess():
+	case p.loss.guardsAccess():
 		h := hazard.New(hazard.Unproven, backend.Name, "Requests that have %s now would go to %s, which could not be read. "+
 			"Check that it protects them too, or grant roles/compute.viewer on the project %s.", p, backend, backend.Project)
 		h.Loss = string(p.loss)
@@ -84,15 +85,17 @@ func hasHSTS(result routes.Result) bool {
 // keepsHSTS reports whether the class's host goes on sending the header, which holds for the whole host.
 func (c *comparison) keepsHSTS(r rerouting, class class) bool {
 	setsIt := func(backend refs.Ref) bool { return c.after.Service(backend).SetsHSTS() }
-	if hasHSTS(class.after) || slices.ContainsFunc(backendsOf(class.after), setsIt) {
+	sendsIt := func(result routes.Result) bool {
+		return hasHSTS(result) || slices.ContainsFunc(world.BackendsOf(result.Targets), setsIt)
+	}
+	if sendsIt(class.after) {
 		return true
 	}
 	router := c.after.router(r.to.routing)
 	if router == nil || !class.isExact {
 		return false
 	}
-	home := router.Match(routes.Request{Scheme: "https", Host: class.example.Host, Path: "/"})
-	return hasHSTS(home) || slices.ContainsFunc(backendsOf(home), setsIt)
+	return sendsIt(router.Match(routes.Request{Scheme: "https", Host: class.example.Host, Path: "/"}))
 }
 
 func forcesCaching(result routes.Result) bool {

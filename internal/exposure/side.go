@@ -174,7 +174,7 @@ func (s *side) knowsAllNames(e *entrance) bool {
 
 // isIdle reports whether an address is reserved, with nothing on it.
 func (s *side) isIdle(ip netip.Addr) bool {
-	return len(s.byIP[ip]) == 0 && slices.ContainsFunc(s.OfKind(refs.Addresses), func(r refs.Ref) bool {
+	return !s.hasEntrances(ip) && slices.ContainsFunc(s.OfKind(refs.Addresses), func(r refs.Ref) bool {
 		address := view.Address(s.Live.Resources[r])
 		return address.IP() == ip && !address.IsInUse()
 	})
@@ -215,10 +215,15 @@ func isName(host string) bool {
 	return err == nil && normal == host && strings.Contains(host, ".") && !hostname.IsMadeUp(host)
 }
 
+// urlMaps returns those that stand behind an entrance.
+func (s *side) urlMaps() []refs.Ref {
+	return lists.Distinct(lists.Map(s.entrances, func(e *entrance) refs.Ref { return e.urlMap }))
+}
+
 // serving returns the backends that get requests: from an entrance, or from a user that cannot be seen into.
 func (s *side) serving() map[refs.Ref]bool {
 	serving := map[refs.Ref]bool{}
-	for _, urlMap := range lists.Distinct(lists.Map(s.entrances, func(e *entrance) refs.Ref { return e.urlMap })) {
+	for _, urlMap := range s.urlMaps() {
 		maps.Copy(serving, lists.Set(s.URLMap(urlMap).ServingBackends()))
 	}
 	for _, backend := range slices.Concat(s.OfKind(refs.BackendServices), s.OfKind(refs.BackendBuckets)) {

@@ -77,7 +77,7 @@ func CompareUnguarded(change Unguarded) []Harm {
 	u.presumesClients = true
 	u.final = u.after.entrances
 	u.Rules = lists.Map(u.final, func(e *entrance) refs.Ref { return e.rule })
-	for _, urlMap := range lists.Distinct(lists.Map(u.before.entrances, func(e *entrance) refs.Ref { return e.urlMap })) {
+	for _, urlMap := range u.before.urlMaps() {
 		for _, backend := range u.before.URLMap(urlMap).RoutedBackends() {
 			u.warm[backend] = !u.remade[backend]
 		}
@@ -210,12 +210,13 @@ func (u *unguarded) compareProbes() {
 		}
 		old, next := cmp.Or(was.HealthChecks()...), cmp.Or(now.HealthChecks()...)
 		isRead := u.Before.Exists(old) && u.After.Exists(next) && !world.IsLegacyCheck(old) && !world.IsLegacyCheck(next)
-		if isRead && (old != next || u.written[next]) {
+		mayFail := old != next || u.written[next]
+		if mayFail && isRead {
 			renamed := view.HealthCheck(body.Clone(u.After.Config(next)))
 			view.Resource(renamed).SetName(old.Name)
-			isRead = !view.HealthCheck(u.Before.Config(old)).MayFailUnder(renamed)
+			mayFail = view.HealthCheck(u.Before.Config(old)).MayFailUnder(renamed)
 		}
-		if !isRead && (old != next || u.written[next]) || was.Protocol() != now.Protocol() || was.PortName() != now.PortName() {
+		if mayFail || was.Protocol() != now.Protocol() || was.PortName() != now.PortName() {
 			u.addGap(hazard.New(hazard.Unproven, r.Name, "The health check, port or protocol of %s changes under traffic, and nothing shows that its groups answer the new one.", r.Short()),
 				Untried, 0, next, r)
 		}
@@ -295,7 +296,7 @@ func (u *unguarded) suffers(v visit, f Finding) bool {
 	if !slices.ContainsFunc(f.Causes, func(cause refs.Ref) bool { return slices.Contains(way, cause) }) {
 		return false
 	}
-	if code := loss(f.Loss); (protection{loss: code}).guardsAccess() {
+	if code := loss(f.Loss); code.guardsAccess() {
 		return slices.ContainsFunc(u.before.backendsFor(v.from, v.name), func(backend refs.Ref) bool {
 			return slices.ContainsFunc(u.before.protectionsOf(backend), func(p protection) bool { return p.loss == code })
 		})

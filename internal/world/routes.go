@@ -1,6 +1,8 @@
 package world
 
 import (
+	"slices"
+
 	"cloud.google.com/go/compute/apiv1/computepb"
 
 	"github.com/safelb/safelb/internal/lists"
@@ -29,4 +31,20 @@ func AllUndecided(before, after view.URLMap, why error) routes.Difference {
 		Before: lists.Map(before.ServingBackends(), refs.Ref.Link),
 		After:  lists.Map(after.ServingBackends(), refs.Ref.Link),
 	}}}
+}
+
+// BackendsOf returns the backends of a route's targets.
+func BackendsOf(targets []routes.Target) []refs.Ref {
+	return lists.Map(targets, func(t routes.Target) refs.Ref { return view.ParseLink(t.Backend) })
+}
+
+// ShareOf returns the part of a route's requests that goes to some backends.
+func ShareOf(targets []routes.Target, backends ...refs.Ref) float64 {
+	var theirs, all float64
+	for _, target := range targets {
+		if all += float64(target.Weight); slices.Contains(backends, view.ParseLink(target.Backend)) {
+			theirs += float64(target.Weight)
+		}
+	}
+	return theirs / max(all, 1)
 }

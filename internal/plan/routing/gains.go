@@ -6,6 +6,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -85,17 +86,5 @@ func (p *planner) landing(t *table, result routes.Result) routes.Result {
 
 // rising returns the backends that get a larger part of some requests than before.
 func rising(before, after []routes.Target) []refs.Ref {
-	return lists.Filter(lists.Map(after, backendOf), func(backend refs.Ref) bool { return partOf(backend, after) > partOf(backend, before) })
-}
-
-func backendOf(target routes.Target) refs.Ref { return view.ParseLink(target.Backend) }
-
-func partOf(backend refs.Ref, targets []routes.Target) float64 {
-	var own, all float64
-	for _, target := range targets {
-		if all += float64(target.Weight); backendOf(target) == backend {
-			own += float64(target.Weight)
-		}
-	}
-	return own / max(all, 1)
+	return lists.Filter(world.BackendsOf(after), func(backend refs.Ref) bool { return world.ShareOf(after, backend) > world.ShareOf(before, backend) })
 }

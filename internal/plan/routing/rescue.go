@@ -7,6 +7,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
+	"github.com/safelb/safelb/internal/world"
 	"github.com/safelb/safelb/refs"
 	"github.com/safelb/safelb/routes"
 )
@@ -47,7 +48,7 @@ func sourcesOf(gainers []refs.Ref, moved routes.Difference) (sources []refs.Ref,
 		}
 	}
 	for _, change := range moved.Changes {
-		consider(lists.Map(change.Before.Targets, backendOf), lists.Map(change.After.Targets, backendOf), true)
+		consider(world.BackendsOf(change.Before.Targets), world.BackendsOf(change.After.Targets), true)
 	}
 	for _, class := range moved.Undecided {
 		consider(nil, lists.Map(class.After, view.ParseLink), false)
