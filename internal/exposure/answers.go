@@ -159,14 +159,11 @@ func (c *comparison) compareMove(m move) {
 	for _, ip := range m.was.addresses {
 		reached = append(reached, c.before.byIP[ip]...)
 	}
-	knownToServe := func(name string) []*entrance {
-		return lists.Filter(c.before.entrances, func(e *entrance) bool { return slices.Contains(c.namesAt(e), name) })
-	}
 	if m.was.zone == nil { // its DNS was not read, so it may lead to wherever it has a certificate
-		reached = knownToServe(m.name)
+		reached = c.knownToServe(m.name)
 	}
 	if target := m.was.outside; target != "" && m.now.isDark() { // so may the outside name of which it is an alias
-		reached = append(reached, knownToServe(target)...)
+		reached = append(reached, c.knownToServe(target)...)
 	}
 	serving := lists.Filter(reached, func(e *entrance) bool { return c.before.serves(e, world.ProbeName(m.name)) })
 	added := lists.OnlyIn(m.now.addresses, m.was.addresses)

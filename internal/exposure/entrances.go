@@ -105,3 +105,16 @@ func (c *comparison) namesAt(e *entrance) (names []string) {
 	}
 	return lists.Distinct(names)
 }
+
+// knownToServe returns the entrances that have a name, by namesAt.
+func (c *comparison) knownToServe(name string) []*entrance {
+	if c.servedAt == nil {
+		c.servedAt = map[string][]*entrance{}
+		for _, e := range c.before.entrances {
+			for _, name := range c.namesAt(e) {
+				c.servedAt[name] = append(c.servedAt[name], e)
+			}
+		}
+	}
+	return slices.Clip(c.servedAt[name])
+}

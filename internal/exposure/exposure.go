@@ -108,6 +108,7 @@ type comparison struct {
 	direct     map[*entrance]bool
 	ownChanges map[ownerInZone]bool
 	reroutings map[handOver]rerouting
+	servedAt   map[string][]*entrance
 	wasServing map[refs.Ref]bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/view"
@@ -34,11 +35,29 @@ func (s *side) redirectsOf(r routing) []routes.Change {
 	return s.redirects[r]
 }
 
+// redirectedPaths returns an example of each class that a URL map redirects, but for those that only other names have.
+func (s *side) redirectedPaths(r routing, name string) []string {
+	byHost, known := s.paths[r]
+	if !known {
+		byHost = map[string][]string{}
+		for _, change := range s.redirectsOf(r) {
+			hosts := change.Hosts
+			if len(hosts) == 0 || slices.ContainsFunc(hosts, func(host string) bool { return !isName(host) || certset.IsWildcard(host) }) {
+				hosts = []string{anyHost}
+			}
+			for _, host := range hosts {
+				byHost[host] = append(byHost[host], change.Example.Path)
+			}
+		}
+		s.paths[r] = byHost
+	}
+	return lists.Distinct(slices.Concat(byHost[name], byHost[anyHost]))
+}
+
 // followAll returns the backends that a name's requests to an entrance come to, and why some of them end nowhere, if they do.
 func (s *side) followAll(e *entrance, name string) (backends []refs.Ref, why string) {
 	backends = s.backendsFor(e, name)
-	paths := lists.Map(s.redirectsOf(e.routing), func(change routes.Change) string { return change.Example.Path })
-	for _, path := range lists.Distinct(paths) {
+	for _, path := range s.redirectedPaths(e.routing, name) {
 		more, whyNot := s.follow(e, routes.Request{Scheme: e.scheme(), Host: world.ProbeName(name), Path: path}, false)
 		backends, why = append(backends, more...), cmp.Or(why, whyNot)
 	}

@@ -28,6 +28,7 @@ type side struct {
 	sources   map[refs.Ref]world.CertificateSource // by proxy
 	routers   map[routing]*routes.Router
 	redirects map[routing][]routes.Change
+	paths     map[routing]map[string][]string // see redirectedPaths
 }
 
 // An entrance is a way in: one forwarding rule, with what stands behind it.
@@ -77,7 +78,7 @@ func describeAfter(change Change) *side {
 
 func newSide(w *world.World, rules []refs.Ref, unreserved madeUpAddresses) *side {
 	s := &side{World: w, byIP: map[netip.Addr][]*entrance{}, sources: map[refs.Ref]world.CertificateSource{}, routers: map[routing]*routes.Router{}}
-	s.redirects = map[routing][]routes.Change{}
+	s.redirects, s.paths = map[routing][]routes.Change{}, map[routing]map[string][]string{}
 	for _, r := range rules {
 		rule := w.Rule(r)
 		proxy := rule.Target()
