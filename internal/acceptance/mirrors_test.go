@@ -1,6 +1,8 @@
 package acceptance
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcp"
 )
 
 const twoFrontends = "adopt: true\nhttpsProxy: {name: shop-https-proxy}\nfrontends: [{address: {name: shop-ip}}, {address: {name: shop-v6, ipVersion: IPV6}}]\n"
@@ -105,5 +108,31 @@ func TestMirrorThatGetsOnlyCertificatesIsNamed(t *testing.T) {
 		w.splitProxy()
 		plan := w.plan(w.spec("domains: [www.example.com, a.example.com]\nsslPolicy: {name: strict, profile: RESTRICTED}\n" + twoFrontends + zone))
 		w.wantText(fmt.Sprint(plan.Notes), "v6-proxy serves a frontend of its own, and gets only the certificates")
+	})
+}
+
+func TestMirrorKeepsACertificateThatWasIssuedMeanwhile(t *testing.T) {
+	inProject(t, func(w *world) {
+		const text = "domains: [shop.example.net]\n" + twoFrontends
+		w.sim.SetStuckDomains("shop.example.net")
+		w.run(w.plan(w.spec(text + compute + cloudRun)))
+		w.splitProxy()
+		spec := w.spec(text + "certificates: {mode: map}\n")
+		plan := w.plan(spec)
+		w.sim.SetStuckDomains()
+		for i := range plan.Steps {
+			plan.Steps[i].After = append(plan.Steps[i].After, "slow")
+		}
+		plan.Steps = append([]lbplan.Step{{ID: "slow", Wait: &lbplan.Wait{Until: lbplan.Elapsed, Duration: 3 * time.Hour}}}, plan.Steps...)
+		must(0, plan.Seal())
+		if _, err := w.cloud.Apply(context.Background(), plan); !errors.Is(err, gcp.ErrStale) {
+			t.Fatalf("got %v, want ErrStale", err)
+		}
+		if proxies := w.dump("global/targetHttpsProxies"); strings.Contains(proxies, "certificateMaps") {
+			t.Errorf("a map hides the certificate that serves: %s", proxies)
+		}
+		w.applySpec(spec)
+		w.wantMirrorsAlike()
+		w.wantNoOutageOf(spec.Domains)
 	})
 }

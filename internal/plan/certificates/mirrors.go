@@ -76,10 +76,20 @@ func (p *planner) patchProxies(patch view.Proxy, reason string, after ...*schedu
 	var mirrored []*schedule.Step
 	for _, mirror := range p.mirrors {
 		if config := p.World.Config(mirror); !body.Equal(config, body.Apply(config, patch)) {
-			mirrored = append(mirrored, p.patchProxy(mirror, patch, reason, after...))
+			mirrored = append(mirrored, p.patchMirror(mirror, patch, reason, after...))
 		}
 	}
 	return p.patchProxy(p.Proxy, patch, reason, after...).Follow(mirrored...)
+}
+
+// patchMirror needs a guard of its own against late issuance, since it comes before the main proxy's write.
+func (p *planner) patchMirror(mirror refs.Ref, patch view.Proxy, reason string, after ...*schedule.Step) *schedule.Step {
+	before := p.World.SourceOf(mirror)
+	s := p.patchProxy(mirror, patch, reason, after...)
+	if p.World.Proxy(mirror).CertificateMap() != before.Map {
+		p.expectUnissued(s, lists.Filter(before.All, p.wouldServe)...)
+	}
+	return s
 }
 
 // writeLists is like patchProxies for a whole list.
