@@ -95,7 +95,8 @@ func TestNoSecretIsShown(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	const key = `google_dns_record_set.x["@team ![x](http://a) <b> ` + "```\x1b[2J\n# big" + `"]`
-	report := quiet(t).do("delete", record, "").do("create", key, "managed_zone: example, name: www.example.com., type: A, rrdatas: [198.18.0.2]").want(outage + key)
+	report := quiet(t).do("delete", record, "").do("create", key, "managed_zone: example, name: www.example.com., type: A, rrdatas: [198.18.0.2]").
+		want(outage+key, "refused www.example.com "+key)
 	summary := report.Summary(lbplan.Full)
 	markdown := render.TerraformMarkdown(summary)
 	if both := summary.String() + markdown; strings.Contains(both, "\x1b") || strings.Contains(both, "\n# big") {

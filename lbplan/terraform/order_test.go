@@ -52,7 +52,7 @@ func TestWhatIsOnlyDeletedMayGoFirstOrLast(t *testing.T) {
 func TestABlockThatIsRenamedWithoutAMovedBlock(t *testing.T) {
 	const renamed = "google_dns_record_set.site"
 	values := "managed_zone: example, name: www.example.com., type: A, ttl: 300, rrdatas: [198.18.0.2]"
-	report := quiet(t).do("delete", record, "").do("create", renamed, values).want(outage + renamed)
+	report := quiet(t).do("delete", record, "").do("create", renamed, values).want(outage+renamed, "refused www.example.com "+renamed)
 	if want := "moved {\n  from = " + record + "\n  to   = " + renamed + "\n}"; report.Findings[0].HCL != want {
 		t.Errorf("got %q, want %q", report.Findings[0].HCL, want)
 	}

@@ -114,9 +114,9 @@ func (a *apply) findsPlace(c *call) bool {
 			switch {
 			case goes && deletion.outcome == done && c.follows(deletion):
 			case goes && deletion.outcome != started && !deletion.follows(c) && a.run(deletion):
-				if a.raced[c.resource] = holder.resource; c.Kind != refs.RecordSets {
-					a.mayRace(c, nameOf(c.New), adviseMove(holder.resource, c.resource), "%s is created while %s may still have %s.", describe(c.New), holder.Address, wanted.what)
-				}
+				// That holds for a record set too: the provider overwrites what it has just read, and fails if that is gone by then.
+				a.raced[c.resource] = holder.resource
+				a.mayRace(c, nameOf(c.New), adviseMove(holder.resource, c.resource), "%s is created while %s may still have %s.", describe(c.New), holder.Address, wanted.what)
 				return true
 			case c.Kind == refs.RecordSets: // the provider overwrites it, which is no refusal
 			default:
