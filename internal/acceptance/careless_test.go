@@ -225,3 +225,14 @@ func TestDelegatingANameThatPlainHTTPServesWhileItsCertificateWaits(t *testing.T
 		w.wantText(asFlags(w.applyCarelessly(e.zonesSpec(), 0, nil)), "drops-domain=a.eu.example.com")
 	})
 }
+
+func TestARedirectKeepsAPathThatLoopsAtItsTarget(t *testing.T) {
+	loops := allOf(serving("example.com"), routing("/api", "to:www.example.com"))
+	apart := allOf(loops, routing("example.com", "web"))
+	tryMishaps(t, []mishap{
+		{"a name that had the path served", apart, nil, routing("example.com", "to:www.example.com"), "outage=shop-https"},
+		{"a name for which it failed already", loops, nil, routing("example.com", "to:www.example.com"), ""},
+		{"a name that comes from elsewhere", allOf(loops, routing("blog.example.com", "to:www.example.com")), nil,
+			serving("blog.example.com"), "outage=blog.example.com overwrites-record=blog.example.com"},
+	})
+}

@@ -57,16 +57,61 @@ func (s *side) redirectedPaths(r routing, name string) []string {
 // followAll returns the backends that a name's requests to an entrance come to, and why some of them end nowhere, if they do.
 func (s *side) followAll(e *entrance, name string) (backends []refs.Ref, why string) {
 	backends = s.backendsFor(e, name)
-	for _, path := range s.redirectedPaths(e.routing, name) {
-		more, whyNot := s.follow(e, routes.Request{Scheme: e.scheme(), Host: world.ProbeName(name), Path: path}, false)
-		backends, why = append(backends, more...), cmp.Or(why, whyNot)
+	for _, example := range s.redirectedRequests(stop{e, name}) {
+		for _, request := range s.withDeadEnds(e, example) {
+			more, whyNot := s.follow(e, request, false)
+			backends, why = append(backends, more...), cmp.Or(why, whyNot)
+		}
 	}
 	return lists.Distinct(backends), why
+}
+
+// A stop is a host at an entrance, on a request's way.
+type stop struct {
+	entrance *entrance
+	host     string
+}
+
+func (s *side) redirectedRequests(at stop) []routes.Request {
+	return lists.Map(s.redirectedPaths(at.entrance.routing, at.host), func(path string) routes.Request {
+		return routes.Request{Scheme: at.entrance.scheme(), Host: world.ProbeName(at.host), Path: path}
+	})
+}
+
+// withDeadEnds returns a request, and the same with each path that ends nowhere at a later stop.
+// A redirect may keep the path, so one example does not stand for all that it sends on.
+func (s *side) withDeadEnds(e *entrance, request routes.Request) []routes.Request {
+	requests := []routes.Request{request}
+	s.followStops(e, request, false, func(at stop) {
+		for _, request.Path = range s.deadEndsAt(at) {
+			requests = append(requests, request)
+		}
+	})
+	return requests
+}
+
+// deadEndsAt returns the paths whose redirects from a stop end nowhere.
+func (s *side) deadEndsAt(at stop) []string {
+	paths, known := s.deadEnds[at]
+	if !known {
+		for _, request := range s.redirectedRequests(at) {
+			if _, why := s.follow(at.entrance, request, false); why != "" {
+				paths = append(paths, request.Path)
+			}
+		}
+		s.deadEnds[at] = paths
+	}
+	return paths
 }
 
 // follow takes a request through its redirects, for as long as they stay among the project's names. It returns the backends
 // that it comes to, which are all those of another host, or why it ends nowhere. isReal says that its own host needs a certificate.
 func (s *side) follow(e *entrance, request routes.Request, isReal bool) (backends []refs.Ref, why string) {
+	return s.followStops(e, request, isReal, func(stop) {})
+}
+
+// followStops is follow that reports each stop after the first.
+func (s *side) followStops(e *entrance, request routes.Request, isReal bool, visit func(stop)) (backends []refs.Ref, why string) {
 	first, visited := request.Host, map[string]bool{}
 	for range maxRedirects {
 		router := s.router(e.routing)
@@ -93,6 +138,7 @@ func (s *side) follow(e *entrance, request routes.Request, isReal bool) (backend
 		case next.https && (isReal || host != first) && !s.source(next).MayServe(host) && !s.hasUnreadCertificates(next):
 			return nil, fmt.Sprintf("%s has no certificate that can serve. Give it one first.", host)
 		}
+		visit(stop{next, host})
 		e, request = next, routes.Request{Scheme: target.Scheme, Host: strings.Replace(target.Host, target.Hostname(), host, 1), Path: target.RequestURI(), Header: request.Header}
 	}
 	return nil, "the redirects would go round in a loop."

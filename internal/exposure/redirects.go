@@ -75,8 +75,8 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 		}
 	}
 	// With the example's host, which may be made up, only a fault that is the same for every name shows.
-	if why := c.whyNewlyLost(r.handOver, request, false); why != "" {
-		flag(hazard.New(hazard.Outage, r.from.rule.Name, "%s would redirect %s, and %s", r.to.rule.Short(), request, why))
+	if failing, why := c.newlyLost(r.handOver, request, false); why != "" {
+		flag(hazard.New(hazard.Outage, r.from.rule.Name, "%s would redirect %s, and %s", r.to.rule.Short(), failing, why))
 		return
 	}
 	was, _ := c.before.follow(r.from, request, false)
@@ -90,7 +90,7 @@ func (c *comparison) followRedirects(r rerouting, class class, flag func(hazard.
 			if !lasts(name) || !c.before.serves(r.from, request.Host) {
 				continue
 			}
-			if why := c.whyNewlyLost(r.handOver, request, true); why != "" {
+			if _, why := c.newlyLost(r.handOver, request, true); why != "" {
 				flag(hazard.New(hazard.Outage, name, "%s would be redirected, and %s", name, why))
 			}
 		}
@@ -113,14 +113,14 @@ func (c *comparison) staysAt(e *entrance, name string) bool {
 	})
 }
 
-// whyNewlyLost says why a request's redirects come to end nowhere. It returns "" if they do not, or did so before.
-func (c *comparison) whyNewlyLost(h handOver, request routes.Request, isReal bool) string {
-	_, why := c.after.follow(h.to, request, isReal)
-	if why == "" {
-		return ""
+// newlyLost returns a request like the example whose redirects come to end nowhere, and says why. The reason is empty if there is none.
+func (c *comparison) newlyLost(h handOver, example routes.Request, isReal bool) (_ routes.Request, why string) {
+	for _, request := range c.after.withDeadEnds(h.to, example) {
+		if _, why := c.after.follow(h.to, request, isReal); why != "" {
+			if _, was := c.before.follow(h.from, request, isReal); was == "" {
+				return request, why
+			}
+		}
 	}
-	if _, was := c.before.follow(h.from, request, isReal); was != "" {
-		return ""
-	}
-	return why
+	return example, ""
 }

@@ -29,6 +29,7 @@ type side struct {
 	routers   map[routing]*routes.Router
 	redirects map[routing][]routes.Change
 	paths     map[routing]map[string][]string // see redirectedPaths
+	deadEnds  map[stop][]string
 }
 
 // An entrance is a way in: one forwarding rule, with what stands behind it.
@@ -78,7 +79,7 @@ func describeAfter(change Change) *side {
 
 func newSide(w *world.World, rules []refs.Ref, unreserved madeUpAddresses) *side {
 	s := &side{World: w, byIP: map[netip.Addr][]*entrance{}, sources: map[refs.Ref]world.CertificateSource{}, routers: map[routing]*routes.Router{}}
-	s.redirects, s.paths = map[routing][]routes.Change{}, map[routing]map[string][]string{}
+	s.redirects, s.paths, s.deadEnds = map[routing][]routes.Change{}, map[routing]map[string][]string{}, map[stop][]string{}
 	for _, r := range rules {
 		rule := w.Rule(r)
 		proxy := rule.Target()

@@ -40,7 +40,7 @@ func (c *comparison) doubtSpareNames(r rerouting, class class, flag func(hazard.
 	for _, pattern := range class.hosts {
 		for _, name := range r.spare[pattern] {
 			request.Host = world.ProbeName(name)
-			if c.whyNewlyLost(r.handOver, request, true) == "" {
+			if _, why := c.newlyLost(r.handOver, request, true); why == "" {
 				continue
 			}
 			c.Wanted.DNS = true // another of the project's zones may have it
