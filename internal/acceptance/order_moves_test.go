@@ -125,3 +125,22 @@ func TestARedirectWaitsForTheNewRecordOfANameThatIsServedElsewhere(t *testing.T)
 		w.apply(spec)
 	})
 }
+
+// With no HTTP rule there, nothing waits for the names to move, and so the release must.
+func TestAnAddressThatHadOnlyHTTPSOutlivesItsRecords(t *testing.T) {
+	for name, release := range map[string]string{"reserved": "delete global/addresses/shop-ip", "ephemeral": "delete global/forwardingRules/shop-https"} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply(www + zone + cloudRun + "http: none\n")
+				if name == "ephemeral" {
+					w.editCollections(func(c map[string][]object) {
+						c["projects/acme/global/addresses"] = []object{{"name": "second-ip", "address": "198.18.7.7"}}
+					})
+				}
+				spec := www + zone + plainOnly + "frontends: [{address: {name: second-ip}}]\n"
+				w.wantSteps(w.plan(w.spec(spec)), "point DNS example/www.", "expire 198.", release)
+				w.applyLosingNothing(spec)
+			})
+		})
+	}
+}

@@ -55,7 +55,7 @@ type sweeper struct {
 // DeleteDiscarded deletes what is the spec's own, discarded, and referred to by nothing that stays.
 // final holds the certificates that serve in the end. Forwarding rules are left to the frontends phase.
 //
-// The deletion of a certificate or a DNS authorization requires the milestone RecordsExpired.
+// The deletion of a certificate, a DNS authorization or an address requires the milestone RecordsExpired.
 func (d *Draft) DeleteDiscarded(final world.CertificateSource) {
 	for _, r := range slices.Concat(d.World.OfKind(refs.BackendServices), d.World.OfKind(refs.HealthChecks)) {
 		if d.World.IsTrialCopy(r) {
@@ -116,8 +116,8 @@ func (s *sweeper) sweep(r refs.Ref) (gone bool) {
 	if s.swept[deletion] = true; inUse == r {
 		deletion.Follow(s.Releases(r)...)
 	}
-	if r.Kind == refs.Certificates || r.Kind == refs.SSLCertificates || r.Kind == refs.DNSAuthorizations {
-		// Until then, it tells the next run that those records were ours.
+	if slices.Contains([]refs.Kind{refs.Certificates, refs.SSLCertificates, refs.DNSAuthorizations, refs.Addresses}, r.Kind) {
+		// Until then, it tells the next run that those records were ours. And an address could go to a stranger.
 		deletion.Require(schedule.RecordsExpired{Resource: r})
 	}
 	return true

@@ -64,7 +64,8 @@ type (
 type (
 	// Validatable holds once the spec's zones have the records by which Google validates a certificate.
 	Validatable struct{ Certificate refs.Ref }
-	// RecordsExpired holds once no resolver has the records that were derived from a certificate or a DNS authorization.
+	// RecordsExpired holds once no resolver has the records that were derived from a certificate or a DNS authorization,
+	// or those that the plan takes off an address. A rule stands for its ephemeral address.
 	RecordsExpired struct{ Resource refs.Ref }
 	// Reachable holds once a name, if it is one of ours, resolves here for everyone and is served.
 	Reachable struct{ Name string }

@@ -11,7 +11,7 @@
 //  3. [Retire] changes what plain HTTP does, and deletes the rules that are no longer wanted.
 //
 // It provides the milestones RulesWritten and Answering. It requires Warm, Working and Protected of the
-// backends phase, Routed of the routing phase, Serves of the certificates phase, and Unvisited of the records phase.
+// backends phase, Routed of the routing phase, Serves of the certificates phase, and Unvisited and RecordsExpired of the records phase.
 package frontends
 
 import (

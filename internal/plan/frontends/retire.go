@@ -92,6 +92,9 @@ func (p *retirer) retireRules() {
 			deletion.Follow(p.RedirectEnded(p.HTTP, p.routes.URLMap, "HTTP must have stopped redirecting before HTTPS goes.")...)
 		}
 		if rule.IsHTTPS() && p.Spec.HTTPS == intent.None && len(p.Rules) > 0 {
+			if address.IsZero() && len(p.finalRulesOn(rule.IP(), address)) == 0 {
+				deletion.Require(schedule.RecordsExpired{Resource: r})
+			}
 			continue // HTTPS goes from every address, so DNS has nowhere to move it
 		}
 		ip := rule.IP()

@@ -104,7 +104,7 @@ func Plan(draft *converge.Draft, in Input) []*world.ChangedZone {
 	}
 	p.outliveRemovedRecords()
 	schedule.Provide(p.Steps, func(m schedule.Validatable) []*schedule.Step { return p.validating[m.Certificate] })
-	schedule.Provide(p.Steps, func(m schedule.RecordsExpired) []*schedule.Step { return p.expiring[m.Resource] })
+	schedule.Provide(p.Steps, p.recordsExpired)
 	schedule.Provide(p.Steps, func(m schedule.Unvisited) []*schedule.Step { return p.unvisited(m, changed) })
 	schedule.Provide(p.Steps, p.reachable)
 	p.tieRedirectedTakeOvers()

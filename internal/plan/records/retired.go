@@ -38,10 +38,8 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		}
 	}
 	after = lists.Distinct(after)
-	for _, s := range after {
-		ttl = max(ttl, longestTTL(s.Records.Delete))
-	}
-	label := schedule.Label{ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(), Reason: "Resolvers keep the old address for its TTL."}
+	ttl = max(ttl, longestDeletedTTL(after))
+	label := expiryOf(ip)
 	confirmed := p.awaitZonesInUse(ip, inZones, after)
 	waits := []*schedule.Step{p.forgotten(ip.String(), p.oldSetsLeadingTo(ip, names)), confirmed}
 	if len(probes) > 0 {
@@ -71,6 +69,41 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		expired.Require(schedule.Answering{}).Left(p.untilRulesAreAged(ttl + schedule.CertificateDelay))
 	}
 	return append(waits, expired)
+}
+
+func (p *planner) recordsExpired(m schedule.RecordsExpired) []*schedule.Step {
+	switch r := m.Resource; r.Kind {
+	case refs.Addresses:
+		return p.unpublished(p.World.Before.Address(r).IP())
+	case refs.ForwardingRules:
+		return p.unpublished(p.World.Before.Rule(r).IP())
+	default:
+		return p.expiring[r]
+	}
+}
+
+// unpublished returns the waits after which no resolver has the spec's records for an address that is to be released.
+// One that a frontend retires from needs none, since that frontend waits for more.
+func (p *planner) unpublished(ip netip.Addr) []*schedule.Step {
+	if slices.Contains(p.Retired, ip) {
+		return nil
+	}
+	waits := []*schedule.Step{p.forgotten(ip.String(), p.old.byTarget[ip.String()])}
+	if changes := lists.Distinct(p.movedOff[ip]); len(changes) > 0 {
+		waits = append(waits, p.Steps.Pause(expiryOf(ip), longestDeletedTTL(changes), changes...))
+	}
+	return waits
+}
+
+func expiryOf(ip netip.Addr) schedule.Label {
+	return schedule.Label{ID: "expire " + ip.String(), Action: "let cached records expire", Subject: ip.String(), Reason: "Resolvers keep the old address for its TTL."}
+}
+
+func longestDeletedTTL(changes []*schedule.Step) (ttl time.Duration) {
+	for _, s := range changes {
+		ttl = max(ttl, longestTTL(s.Records.Delete))
+	}
+	return ttl
 }
 
 // oldSetsLeadingTo returns the earlier sets that held an address, and the earlier aliases of some names, which may have led to it.
