@@ -58,7 +58,7 @@ func (p *planner) listedLate(name string) bool {
 // awaitsRemovals reports whether name's listing takes its address, and would leave a node that hides a wildcard.
 // The plan may yet remove the rest of that node, and the name would have no address in between.
 func (p *planner) awaitsRemovals(name string) bool {
-	if isWildcard(name) || p.work.source(name) == nil || p.interest().wanted[name] || !p.listingMoves(name) {
+	if isWildcard(name) || p.work.source(name) == nil || p.interest().wanted[name] && !p.goesDark(name) || !p.listingMoves(name) {
 		return false
 	}
 	listed := lists.Filter(p.work.at(name), func(s RecordSet) bool { return p.isListed(name, s.Type) })

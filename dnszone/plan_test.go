@@ -409,6 +409,10 @@ func TestAListedRemovalComesAfterAllThatHidesTheWildcard(t *testing.T) {
 			want: of(`prune _s.www: -_s.www TXT "x" loses 1`, "listed www: -www A OLD after [0]"),
 		},
 		{
+			name: "a host that has no address of its own", live: of("* A NEW", "www A OLD", `_s.www TXT "x"`), hosts: of("*", "www"), prune: true, extra: without("www"),
+			want: of(`prune _s.www: -_s.www TXT "x" loses 1`, "listed www: -www A OLD after [0]"),
+		},
+		{
 			name: "another listed removal", live: of("* A NEW", "www A OLD", "x.www A OLD"), hosts: of("*"), extra: without("www", "x.www"),
 			want: of("listed *.www: +*.www A NEW", "listed x.www: -x.www A OLD after [0]", "listed www: -www A OLD -*.www A NEW after [0 1]"),
 		},
