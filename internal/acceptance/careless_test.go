@@ -78,6 +78,7 @@ func TestRoutesThatNoServedNameTakes(t *testing.T) {
 		{"a name with no address loses only what keeps people out", allOf(guarded, routing("m.example.com", "next")), nil, open, "weakens-security=next:iap"},
 		{"the default route takes any host", allOf(guarded, unusedDefault), nil, routing("", "web"), "unproven=web:hsts weakens-security=web:iap"},
 		{"a name in outside DNS may have clients", allOf(strict, routing(outsideName, "next")), nil, open, "unproven=next:hsts"},
+		{"so may one that only a new host rule spells, on plain HTTP", withHTTP("only"), nil, routing(outsideName, "to:example.com"), "unproven=shop-http"},
 		{"a served name has", allOf(strict, routing("", "next")), nil, open, "weakens-security=next:hsts"},
 		{"plain HTTP has no HSTS", allOf(strict, routing("", "next"), withHTTP("only")), nil, open, ""},
 		{"an unused redirect loses its target", allOf(routing("m.example.com", "to:blog.example.com"), withHTTP("serve")), nil,

@@ -88,7 +88,7 @@ func (c *comparison) audienceOfHosts(r rerouting, pattern string) audience {
 	e := r.from
 	mayResolve := func(name string) bool { return c.mayResolve(e, name) }
 	switch {
-	case slices.ContainsFunc(r.names[pattern], mayResolve):
+	case slices.ContainsFunc(r.names[pattern], func(name string) bool { return !r.isGuess[name] && mayResolve(name) }):
 		return somebody
 	case len(r.names) == 0, e.port != httpPort && e.port != httpsPort, e.https && c.before.hasUnreadCertificates(e), pattern != anyHost && !isName(pattern):
 		return c.audienceOfEntrance(e)

@@ -19,6 +19,7 @@ type rerouting struct {
 	names    map[string][]string // the served names, by the host pattern that they fall under
 	spare    map[string][]string // likewise, those that may be served: see spareNames
 	isListed map[string]bool     // the patterns of the old URL map
+	isGuess  map[string]bool     // the names in outside DNS that only a new host rule spells; plain HTTP would serve any
 	isWhole  bool                // if not, only the names are handed over
 }
 
@@ -66,6 +67,9 @@ func (c *comparison) reroutingOf(h handOver) rerouting {
 	r := rerouting{handOver: h, names: map[string][]string{}, spare: map[string][]string{}, isListed: lists.Set(old), isWhole: c.isWhole[h]}
 	patterns := lists.Set(append(old, c.after.URLMap(h.to.urlMap).Hosts()...))
 	names := slices.Clone(c.namesAt(h.from))
+	r.isGuess = lists.Set(lists.Filter(lists.OnlyIn(slices.Collect(maps.Keys(patterns)), slices.Concat(old, names, c.handOvers[h])), func(name string) bool {
+		return !h.from.https && c.before.dns.resolve(internet, name).outside == name
+	}))
 	// A wildcard certificate, or plain HTTP, serves names that only the zones or the new routes spell.
 	for _, name := range slices.Concat(c.before.dns.hosts(), slices.Collect(maps.Keys(patterns))) {
 		if c.mayHaveServed(h.from, name) {
