@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/safelb/safelb/lbplan"
+	"github.com/safelb/safelb/lbplan/gcpsim"
 )
 
 func TestRecordSetPastItsQuotaIsRefused(t *testing.T) {
@@ -44,4 +45,24 @@ func TestRecordSetPastItsQuotaIsRefused(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Any one of them makes the node exist, which Verify must not ask about for each of the others.
+func TestThousandsOfRecordsComeUnderOneNewNode(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone)
+		plan := w.plan(w.spec(www + zoneListing(numbered(4000, "{name: h%d.dev, type: A, rrdatas: [192.0.2.1]}"))))
+		if len(plan.Steps) != 4000 {
+			t.Errorf("got %d steps, want one for each record", len(plan.Steps))
+		}
+	})
+}
+
+// The wildcard keeps their node in being, whichever of them have gone.
+func TestThousandsOfDomainsAreHandedToWildcards(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [www.example.com, " + numbered(3000, "t%d.shops.example.com") + "]\n" + cloudRun + zone)
+		plan := w.plan(w.spec("domains: [www.example.com, '*.example.com', '*.shops.example.com']\n" + cloudRun + zone))
+		w.wantSteps(plan, "point DNS example/*.shops.")
+	}, gcpsim.Instant())
 }

@@ -78,7 +78,22 @@ func (q *query) search(z *zone) {
 // searchFrom reads source if ancestor exists. A name that does not exist gets the wildcard
 // under its nearest ancestor that does (RFC 4592).
 func (q *query) searchFrom(z *zone, ancestor, source string) {
+	// Thousands of sets may decide whether the ancestor exists, and with no wildcard that changes nothing.
+	if ancestor != q.name && !z.hasWildcardFrom(ancestor) {
+		q.found(z, noRecords, nil)
+		return
+	}
 	z.ifExists(&q.state, ancestor, func() { q.read(z, source) }, func() { q.searchFrom(z, hostname.Parent(ancestor), wildcardOver(ancestor)) })
+}
+
+// hasWildcardFrom reports whether the wildcard under a name, or under one above it, has or had any set.
+func (z *zone) hasWildcardFrom(name string) bool {
+	for ; name != "" && len(name) >= len(z.apex); name = hostname.Parent(name) {
+		if wildcard := "*." + name; len(z.at(wildcard))+len(z.old[wildcard]) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // read finds the addresses of one owner. An ALIAS answers only where there is no other.
@@ -124,9 +139,13 @@ func (z *zone) ifExists(s *partialState, name string, present, absent func()) {
 		present()
 		return
 	}
-	deciding := z.decidingSets(s.order, name)
-	s.eachExisting(deciding, func(string, *records) { present() })
-	s.ifNoneExists(deciding, absent)
+	// A wildcard that takes over for thousands of names is there before any of them goes, so it is asked first.
+	s.ifAnyExists(z.at("*."+name), present, func() { s.ifAnyExists(z.decidingSets(s.order, name), present, absent) })
+}
+
+func (s *partialState) ifAnyExists(sets []*recordSet, present, absent func()) {
+	s.eachExisting(sets, func(string, *records) { present() })
+	s.ifNoneExists(sets, absent)
 }
 
 func (z *zone) hasPermanentSet(name string) bool {
