@@ -63,6 +63,20 @@ func TestADroppedNameComesFromAnotherLoadBalancerOnceNoCertificateServesIt(t *te
 	})
 }
 
+// Until the wildcard has gone, the alias would come here, where plain HTTP serves any name.
+func TestADroppedNameBecomesAnAliasOnceItsTargetHasLostTheWildcard(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [m.example.com, '*.example.com']\nhttp: serve\n" + cloudRun + byMap + zone)
+		inExample("admin.example.com TXT taken")(w)
+		w.withAdmin()
+		spec := "domains: [m.example.com]\nhttp: serve\n" + zoneListing(adminOnWWW)
+		w.wantSteps(w.plan(w.spec(spec)), "remove records example/*.", "expire target example/www.", "change records example/admin.")
+		w.interruptAfter(spec, "remove records example/*.")
+		w.wantSteps(w.plan(w.spec(spec)), "expire earlier target example/www.", "change records example/admin.")
+		w.applyLosingNothing(spec)
+	})
+}
+
 func TestAnAliasFromAnotherLoadBalancerOutwaitsItsTargetsOldAddress(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + zone + cloudRun + byMap)

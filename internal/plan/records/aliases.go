@@ -74,10 +74,16 @@ func (p *planner) outwaitOldAnswer(s *schedule.Step, alias, target owner) {
 	verb := "expire earlier target"
 	if isStrange || slices.Contains(path, alias) || isOurs && !isAnswered(old) {
 		changes, verb = p.addressChanges(finalPath), "expire target"
+		if len(changes) == 0 { // the answer ends with the wildcard or the alias that gave it
+			changes = p.addressChanges(path)
+		}
 	}
 	var left time.Duration
-	if isOurs {
+	switch {
+	case isOurs:
 		left = p.untilResolved(path)
+	case p.isOnAnotherLoadBalancer(alias.name): // whose protection it would not have here
+		left = p.untilAway(path)
 	}
 	isCircular := slices.ContainsFunc(changes, func(change *schedule.Step) bool { return !p.order.isFree(s, change) })
 	if isCircular || len(changes) == 0 && left == 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/safelb/safelb/certset"
 	"github.com/safelb/safelb/dnszone"
 	"github.com/safelb/safelb/internal/hostname"
 	"github.com/safelb/safelb/internal/lists"
@@ -92,6 +93,15 @@ func (p *planner) untilResolved(path []owner) time.Duration {
 	for _, o := range path {
 		astray := lists.Filter(p.old.addressesOf(o.name), func(set world.OldSet) bool { return !p.destinationOf(set.Values()).OnlyHere() })
 		left = max(left, leftOf(astray))
+	}
+	return left
+}
+
+// untilAway returns how much longer resolvers may hold, for a name on a path, an earlier answer that led here.
+func (p *planner) untilAway(path []owner) (left time.Duration) {
+	for _, o := range path {
+		earlier := slices.Concat(p.old.addressesOf(o.name), p.old.addressesOf(certset.Wildcard(o.name)))
+		left = max(left, leftOf(lists.Filter(earlier, func(set world.OldSet) bool { return p.destinationOf(set.Values()).Here })))
 	}
 	return left
 }
