@@ -125,6 +125,32 @@ func TestChangeOfAuthorityIsAnnounced(t *testing.T) {
 	}
 }
 
+// The wildcard was valid for www all along, and its clients never got it.
+func TestAnAuthorityThatOnlyAHiddenWildcardHadIsAnnounced(t *testing.T) {
+	const wildcard, both = "domains: ['*.example.com']\n", "domains: ['*.example.com', www.example.com]\n"
+	for name, spec := range map[string]string{"falls to the wildcard": wildcard, "is issued again": both + private} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply(wildcard + private + regional + cloudRun + zone)
+				w.apply(both + private + zone)
+				// A certificate's name derives from its authority, so one from another has another name.
+				w.edit(func(s string) string { return strings.ReplaceAll(s, "certificates/shop-www-", "certificates/other-www-") })
+				w.editCollections(func(c map[string][]object) {
+					for _, certificate := range c["projects/acme/locations/europe-west1/certificates"] {
+						if strings.Contains(textAt(certificate, "name"), "www") {
+							certificate["managed"].(object)["issuanceConfig"] = "projects/acme/locations/europe-west1/certificateIssuanceConfigs/other"
+						}
+					}
+				})
+				if hazards := w.plan(w.spec(both + zone + "http: none\n")).Hazards(); strings.Contains(fmt.Sprint(hazards), "authority") {
+					w.Fatalf("a wildcard that stays hidden: %v", hazards)
+				}
+				w.wantText(fmt.Sprint(w.plan(w.spec(spec+zone)).Hazards()), "www.example.com would be served with .* private authority corp")
+			})
+		})
+	}
+}
+
 func TestUnusableIssuanceConfigIsRefused(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.edit(func(s string) string {

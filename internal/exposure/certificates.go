@@ -83,18 +83,25 @@ func (c *comparison) isServedByAnother(name string, e *entrance) bool {
 // compareHandshake flags a name whose clients would refuse what it is served with, or could not agree on a cipher.
 // from is nil for a name that comes from outside the project, where it must be taken to be publicly trusted.
 func (c *comparison) compareHandshake(name string, from, to *entrance) {
-	var had []*certset.Certificate
+	var had, seen []*certset.Certificate
 	if from != nil {
 		had = lists.Filter(c.before.source(from).Offers(name), (*certset.Certificate).Works)
+		seen = c.before.source(from).Preferred(name, had)
 	}
 	offered := lists.Filter(c.after.source(to).Offers(name), world.IsNotFailed)
+	preferred := c.after.source(to).Preferred(name, offered)
 	for _, next := range offered {
-		isKept := slices.ContainsFunc(had, func(old *certset.Certificate) bool { return old.Ref == next.Ref }) && c.Chains[next.Ref] == ""
+		// A wildcard that the name's own certificate hid is new to its clients, once nothing hides it.
+		predecessors := had
+		if slices.Contains(preferred, next) {
+			predecessors = seen
+		}
+		isKept := slices.ContainsFunc(predecessors, func(old *certset.Certificate) bool { return old.Ref == next.Ref }) && c.Chains[next.Ref] == ""
 		if isKept {
 			continue
 		}
 		// Google picks among a name's certificates with no regard for their faults, so each must do.
-		if doubt := c.doubtOf(next, had); doubt.why != "" {
+		if doubt := c.doubtOf(next, predecessors); doubt.why != "" {
 			h := hazard.New(doubt.kind, name, "%s would be served with %s, and %s", name, next.Ref.Short(), doubt.why)
 			c.add(Finding{Hazard: h, Names: []string{name}, Causes: []refs.Ref{next.Ref, to.proxy}})
 		}

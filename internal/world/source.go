@@ -82,6 +82,15 @@ func (s CertificateSource) Offers(name string) []*certset.Certificate {
 	return lists.Filter(s.ByHost[s.Key(name)], func(c *certset.Certificate) bool { return c.Covers(name) })
 }
 
+// Preferred returns those of a name's offers that a client may get. In a list, the name itself beats a wildcard.
+func (s CertificateSource) Preferred(name string, offers []*certset.Certificate) []*certset.Certificate {
+	exact := lists.Filter(offers, func(c *certset.Certificate) bool { return slices.Contains(c.Names, name) })
+	if s.Map.IsZero() && len(exact) > 0 {
+		return exact
+	}
+	return offers
+}
+
 // Serves reports whether the source has a certificate for a name that works now.
 func (s CertificateSource) Serves(name string) bool {
 	return slices.ContainsFunc(s.Offers(name), (*certset.Certificate).Works)
