@@ -186,10 +186,29 @@ func (steps lazy) String() string {
 // dawdle delays some steps at random, which gives another of the orders that the graph allows.
 func dawdle(plan *lbplan.Plan, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
+	delaySteps(plan, func(s lbplan.Step) time.Duration {
+		if seed == 0 || s.Wait != nil || random.IntN(3) != 0 {
+			return 0
+		}
+		return []time.Duration{10 * time.Second, time.Minute, 7 * time.Minute, 2 * time.Hour}[random.IntN(4)]
+	})
+}
+
+// putOff returns a copy of a plan in which some steps start only when all that need not follow them has long been done.
+func putOff(plan lbplan.Plan, isLate func(lbplan.Step) bool) *lbplan.Plan {
+	delaySteps(&plan, func(s lbplan.Step) time.Duration {
+		if isLate(s) {
+			return 6 * time.Hour
+		}
+		return 0
+	})
+	return &plan
+}
+
+func delaySteps(plan *lbplan.Plan, delayOf func(lbplan.Step) time.Duration) {
 	var steps []lbplan.Step
 	for _, s := range plan.Steps {
-		if seed != 0 && s.Wait == nil && random.IntN(3) == 0 {
-			delay := []time.Duration{10 * time.Second, time.Minute, 7 * time.Minute, 2 * time.Hour}[random.IntN(4)]
+		if delay := delayOf(s); delay > 0 {
 			steps = append(steps, lbplan.Step{ID: "before " + s.ID, Action: "dawdle", After: s.After, Wait: &lbplan.Wait{Until: lbplan.Elapsed, Duration: delay}})
 			s.After = append(slices.Clone(s.After), "before "+s.ID)
 		}

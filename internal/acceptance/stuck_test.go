@@ -331,6 +331,23 @@ func TestFreeSlotTakesAnInterimCertificate(t *testing.T) {
 	})
 }
 
+// The queued certificate is the next run's only sign that the stuck name shares a slot.
+func TestAFullListCanGoOnWhenItsQueuedCertificateIsSlowToBeMade(t *testing.T) {
+	inProject(t, func(w *world) {
+		text, stuck := "domains: ["+numbered(15, "t%d.example.com")+"]\n"+zone+compute+cloudRun, []string{"t2.example.com"}
+		w.runStuck(w.spec(text), stuck)
+		spec := w.withUploads(strings.Replace(text, "t0.example.com", "a.example.com", 1), "a.example.com")
+		plan := putOff(*w.plan(spec), func(s lbplan.Step) bool {
+			return strings.HasPrefix(string(s.ID), "create ") && strings.Contains(fmt.Sprint(s.Write.Body), stuck[0])
+		})
+		if result := must(w.cloud.Apply(context.Background(), plan, allowAll, gcp.Timeout(4*time.Hour))); result.Complete() {
+			w.Fatalf("nothing was put off:\n%s", plan)
+		}
+		w.runStuck(spec, stuck, lbplan.DropsDomain)
+		w.wantServed("https://a.example.com/", "https://t14.example.com/")
+	})
+}
+
 func TestInterimCertificateGoesInTheRunThatMadeIt(t *testing.T) {
 	inProject(t, func(w *world) {
 		spec := w.spec("domains: [" + numbered(15, "t%d.example.com") + "]\n" + compute + cloudRun + zone)

@@ -63,7 +63,7 @@ func (p *planner) planList(desired certset.Wish) {
 // moveList makes the writes of a plan to a proxy that holds live.
 func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.ListPlan) {
 	if !slices.Equal(plan.Start, live) {
-		p.writeList(proxy, plan.Start, p.overlapsSpread(live, plan.Start)...)
+		p.writeList(proxy, plan.Start, p.overlapsSpread(live, plan.Start)...).Follow(p.preemptibleMade(plan)...)
 	}
 	freeing := lists.Map(lists.Filter(plan.Retirements, plan.FreesSlot), func(r certset.Retirement) *schedule.Step { return p.detach(proxy, r) })
 	for i, c := range plan.Queued {
@@ -79,6 +79,17 @@ func (p *planner) moveList(proxy refs.Ref, live []*certificate, plan certset.Lis
 			p.detach(proxy, r)
 		}
 	}
+}
+
+// preemptibleMade returns the creation of each queued certificate that has an interim one. Once the stuck certificate
+// that it replaces is gone, nothing else tells a later run that the two are to end in one slot.
+func (p *planner) preemptibleMade(plan certset.ListPlan) (creations []*schedule.Step) {
+	for _, queued := range plan.Queued {
+		if slices.ContainsFunc(plan.Start, func(c *certificate) bool { return c.IsInterimFor(queued) }) {
+			creations = append(creations, p.Usable(queued.Ref))
+		}
+	}
+	return creations
 }
 
 // detach takes a certificate out of a list once its successors have spread.
