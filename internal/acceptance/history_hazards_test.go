@@ -67,6 +67,7 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) []lb
 		w.Fatalf("not a refusal that an operator can act on: %v", err)
 	}
 	w.Logf("%v", lazy(plan.Steps))
+	dropsLast := putOff(*plan, dropsADomain)
 	dawdle(plan, order)
 	snapshot := w.sim.Snapshot()
 	seen := w.witness(plan, harmed)
@@ -81,11 +82,18 @@ func (w *world) applyCarelessly(text string, order uint64, harmed []string) []lb
 			falseAlarms = lists.Filter(falseAlarms, newWorld(w.tester, snapshot).behindProxy(origin).witness(plan, harmed).refutes)
 		}
 	}
+	if len(falseAlarms) > 0 { // a name may have left before the harm came, which another order does not spare it
+		falseAlarms = lists.Filter(falseAlarms, newWorld(w.tester, snapshot).witness(dropsLast, harmed).refutes)
+	}
 	if len(falseAlarms) > 0 {
 		w.Fatalf("false alarm: %v; the outages are %v, and the losses %v", falseAlarms, seen.outages, seen.losses)
 	}
 	w.wantEmpty(spec)
 	return plan.Hazards()
+}
+
+func dropsADomain(s lbplan.Step) bool {
+	return slices.ContainsFunc(s.Hazards, func(h lbplan.Hazard) bool { return h.Kind == lbplan.DropsDomain })
 }
 
 func (w *world) planFile(text string) (*lbplan.Spec, *lbplan.Plan, error) {

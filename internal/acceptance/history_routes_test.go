@@ -112,7 +112,9 @@ func (p picture) waysToCloudRun() map[string][]string {
 func (c consent) keepsHSTS(loss gcpsim.Loss) bool {
 	sendsIt := func(service string) bool { return c.after.protectionOf(service, gcpsim.HSTS) != "" }
 	return loss.Protection == gcpsim.HSTS && (c.after.mayProtect(loss.Host, gcpsim.HSTS) || slices.ContainsFunc(c.before.urlMapsAt(loss.Host, "443-443"), func(urlMap string) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(c.after.sharesOf(urlMap, loss.Host, "/"))), sendsIt)
+		return slices.ContainsFunc(estatePaths, func(path string) bool {
+			return slices.ContainsFunc(slices.Collect(maps.Keys(c.after.sharesOf(urlMap, loss.Host, path))), sendsIt)
+		})
 	}))
 }
 
