@@ -106,6 +106,8 @@ func TestLossesThatOnlySomeClientsMeet(t *testing.T) {
 			dropping("www.example.com"), dropsWWW},
 		{"those of a name that is about to go", allOf(running("web", backend{Groups: "g1", IAP: true}), serving("example.com")), nil,
 			allOf(routing("www.example.com", "api"), dropping("www.example.com")), dropsWWW + " weakens-security=api:iap"},
+		{"those of a name that may be slow to go", allOf(), nil,
+			allOf(running("web", backend{Groups: "g1 g3"}), withHTTP("serve"), pointing("www.example.com", "A", elsewhere)), dropsWWW + " weakens-security=shop-http-proxy:redirect"},
 		{"those on plain HTTP, by a zone that is not listed", allOf(withHTTP("serve"), serving("*.example.com"), running("web", backend{Groups: "g1", Armor: "armor"})), nil,
 			allOf(routing("*.apps.example.com", "next"), func(e *estate) { e.Zones = nil }), "weakens-security=next:cloud-armor"},
 		{"those of a trial that never passes", allOf(), hasAdmin,

@@ -134,7 +134,9 @@ func TestAnAuthorityThatOnlyAHiddenWildcardHadIsAnnounced(t *testing.T) {
 				w.apply(wildcard + private + regional + cloudRun + zone)
 				w.apply(both + private + zone)
 				// A certificate's name derives from its authority, so one from another has another name.
-				w.edit(func(s string) string { return strings.ReplaceAll(s, "certificates/shop-www-", "certificates/other-www-") })
+				w.edit(func(s string) string {
+					return strings.ReplaceAll(s, "certificates/shop-www-", "certificates/other-www-")
+				})
 				w.editCollections(func(c map[string][]object) {
 					for _, certificate := range c["projects/acme/locations/europe-west1/certificates"] {
 						if strings.Contains(textAt(certificate, "name"), "www") {

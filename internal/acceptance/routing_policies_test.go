@@ -55,6 +55,23 @@ func TestEveryKindOfRoutingPolicy(t *testing.T) {
 	})
 }
 
+// Its other answers work at once, so it has clients from the moment that it exists.
+func TestANewNameThatAPolicySharesWaitsUntilItIsServed(t *testing.T) {
+	for _, domain := range []string{"pool.example.com", `"*.example.com"`} {
+		t.Run(domain, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				w.apply(www + cloudRun + zone + "http: serve\n")
+				share := zoneListing(weighted("pool", "CNAME", "50 blog", "50 www"))
+				plan := w.plan(w.spec("domains: [www.example.com, " + domain + "]\n" + share))
+				listed := plan.Steps[slices.IndexFunc(plan.Steps, func(s lbplan.Step) bool { return s.Action == "change records" })]
+				w.wantText(fmt.Sprint(listed.After), `serve (pool|\*)\.example\.com`)
+				w.run(plan)
+				w.wantServed("https://pool.example.com/")
+			})
+		})
+	}
+}
+
 func TestWeightedTakeOverWaitsUntilTheNameIsServed(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + cloudRun + zone)

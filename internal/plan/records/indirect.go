@@ -24,6 +24,11 @@ func (p *planner) tieArrivals(z *world.ChangedZone) {
 	}
 	for _, name := range p.namesThatMayArrive(z, binding != nil) {
 		p.tieMovers(z, name)
+		if p.isNewAndShared(z, name) && !p.World.AwaitsTraffic(p.Final[name]) {
+			for _, s := range p.readdressed[owner{z, name}] {
+				p.awaitServed(s, name)
+			}
+		}
 		if binding != nil && p.endsHere(z, name) && !p.isPubliclyHereOrNowhere(name) {
 			p.awaitServed(binding, name)
 		}
@@ -78,6 +83,17 @@ func (p *planner) tieMovers(z *world.ChangedZone, name string) {
 			}
 		}
 	}
+}
+
+// isNewAndShared reports whether a name without an address gets a routing policy that leads both here and elsewhere.
+// The other answers work at once, so unlike other new names it has clients before it is served here.
+func (p *planner) isNewAndShared(z *world.ChangedZone, name string) bool {
+	if len(p.readdressed[owner{z, name}]) == 0 {
+		return false
+	}
+	_, was := p.resolve(z, name, beforePlan)
+	_, now := p.resolve(z, name, afterPlan)
+	return !isAnswered(was) && now.Routed && p.addresses.Destination(now).Elsewhere() && p.endsHere(z, name)
 }
 
 // withFinalWildcards adds to a path the wildcards that will answer for those of its names that have no records.
