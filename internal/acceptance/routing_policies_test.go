@@ -72,6 +72,16 @@ func TestANewNameThatAPolicySharesWaitsUntilItIsServed(t *testing.T) {
 	}
 }
 
+func TestASharedNameThatLacksHTTPSHereFailsFromTheStart(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + cloudRun + zone + "http: serve\n")
+		w.run(w.plan(w.spec(www + zoneListing(weighted("pool", "A", "50 198.51.100.7", "50 "+w.address())))))
+		if outages := w.sim.Outages(); len(outages) != 1 || outages[0].Host != "pool.example.com" || !strings.Contains(outages[0].Reason, "no certificate") {
+			w.Fatalf("outages: %+v", outages)
+		}
+	})
+}
+
 func TestWeightedTakeOverWaitsUntilTheNameIsServed(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(www + cloudRun + zone)

@@ -114,7 +114,8 @@ func (w *watch) judgeName(l *look) (fault string, stops []stop) {
 			fault = cmp.Or(fault, w.faultIn(v))
 		}
 	}
-	if !w.hasServed() {
+	hadServed := w.hasServed()
+	if !hadServed {
 		fault = ""
 	}
 	switch {
@@ -124,6 +125,9 @@ func (w *watch) judgeName(l *look) (fault string, stops []stop) {
 	case secure || plain:
 		w.secure, w.plain, w.elsewhere = w.secure || secure, w.plain || plain, foreign
 		l.noteNamed(ours)
+		if !hadServed && foreign { // its other answers have HTTPS, so a lack of that here counts from now, not from the next look
+			return w.judgeName(l)
+		}
 	}
 	return fault, stops
 }
