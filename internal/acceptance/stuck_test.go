@@ -163,6 +163,21 @@ func TestPrimaryEntryTakesWhateverIsIssuedFirst(t *testing.T) {
 	}
 }
 
+func TestPrimaryEntryTakesWhateverIsIssuedFirstAsTheSpecIsRenamed(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply("domains: [old.example.com]\n" + cloudRun + zone)
+		renamed := w.spec("name: store\nformerly: [shop]\ndomains: [a.example.com, b.example.com]\n" + zone)
+		w.runStuck(renamed, []string{"a.example.com"}, lbplan.DropsDomain)
+		w.wantGone("old.example.com")
+		w.wantNamelessServed("^store-b-")
+		w.sim.SetStuckDomains()
+		w.applySpec(renamed)
+		if left := w.dump(entries); strings.Contains(left, "safelb:shop") {
+			w.Fatalf("an entry still has the former mark: %s", left)
+		}
+	})
+}
+
 func TestPrimaryEntryDoesNotWaitForANameThatItNeverServed(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply("domains: [old.example.net, www.example.org, a.example.com]\n" + cloudRun + zone)

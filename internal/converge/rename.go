@@ -15,7 +15,7 @@ import (
 )
 
 // RewriteMarks gives the spec's name to what stays and bears a former one, and says whether
-// those names are still needed. Its writes come after all others, and change nothing else.
+// those names are still needed. Its writes change nothing else, and follow all others but the edits of a list.
 func (d *Draft) RewriteMarks() {
 	if len(d.Spec.Formerly) == 0 {
 		return
@@ -26,9 +26,12 @@ func (d *Draft) RewriteMarks() {
 		if !d.World.IsOurs(r) || mark.Owner == d.World.MarkFor(r).Owner {
 			continue
 		}
-		if mark.Owner = d.World.MarkFor(r).Owner; !d.redescribe(r, mark.Describe(text)) {
-			fixed = append(fixed, r.Short())
-		}
+		mark.Owner = d.World.MarkFor(r).Owner
+		d.writeBeforeEdits(r, func() {
+			if !d.redescribe(r, mark.Describe(text)) {
+				fixed = append(fixed, r.Short())
+			}
+		})
 	}
 	if len(fixed) > 0 {
 		d.Note("Keep formerly in the spec: the API cannot rewrite the mark of %s.", human.Some(fixed))

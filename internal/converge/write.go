@@ -94,6 +94,23 @@ func (d *Draft) EditList(holder refs.Ref, edit schedule.ListEdit, reason string)
 	return s
 }
 
+// writeBeforeEdits calls write, and puts the writes that it adds to holder before the edits of holder's list, if it has any.
+// They must leave that list alone.
+func (d *Draft) writeBeforeEdits(holder refs.Ref, write func()) {
+	h := d.historyOf(holder)
+	edits, last := h.edits, h.last
+	if len(edits) == 0 {
+		write()
+		return
+	}
+	h.last, h.edits = h.beforeEdits, nil
+	write()
+	for _, edit := range edits {
+		edit.Follow(h.last)
+	}
+	h.beforeEdits, h.last, h.edits = h.last, last, edits
+}
+
 // fieldChanges returns what a reader of the plan sees of a write.
 func fieldChanges(kind refs.Kind, before, after body.Object) []schedule.FieldChange {
 	if kind == refs.URLMaps {
