@@ -86,6 +86,22 @@ func TestARerunWaitsOnlyForWhatIsLeft(t *testing.T) {
 	}
 }
 
+// A rule with a proxy never had a backend service of its own, so a write to it starts no drain for one.
+func TestARerunDeletesAnIdleServiceJustAfterARuleHasChanged(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = plainOnly + www + zone
+		w.apply(site + split(50, 50))
+		w.interruptAfter(site+cloudRun, "change global/urlMaps")
+		time.Sleep(time.Hour)
+		rerun := site + cloudRun + "httpProxy: {name: next}\n"
+		plan := w.plan(w.spec(rerun))
+		w.interruptAt(putOff(*plan, func(s lbplan.Step) bool { return s.ID == "delete global/backendServices/green" }), "change global/forwardingRules", 1)
+		w.wantSteps(w.plan(w.spec(rerun)), "delete global/backendServices/green")
+		w.finish(rerun)
+		w.wantNoOutages()
+	})
+}
+
 func TestALoweredTTLIsNotForgotten(t *testing.T) {
 	inProject(t, func(w *world) {
 		withTTL := func(seconds int) string {

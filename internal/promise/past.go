@@ -127,9 +127,18 @@ func (w *world) mayHaveReleased(target *history, rewritten map[string][]*history
 	}
 	return slices.DeleteFunc(candidates, func(holder *history) bool {
 		isUsedByAnother := func(user *history) bool { return user != holder && w.uses(user, 0, target) }
-		return !canReferTo(holder.ref.Kind, target.ref) || holder.ref.Region != target.ref.Region && !holder.ref.IsGlobal() ||
+		return !w.canHaveReferredTo(holder, target) || holder.ref.Region != target.ref.Region && !holder.ref.IsGlobal() ||
 			target.createdAt().After(w.writtenAt(holder)) || slices.ContainsFunc(w.referrersOf(target), isUsedByAnother)
 	})
+}
+
+// canHaveReferredTo reports whether an earlier version of holder can have referred to target.
+// Only a passthrough rule has a backend service, and no write turns one into a rule with a proxy.
+func (w *world) canHaveReferredTo(holder, target *history) bool {
+	if holder.ref.Kind == refs.ForwardingRules && target.ref.Kind == refs.BackendServices {
+		return w.proxyOf(holder, 0) == nil
+	}
+	return canReferTo(holder.ref.Kind, target.ref)
 }
 
 // warmUpLeft returns how much longer a backend that the observed URL maps refer to may be cold.
