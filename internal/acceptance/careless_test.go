@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
@@ -208,6 +209,33 @@ func TestAHealthCheckThatContradictsItsService(t *testing.T) {
 		{"a name comes from elsewhere", allOf(contradicted, routing("blog.example.com", "next")), nil, serving("blog.example.com"), "overwrites-record=blog.example.com unproven=next"},
 		{"a service that is down gets no trial", allOf(running("next", backend{Groups: "dead"}), routing("m.example.com", "next")), nil, allOf(contradicted, routing("", "next")), "unproven=next"},
 	})
+}
+
+// The service is written while it still has its requests.
+func TestAChangeToAServiceThatTheRoutesLeaveIsDoubted(t *testing.T) {
+	const (
+		onRun    = "networkEndpointGroups: [{name: run, region: europe-west1, cloudRun: {service: web}}, {name: fn, region: europe-west1, cloudFunction: {function: f}}]\n"
+		check    = "healthChecks: [{name: check, httpHealthCheck: {requestPath: /}}]\n"
+		services = "urlMap: {defaultService: %s}\nbackendServices: [{name: web, backends: [{group: %s}], %s}, {name: next, backends: [{group: %s}], %[3]s}]\n"
+	)
+	for name, c := range map[string]struct{ rest, settings, from, to string }{
+		"it gets a function":                       {onRun, "timeoutSec: 30", "run", "fn"},
+		"it gets a group that is probed otherwise": {check, "protocol: HTTPS, portName: http, healthChecks: [check]", "g1", "g2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inProject(t, func(w *world) {
+				site := func(routed, group string) string {
+					return www + zone + c.rest + fmt.Sprintf(services, routed, group, c.settings, c.from)
+				}
+				w.apply(site("web", c.from))
+				for group, want := range map[string]string{c.from: "", c.to: "unproven=web"} {
+					if got := asFlags(w.plan(w.spec(site("next", group))).Hazards()); got != want {
+						w.Fatalf("with %s, the hazards are %q, want %q", group, got, want)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestANameLeavesAGuardedWildcardOnPlainHTTP(t *testing.T) {

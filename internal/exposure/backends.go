@@ -47,6 +47,10 @@ func (c *comparison) compareBackends() {
 	for _, r := range slices.Concat(c.Before.OfKind(refs.BackendServices), c.Before.OfKind(refs.BackendBuckets)) {
 		if c.After.Exists(r) {
 			c.compareBackend(r, was[r] && now[r])
+			// One that the routes leave is written first, while it still has its requests.
+			if was[r] {
+				c.doubtBackend(r)
+			}
 		}
 	}
 	c.compareEndpoints(was, now)
@@ -66,14 +70,15 @@ func (c *comparison) compareBackend(r refs.Ref, isServing bool) {
 			c.flagBackend(r, lost(r.Name, p.loss, "%s would lose its %s%s.", r.Short(), p, forAnother(c.after.policyFor(r, p.loss))), r)
 		}
 	}
-	if !isServing {
-		return
-	}
-	was, now := c.before.Service(r), c.after.Service(r)
-	if c.after.whyDown(r) != "" && c.before.whyDown(r) == "" {
+	if isServing && c.after.whyDown(r) != "" && c.before.whyDown(r) == "" {
 		c.flagBackend(r, hazard.New(hazard.Outage, r.Name, "%s takes traffic, and would have no group with endpoints and capacity. Route elsewhere first.", r.Short()),
-			append([]refs.Ref{r}, now.Groups()...)...)
+			append([]refs.Ref{r}, c.after.Service(r).Groups()...)...)
 	}
+}
+
+// doubtBackend is for a backend that has requests as the plan changes it. It flags what nothing can try first.
+func (c *comparison) doubtBackend(r refs.Ref) {
+	was, now := c.before.Service(r), c.after.Service(r)
 	flag := func(h hazard.Hazard) { c.flagBackend(r, h, r) }
 	c.doubtTargets(r, flag)
 	if !c.wasDown(r) {
