@@ -296,6 +296,38 @@ func TestNameOutsideTheZonesFollowsItsFrontend(t *testing.T) {
 	c.wantOutages(host)
 }
 
+func TestFailingNameOutsideTheZonesWaitsForANewFrontend(t *testing.T) {
+	const host = "www.other.test"
+	c := newSite(t)
+	certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
+	c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
+	c.listCertificates("www", "other")
+	c.SetUnhealthyGroups(must(refs.Parse(blue)))
+	c.Advance(15 * time.Minute)
+
+	ip := c.addFrontend()
+	c.wantAddresses(host, "203.0.113.1")
+	c.Advance(5 * time.Minute)
+	c.wantAddresses(host, ip)
+}
+
+// Each rule spreads at its own pace, so with some seeds the side port is up first.
+func TestNameOutsideTheZonesWaitsForEveryPortOfANewFrontend(t *testing.T) {
+	const host = "www.other.test"
+	for seed := range uint64(10) {
+		c := newSite(t, gcpsim.WithSeed(seed))
+		certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
+		c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
+		c.listCertificates("www", "other")
+		c.Advance(15 * time.Minute)
+
+		ip := c.addFrontend()
+		c.post(global+"forwardingRules", "{'name':'side','IPAddress':'"+ip+"','portRange':'8443','loadBalancingScheme':'EXTERNAL_MANAGED','target':'global/targetHttpsProxies/front'}")
+		c.Advance(5 * time.Minute)
+		c.wantOutages()
+	}
+}
+
 func TestResolution(t *testing.T) {
 	c := newSite(t)
 	c.SetExternalDNS("far.test", netip.MustParseAddr("192.0.2.7"))

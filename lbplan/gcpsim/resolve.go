@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/safelb/safelb/refs"
 )
 
 const (
@@ -227,8 +229,17 @@ func (l *look) addressesOf(host string, a answer) []netip.Addr {
 	if len(candidates) == 0 && a.assumed != host {
 		return []netip.Addr{elsewhere}
 	}
-	var secure, plain []netip.Addr
+	// Nobody would move a name to a frontend that is not up yet, so those come last.
+	var open, opening []netip.Addr
 	for _, ip := range candidates {
+		if l.isOpening(ip) {
+			opening = append(opening, ip)
+		} else {
+			open = append(open, ip)
+		}
+	}
+	var secure, plain, failing []netip.Addr
+	for _, ip := range append(open, opening...) {
 		if slices.ContainsFunc(secure, func(other netip.Addr) bool { return other.Is4() == ip.Is4() }) {
 			continue
 		}
@@ -236,12 +247,23 @@ func (l *look) addressesOf(host string, a answer) []netip.Addr {
 			secure = append(secure, ip)
 		} else if v.plain.serves() {
 			plain = append(plain, ip)
+		} else if v.secure.settled || v.plain.settled {
+			failing = append(failing, ip)
 		}
 	}
 	if secure != nil {
 		return secure
 	}
-	return append(plain, candidates...)[:min(1, len(candidates))]
+	return slices.Concat(plain, failing, candidates)[:min(1, len(candidates))]
+}
+
+// isOpening reports whether a new forwarding rule at ip has yet to reach some front end.
+func (l *look) isOpening(ip netip.Addr) bool {
+	l.read(topic{ip: ip})
+	return slices.ContainsFunc(l.holders[ip], func(rule refs.Ref) bool {
+		views := l.views(rule)
+		return views[0].body == nil && views[len(views)-1].body != nil
+	})
 }
 
 func (s *Server) publicAddresses(host string) []netip.Addr {
