@@ -58,14 +58,12 @@ func playHistory(t *rapid.T, s site, change func(*site, *rapid.T)) {
 	operationTime := gcpsim.WithOperationTime(oneOf(t, "operation time", 0, 0, 3*time.Second))
 	h := &history{world: newWorld(t, s.seed(), gcpsim.WithSeed(rapid.Uint64().Draw(t, "delays")), operationTime), t: t, unserved: newUnserved()}
 	if s.Mirrored = s.Mirrored && h.attempt(s, 0); s.Mirrored {
-		h.calm()
-		h.splitProxy()
-		s.Adopt, h.outages = true, 0
+		h.calmAndRestart(h.splitProxy)
+		s.Adopt = true
 	}
 	if oneOf(t, "origin", "ours", "ours", "adopted") == "adopted" && h.attempt(s, 0) {
-		h.calm()
-		h.disown()
-		s.Adopt, h.outages, h.foreign = true, 0, h.paths(func(object) bool { return true })
+		h.calmAndRestart(h.disown)
+		s.Adopt, h.foreign = true, h.paths(func(object) bool { return true })
 	}
 	for range rapid.IntRange(1, 3).Draw(t, "specs") {
 		if oneOf(t, "sticks", false, false, true) {
@@ -224,6 +222,21 @@ func (h *history) calm() {
 	time.Sleep(2 * time.Hour)
 	h.wantNoOutage()
 	h.outages, h.consents, h.unserved = len(h.sim.Outages()), nil, newUnserved()
+}
+
+// calmAndRestart goes on in the new simulator that restart makes. That one reports anew what is still
+// down, which the calm has accounted for. Nothing else may be down in it.
+func (h *history) calmAndRestart(restart func()) {
+	h.calm()
+	known := h.sim.Outages()
+	restart()
+	found := h.sim.Outages()
+	for _, outage := range found {
+		if !slices.ContainsFunc(known, func(o gcpsim.Outage) bool { return o.Host == outage.Host && o.To == nil }) {
+			h.Fatalf("outage in the new simulator alone: %+v", outage)
+		}
+	}
+	h.outages = len(found)
 }
 
 func (h *history) wantNoOutage() {
