@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -110,6 +111,33 @@ func TestRenaming(t *testing.T) {
 		if left := w.paths(isMarked); len(left) > 0 {
 			t.Errorf("destroy left %v", left)
 		}
+	})
+}
+
+func TestRenamingASpecThatFindsUnmarkedPartsByTheirDefaultNames(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = www + zone + cloudRun
+		wantFound := func() {
+			renamed := w.plan(w.spec("name: store\nformerly: [shop]\nadopt: true\n" + site))
+			w.wantSteps(renamed)
+			w.wantText(renamed.String(), "Keep formerly in the spec, or else give these names in it: urlMaps/shop, targetHttpProxies/shop-http-proxy")
+		}
+		w.apply("http: serve\n" + site)
+		w.disown()
+		wantFound()
+
+		// On an address of its own, only its name ties the HTTP proxy to the rest.
+		w.edit(func(text string) string {
+			var snapshot object
+			must(0, json.Unmarshal([]byte(text), &snapshot))
+			for _, rule := range snapshot["projects/acme/global/forwardingRules"].([]any) {
+				if rule := rule.(object); rule["name"] == "shop-http" {
+					rule["IPAddress"] = "203.0.113.77"
+				}
+			}
+			return string(must(json.Marshal(snapshot)))
+		})
+		wantFound()
 	})
 }
 

@@ -33,11 +33,27 @@ func (d *Draft) RewriteMarks() {
 			}
 		})
 	}
-	if len(fixed) > 0 {
+	switch unnamed := d.knownByFormerName(); {
+	case len(fixed) > 0:
 		d.Note("Keep formerly in the spec: the API cannot rewrite the mark of %s.", human.Some(fixed))
-	} else {
+	case len(unnamed) > 0:
+		d.Note("Keep formerly in the spec, or else give these names in it: %s. They have no mark, so they are found by their default names.", human.Some(unnamed))
+	default:
 		d.Note("Once this plan is applied, nothing that it read bears a former name, so formerly can go.")
 	}
+}
+
+// knownByFormerName returns the parts that have no mark, no name in the spec, and the default name of a former spec.
+func (d *Draft) knownByFormerName() (parts []string) {
+	for _, name := range d.Spec.Formerly {
+		if r := d.LB.URLMap; r.Name == name && d.Spec.URLMap.GivenName() == "" && !d.World.IsOurs(r) {
+			parts = append(parts, r.Short())
+		}
+		if r := d.LB.HTTP; r.Name == name+naming.HTTPProxySuffix && d.Spec.HTTPProxy.GivenName() == "" && !d.World.IsOurs(r) {
+			parts = append(parts, r.Short())
+		}
+	}
+	return parts
 }
 
 // redescribe reports whether the API can change the description.

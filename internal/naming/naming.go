@@ -19,8 +19,11 @@ const (
 	MaxOwner = MaxName - len(HTTPSProxySuffix)
 )
 
-// HTTPSProxySuffix ends the default name of an HTTPS proxy.
-const HTTPSProxySuffix = "-https-proxy"
+// These end the default names of the proxies.
+const (
+	HTTPSProxySuffix = "-https-proxy"
+	HTTPProxySuffix  = "-http-proxy"
+)
 
 // RetrySuffix ends the name of the one certificate that is made after a final failure.
 const RetrySuffix = "-retry"

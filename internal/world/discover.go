@@ -57,12 +57,22 @@ func (d discovery) anchors(kind refs.Kind, stated ...*intent.Resource) []refs.Re
 	hasOnlyRedirects := len(lists.Filter(found, d.isOwnRedirect)) == len(found)
 	if kind == refs.URLMaps && hasOnlyRedirects && d.spec.URLMap != nil && d.spec.URLMap.Name == "" {
 		// A map with the default name cannot be created again, so it is the one meant.
-		found = append(lists.Filter(d.Named(kind, d.spec.Name), d.isInStatedScope), found...)
+		found = append(d.mapsWithDefaultName(), found...)
 	}
 	if kind == refs.URLMaps {
 		found = append(lists.Filter(d.OfKind(kind), d.holdsOwnHosts), found...)
 	}
 	return lists.Distinct(found)
+}
+
+// mapsWithDefaultName returns the URL maps that have the spec's name, or else a former one.
+func (d discovery) mapsWithDefaultName() []refs.Ref {
+	for _, name := range d.Names() {
+		if found := lists.Filter(d.Named(refs.URLMaps, name), d.isInStatedScope); len(found) > 0 {
+			return found
+		}
+	}
+	return nil
 }
 
 // holdsOwnHosts reports whether the spec has hosts, or a warm-up route, in someone else's URL map.
@@ -207,8 +217,11 @@ func (d discovery) withOtherProtocol(proxies []refs.Ref) []refs.Ref {
 		}
 	}
 	// One on another address counts if it has the default name and the same routes.
-	if len(proxies) > 0 && len(ofKind(refs.TargetHTTPProxies, proxies)) == 0 {
-		plain := refs.Ref{Project: d.Project, Region: proxies[0].Region, Kind: refs.TargetHTTPProxies, Name: d.spec.Name + "-http-proxy"}
+	for _, name := range d.Names() {
+		if len(proxies) == 0 || len(ofKind(refs.TargetHTTPProxies, proxies)) > 0 {
+			break
+		}
+		plain := refs.Ref{Project: d.Project, Region: proxies[0].Region, Kind: refs.TargetHTTPProxies, Name: name + naming.HTTPProxySuffix}
 		if d.Exists(plain) && d.urlMapOf(plain) == d.urlMapOf(proxies[0]) {
 			proxies = append(proxies, plain)
 		}

@@ -47,7 +47,7 @@ func (p *planner) planHTTPSProxy() {
 
 // planHTTPProxy leaves a proxy that has rules doing what it does. [Retire] changes that later.
 func (p *planner) planHTTPProxy() {
-	desired := p.ForRole(p.Spec.HTTPProxy, p.LB.Scoped(refs.TargetHTTPProxies, ""), p.LB.HTTP, "httpProxy", p.Spec.Name+"-http-proxy")
+	desired := p.ForRole(p.Spec.HTTPProxy, p.LB.Scoped(refs.TargetHTTPProxies, ""), p.LB.HTTP, "httpProxy", p.Spec.Name+naming.HTTPProxySuffix)
 	stated, live, isIdle := view.Proxy(desired.Stated), p.World.Proxy(p.LB.HTTP).URLMap(), !p.World.HasRules(p.LB.HTTP)
 	switch {
 	case isIdle && !p.routes.Plain.URLMap.IsZero():
