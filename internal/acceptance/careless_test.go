@@ -257,6 +257,26 @@ func TestDelegatingANameThatPlainHTTPServesWhileItsCertificateWaits(t *testing.T
 	})
 }
 
+// A wildcard record stands for names of any depth, and a wildcard certificate for one label.
+func TestARedirectFailsADeepNameThatOnlyANewHostRuleSpells(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = "domains: ['*.example.com']\n" + zone
+		w.apply(plainOnly + site + cloudRun)
+		for host, want := range map[string]string{
+			"*.apps.example.com": "outage=*.apps.example.com",
+			"a.apps.example.com": "outage=a.apps.example.com",
+			"apps.example.com":   "",
+			"www.example.org":    "",
+		} {
+			routes := fmt.Sprintf("{defaultService: web, hostRules: [{hosts: ['%s'], pathMatcher: m}], pathMatchers: [{name: m, defaultService: web}]}", host)
+			next := "http: redirect\n" + site + strings.Replace(cloudRun, "{defaultService: web}", routes, 1)
+			if got := asFlags(w.plan(w.spec(next)).Hazards()); got != want {
+				t.Errorf("with a rule for %s, the hazards are %q, want %q", host, got, want)
+			}
+		}
+	})
+}
+
 func TestARedirectKeepsAPathThatLoopsAtItsTarget(t *testing.T) {
 	loops := allOf(serving("example.com"), routing("/api", "to:www.example.com"))
 	apart := allOf(loops, routing("example.com", "web"))

@@ -38,7 +38,7 @@ func (c *comparison) followPlainHTTP(name string, serving []*entrance, arrivals 
 // followNewRedirects is for the plain HTTP that was served, and comes to be redirected to HTTPS.
 func (c *comparison) followNewRedirects() {
 	for _, h := range c.order {
-		if !h.from.https && !c.before.URLMap(h.from.urlMap).RedirectsToHTTPS() && c.after.URLMap(h.to.urlMap).RedirectsToHTTPS() {
+		if c.startsToRedirect(h) {
 			names := c.handOvers[h]
 			if c.isWhole[h] {
 				names = nil
@@ -46,4 +46,8 @@ func (c *comparison) followNewRedirects() {
 			c.fallBack(h.from, c.after.httpsAt(h.to.ip), names...)
 		}
 	}
+}
+
+func (c *comparison) startsToRedirect(h handOver) bool {
+	return !h.from.https && !c.before.URLMap(h.from.urlMap).RedirectsToHTTPS() && c.after.URLMap(h.to.urlMap).RedirectsToHTTPS()
 }

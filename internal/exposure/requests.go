@@ -71,7 +71,7 @@ func (c *comparison) reroutingOf(h handOver) rerouting {
 		return !h.from.https && c.before.dns.resolve(internet, name).outside == name
 	}))
 	// A wildcard certificate, or plain HTTP, serves names that only the zones or the new routes spell.
-	for _, name := range slices.Concat(c.before.dns.hosts(), slices.Collect(maps.Keys(patterns))) {
+	for _, name := range slices.Concat(c.before.dns.hosts(), slices.Collect(maps.Keys(patterns)), c.hostsPastRedirect(h)) {
 		if c.mayHaveServed(h.from, name) {
 			names = append(names, name)
 		}
@@ -93,6 +93,17 @@ func (c *comparison) reroutingOf(h handOver) rerouting {
 	}
 	c.reroutings[h] = r
 	return r
+}
+
+// hostsPastRedirect returns the names in the zones that have a host rule where plain HTTP comes to be redirected.
+func (c *comparison) hostsPastRedirect(h handOver) []string {
+	secure := c.after.httpsAt(h.to.ip)
+	if secure == nil || !c.startsToRedirect(h) {
+		return nil
+	}
+	return lists.Filter(c.after.URLMap(secure.urlMap).Hosts(), func(name string) bool {
+		return slices.ContainsFunc(c.before.dns.viewpoints(), func(viewpoint string) bool { return c.before.dns.resolve(viewpoint, name).outside == "" })
+	})
 }
 
 // mayHaveServed reports whether an entrance answers for a name, and nothing shows that the name leads elsewhere.
