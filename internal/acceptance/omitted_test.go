@@ -141,6 +141,18 @@ func TestRenamingASpecThatFindsUnmarkedPartsByTheirDefaultNames(t *testing.T) {
 	})
 }
 
+func TestARerunMakesThePrimaryEntryThoughAFrontendsProxyHasTheMap(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = www + zone + cloudRun + "frontends: [{}, {address: {name: partners}, httpsProxy: {serverTlsPolicy: clients}}]\n"
+		isPrimary := func(s lbplan.Step) bool { return strings.Contains(string(s.ID), "/shop-primary-") }
+		w.interruptAt(putOff(*w.plan(w.spec(site)), isPrimary), "create global/targetHttpsProxies/partners", 1)
+		w.wantText(w.dump("global/targetHttpsProxies"), "partners-https-proxy")
+		w.wantNoText(w.dump(entries), "PRIMARY")
+		w.apply(site)
+		w.wantText(w.dump(entries), "PRIMARY")
+	})
+}
+
 func TestAFrontendWithItsOwnProxy(t *testing.T) {
 	for name, mode := range map[string]string{"map": "", "list": compute} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/world"
+	"github.com/safelb/safelb/refs"
 )
 
 // planPrimary gives a map that is not in use yet an entry for clients that send no name,
@@ -71,7 +72,9 @@ func (m *mapPlanner) foreignPrimaryFor(name string, pinned []*certificate) *cert
 func (m *mapPlanner) mayWritePrimary() bool {
 	entry, exists := m.live.Entries[world.Primary]
 	if !exists {
-		return !m.inUse && !m.Proxy.IsZero()
+		// An interrupted run may have given the map to a frontend's own proxy first, which has no rule yet.
+		isInService := func(proxy refs.Ref) bool { return proxy == m.Proxy || m.World.HasRules(proxy) }
+		return !m.Proxy.IsZero() && !slices.ContainsFunc(m.World.UsersOf(m.live.Map, refs.TargetHTTPSProxies), isInService)
 	}
 	if m.World.IsOurs(entry) {
 		return true
