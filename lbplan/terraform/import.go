@@ -88,6 +88,10 @@ func (im *importer) importBehind(rule *provider.Resource) {
 	if err == nil {
 		text, err = specfile.Marshal(spec)
 	}
+	if err == nil {
+		// Terraform must not let go of what no plan could take over.
+		_, err = specfile.Reader{}.Parse("", text)
+	}
 	if err != nil {
 		im.Notes = append(im.Notes, rule.Address+" is left out, as no spec can be made of it."+wayOut) // the error may hold a secret
 		return

@@ -117,6 +117,14 @@ func TestImportShowsNoSecret(t *testing.T) {
 	}
 }
 
+func TestImportLeavesOutASpecThatCouldNotBeRead(t *testing.T) {
+	p := quiet(t)
+	body.As[body.Object](p.find(state, service), "values")["session_affinity"] = "NODE"
+	if _, err := terraform.Import(strings.NewReader(p.shown())); !strings.Contains(fmt.Sprint(err), "no spec can be made of it") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestImportOfWhatIsNoState(t *testing.T) {
 	for file, says := range map[string]string{body.Text(quiet(t).file): "terraform show -json > state.json", `{"format_version": "1.0"}`: "no Application Load Balancer"} {
 		if _, err := terraform.Import(strings.NewReader(file)); !strings.Contains(fmt.Sprint(err), says) {
