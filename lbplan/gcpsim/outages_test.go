@@ -271,13 +271,18 @@ func (c cloud) wantAddresses(host string, want ...string) {
 	}
 }
 
+// addCertificateFor uploads a certificate for one more name, and gives it to the site's proxy.
+func (c cloud) addCertificateFor(host string) {
+	certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
+	c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
+	c.listCertificates("www", "other")
+}
+
 func TestNameOutsideTheZonesFollowsItsFrontend(t *testing.T) {
 	const host = "www.other.test"
 	c := newSite(t)
 	c.wantAddresses(host)
-	certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
-	c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
-	c.listCertificates("www", "other")
+	c.addCertificateFor(host)
 	c.Advance(15 * time.Minute)
 	c.wantPage("https://"+host, "web")
 
@@ -299,9 +304,7 @@ func TestNameOutsideTheZonesFollowsItsFrontend(t *testing.T) {
 func TestFailingNameOutsideTheZonesWaitsForANewFrontend(t *testing.T) {
 	const host = "www.other.test"
 	c := newSite(t)
-	certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
-	c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
-	c.listCertificates("www", "other")
+	c.addCertificateFor(host)
 	c.SetUnhealthyGroups(must(refs.Parse(blue)))
 	c.Advance(15 * time.Minute)
 
@@ -316,9 +319,7 @@ func TestNameOutsideTheZonesWaitsForEveryPortOfANewFrontend(t *testing.T) {
 	const host = "www.other.test"
 	for seed := range uint64(10) {
 		c := newSite(t, gcpsim.WithSeed(seed))
-		certificate, key := selfSigned(elliptic.P256(), c.Now().Add(day), host)
-		c.post(global+"sslCertificates", "{'name':'other','certificate':'"+certificate+"','privateKey':'"+key+"'}")
-		c.listCertificates("www", "other")
+		c.addCertificateFor(host)
 		c.Advance(15 * time.Minute)
 
 		ip := c.addFrontend()
