@@ -8,6 +8,7 @@ import (
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/human"
 	"github.com/safelb/safelb/internal/kinds"
+	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
 	"github.com/safelb/safelb/internal/view"
@@ -33,7 +34,7 @@ func (d *Draft) RewriteMarks() {
 			}
 		})
 	}
-	switch unnamed := d.knownByFormerName(); {
+	switch unnamed := lists.Map(d.World.KnownByFormerName(d.LB, d.Spec), refs.Ref.Short); {
 	case len(fixed) > 0:
 		d.Note("Keep formerly in the spec: the API cannot rewrite the mark of %s.", human.Some(fixed))
 	case len(unnamed) > 0:
@@ -41,19 +42,6 @@ func (d *Draft) RewriteMarks() {
 	default:
 		d.Note("Once this plan is applied, nothing that it read bears a former name, so formerly can go.")
 	}
-}
-
-// knownByFormerName returns the parts that have no mark, no name in the spec, and the default name of a former spec.
-func (d *Draft) knownByFormerName() (parts []string) {
-	for _, name := range d.Spec.Formerly {
-		if r := d.LB.URLMap; r.Name == name && d.Spec.URLMap.GivenName() == "" && !d.World.IsOurs(r) {
-			parts = append(parts, r.Short())
-		}
-		if r := d.LB.HTTP; r.Name == name+naming.HTTPProxySuffix && d.Spec.HTTPProxy.GivenName() == "" && !d.World.IsOurs(r) {
-			parts = append(parts, r.Short())
-		}
-	}
-	return parts
 }
 
 // redescribe reports whether the API can change the description.

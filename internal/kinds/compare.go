@@ -66,6 +66,11 @@ func (k *Kind) Changed(from, to body.Object) []string {
 	return slices.DeleteFunc(body.Keys(from, to), func(field string) bool { return body.Equal(from[field], to[field]) })
 }
 
+// SettingsChanged is like [Kind.Changed] for two resources, so it leaves out their names and descriptions.
+func (k *Kind) SettingsChanged(from, to body.Object) []string {
+	return slices.DeleteFunc(k.Changed(from, to), func(field string) bool { return field == "name" || field == "description" })
+}
+
 // Difference is one value that changes.
 type Difference struct {
 	Path     string

@@ -75,6 +75,19 @@ func (d discovery) mapsWithDefaultName() []refs.Ref {
 	return nil
 }
 
+// KnownByFormerName returns the parts that have no mark and no name in the spec, and that
+// [Discover] finds by the default name of a former spec.
+func (w *World) KnownByFormerName(lb *LoadBalancer, spec *intent.Intent) (parts []refs.Ref) {
+	add := func(r refs.Ref, stated *intent.Resource, suffix string) {
+		if stated.GivenName() == "" && !w.IsOurs(r) && r.Name != w.Owner+suffix && w.hasDefaultName(r.Name, suffix) {
+			parts = append(parts, r)
+		}
+	}
+	add(lb.URLMap, spec.URLMap, "")
+	add(lb.HTTP, spec.HTTPProxy, naming.HTTPProxySuffix)
+	return parts
+}
+
 // holdsOwnHosts reports whether the spec has hosts, or a warm-up route, in someone else's URL map.
 func (d discovery) holdsOwnHosts(urlMap refs.Ref) bool {
 	return urlMap.Project == d.Project && !d.IsOurs(urlMap) && d.spec.OwnHosts().Of(d.Raw(urlMap)).HasEntries()
@@ -241,7 +254,7 @@ func (d discovery) mainProxy(kind refs.Kind, stated *intent.Resource) refs.Ref {
 	})
 	main := cmp.Or(slices.DeleteFunc(slices.Concat(byDefault, serving, proxies), isFrontends)...)
 	for _, other := range serving {
-		differences := lists.OnlyIn(kinds.Of(kind).Changed(d.Config(main), d.Config(other)), []string{view.NameField, view.DescriptionField})
+		differences := kinds.Of(kind).SettingsChanged(d.Config(main), d.Config(other))
 		isBeingRenamed := d.IsOurs(other) && len(differences) == 0 && d.Logical(main).Name == stated.GivenName()
 		switch {
 		case isFrontends(other):
