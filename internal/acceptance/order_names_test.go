@@ -104,3 +104,15 @@ func TestLeavingHTTPSBehindIsStillAHazardAfterAnInterruption(t *testing.T) {
 		w.wantText(fmt.Sprint(w.plan(w.spec(plain+moved)).Hazards()), string(lbplan.WeakensSecurity)+" shop-https https")
 	})
 }
+
+// The PRIMARY entry's certificate has a name under the wildcard, but that name's own entry serves it.
+func TestAWildcardBesideASettledNameWaitsForOneSpreadOnly(t *testing.T) {
+	inProject(t, func(w *world) {
+		const both = "domains: [www.example.com, '*.example.com']\n" + zone
+		w.apply(www + cloudRun + zone)
+		w.wantLeft(both, "spread", 0)
+		w.finish(both)
+		w.wantServed("https://www.example.com/", "https://a.example.com/")
+		w.wantNoOutages()
+	})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/safelb/safelb/internal/body"
 	"github.com/safelb/safelb/internal/converge"
+	"github.com/safelb/safelb/internal/kinds"
 	"github.com/safelb/safelb/internal/lists"
 	"github.com/safelb/safelb/internal/naming"
 	"github.com/safelb/safelb/internal/schedule"
@@ -97,28 +98,35 @@ func (p *planner) planTrial(d converge.Decision) []*schedule.Step {
 	check := cmp.Or(want.HealthChecks()...)
 	probe := view.HealthCheck(p.World.Config(check))
 	if newProbe := p.newProbes[check]; newProbe != nil {
-		probe, check = newProbe, p.trialCopy(check, newProbe)
+		probe, check = newProbe, p.trialCheck(check, newProbe)
 	} else {
-		check = cmp.Or(p.earlierCopyOf(check), check)
+		check = cmp.Or(p.earlierCopyOf(check, probe), check)
 	}
 	waits := p.tryUnder(check, d, "It proves that "+d.Ref.Name+" stays healthy under its new settings.")
 
 	// A check on a port or in a protocol of its own passes whatever becomes of the requests.
 	changesPort := want.PortName() != live.PortName() && p.World.TypeOfGroups(want) == view.InstanceGroups
 	if (changesPort || want.Protocol() != live.Protocol()) && !probe.ProbesAsRequestsGo(want) {
-		check = p.trialCopy(p.LB.Scoped(refs.HealthChecks, d.Ref.Name), probe.WithProbeFor(want))
+		check = p.trialCheck(p.LB.Scoped(refs.HealthChecks, d.Ref.Name), probe.WithProbeFor(want))
 		waits = slices.Concat(waits, p.tryUnder(check, d, "It proves that the groups of "+d.Ref.Name+" answer "+want.Protocol()+" on the port that serves."))
 	}
 	return waits
 }
 
-// earlierCopyOf returns a live trial copy that probes as a health check does, or the zero Ref.
-// A run that stopped once it had changed the check leaves one, and the trial goes on under that.
-func (p *planner) earlierCopyOf(check refs.Ref) refs.Ref {
-	probe := view.HealthCheck(body.WithFields(p.World.Config(check), nil, view.NameField))
+// trialCheck returns a temporary health check with the given probe, and makes one unless an earlier run has.
+func (p *planner) trialCheck(of refs.Ref, probe view.HealthCheck) refs.Ref {
+	if earlier := p.earlierCopyOf(of, probe); !earlier.IsZero() {
+		return earlier
+	}
+	return p.trialCopy(of, probe)
+}
+
+// earlierCopyOf returns a live trial copy of a health check that has the given settings, or the zero Ref.
+// The trial of an interrupted run goes on under it. Its name is no guide, since Google has filled in defaults since.
+func (p *planner) earlierCopyOf(check refs.Ref, probe view.HealthCheck) refs.Ref {
 	return cmp.Or(lists.Filter(p.World.Ours(refs.HealthChecks), func(r refs.Ref) bool {
 		isCopy := p.World.IsTrialCopy(r) && r.Collection() == check.Collection() && naming.IsDerivedFrom(r.Name, check.Name+trialSuffix)
-		return isCopy && !view.HealthCheck(body.WithFields(p.World.Config(r), nil, view.NameField)).MayFailUnder(probe)
+		return isCopy && len(kinds.Of(r.Kind).SettingsChanged(p.World.Config(r), probe)) == 0
 	})...)
 }
 

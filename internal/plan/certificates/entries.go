@@ -173,9 +173,17 @@ func (m *mapPlanner) servingNow(name string) []*certificate {
 		return serving
 	}
 	// A new wildcard also hides the PRIMARY entry from names that have, or had until a moment ago, none of their own.
+	isHidden := func(exact string) bool { return certset.Wildcard(exact) == name && !m.keepsSettledEntry(exact) }
 	return append(serving, lists.Filter(m.live.ByHost[world.Primary], func(c *certificate) bool {
-		return c.Works() && slices.Contains(lists.Map(c.Names, certset.Wildcard), name)
+		return c.Works() && slices.ContainsFunc(c.Names, isHidden)
 	})...)
+}
+
+// keepsSettledEntry reports whether a wanted name has an entry of its own that every front end knows.
+func (m *mapPlanner) keepsSettledEntry(name string) bool {
+	entry, live := m.live.Entries[name], m.World.Live
+	return m.wanted[name] && m.World.IsLive(entry) && !view.Entry(live.Resources[entry]).IsPending() &&
+		live.Created(entry).Left(schedule.CertificateDelay) == 0
 }
 
 // earlyUnder returns the entries that a certificate name covers and that do not wait for

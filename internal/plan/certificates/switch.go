@@ -33,10 +33,12 @@ func (m *mapPlanner) attach() {
 		m.keep(list...)
 		return
 	}
+	// A mirror whose list an earlier run has emptied needs no wait, so that write starts none.
+	withLists := lists.Filter(append([]refs.Ref{m.Proxy}, m.mirrors...), func(proxy refs.Ref) bool { return len(m.World.ListOf(proxy)) > 0 })
 	spread := m.Steps.Pause(schedule.Label{
 		ID: m.Steps.ID("take over", certMap), Action: "let the certificate map spread", Subject: certMap.Name,
 		Reason: "Some front ends serve from the list until then.",
-	}, schedule.CertificateDelay, m.switched).Since(m.proxiesChanged())
+	}, schedule.CertificateDelay, m.switched).Since(m.World.Live.ChangedLast(withLists...))
 	m.patchProxies(view.CertificateListPatch(nil), "The map serves alone.", spread).ShowAction("empty the certificate list")
 }
 

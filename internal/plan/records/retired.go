@@ -2,7 +2,6 @@ package records
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -53,7 +52,7 @@ func (p *planner) unvisited(m schedule.Unvisited, changed []*world.ChangedZone) 
 		if confirmed != nil { // a rule has room for one note, so one pause follows both
 			ttl = max(ttl, schedule.ConfigDelay)
 		}
-		return append(waits, moved, p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("moved", probes), label, ttl, moved, confirmed).Follow(after...))
+		return append(waits, moved, p.AwaitNoted(p.ruleOn(ip), p.sighting("moved", probes), label, ttl, moved, confirmed).Follow(after...))
 	}
 	waits = append(waits, p.awaitOtherResolvers(ip, confirmed, len(after) == 0))
 	if ttl == 0 {
@@ -139,7 +138,8 @@ func (p *planner) namesThatMove() (names []string, ttl time.Duration) {
 		return nil, 0
 	}
 	stillOffered := lists.Filter(p.Before.Names(), func(name string) bool { return len(p.After.Offers(name)) > 0 })
-	names = lists.Distinct(append(stillOffered, p.Names...))
+	// The spec's own come first, so that every run of it samples the same ones.
+	names = lists.Distinct(slices.Concat(p.Names, stillOffered))
 	if len(names) == 0 {
 		return nil, schedule.UnknownTTL
 	}

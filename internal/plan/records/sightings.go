@@ -47,9 +47,17 @@ func (p *planner) awaitOtherResolvers(ip netip.Addr, confirmed *schedule.Step, i
 	case confirmed == nil:
 		return nil
 	case isMovedAlready:
-		return p.AwaitNoted(p.ruleOn(ip), fmt.Sprint("confirmed", confirmed.Wait.Names), label, schedule.ConfigDelay, confirmed)
+		return p.AwaitNoted(p.ruleOn(ip), p.sighting("confirmed", confirmed.Wait.Names), label, schedule.ConfigDelay, confirmed)
 	}
 	return p.Steps.Pause(label, schedule.ConfigDelay, confirmed)
+}
+
+// sighting names the event of having looked some names up. It leaves out the names that the plan
+// removes, and their order, so that a later run of the same spec knows the event again.
+func (p *planner) sighting(what string, probes []string) string {
+	lasting := lists.Set(lists.Map(slices.Concat(p.Names, p.After.Names()), world.ProbeName))
+	probes = lists.Filter(probes, func(probe string) bool { return lasting[probe] })
+	return fmt.Sprint(what, slices.Sorted(slices.Values(probes)))
 }
 
 // awaitSighting returns a wait until a redirect's target leads here, or nil if that is shown already:
