@@ -107,7 +107,7 @@ func (w *world) recentlyRewritten() map[string][]*history {
 		refs.ForwardingRules, refs.TargetHTTPProxies, refs.TargetHTTPSProxies, refs.CertificateMapEntries, refs.URLMaps, refs.BackendServices,
 	} {
 		for _, h := range w.all(kind) {
-			if w.Past.left(configDelay, w.writtenAt(h)) > 0 && w.Past.left(configDelay, h.createdAt()) == 0 {
+			if h.exists(0) && w.Past.left(configDelay, w.writtenAt(h)) > 0 && w.Past.left(configDelay, h.createdAt()) == 0 {
 				name := hostname.Fold(body.String(h.versions[0].object, "hostname"))
 				if name != "" || kind != refs.CertificateMapEntries {
 					found[name] = append(found[name], h)

@@ -26,15 +26,26 @@ func (p *retirer) takeUpPlainRoutes() {
 	if plain.URLMap.IsZero() || !p.World.HadRules(p.LB, p.LB.HTTP) {
 		return
 	}
-	// HTTP leaves the main map only once HTTPS has it, or a later run would take that for idle, and warm nothing.
-	s := cmp.Or(p.pointHTTP(plain.URLMap).Follow(plain.Ready...).Require(schedule.RulesWritten{}), p.LastWrite(plain.URLMap))
+	s := cmp.Or(p.pointHTTP(plain.URLMap), p.LastWrite(plain.URLMap))
 	if s == nil {
 		return
+	}
+	if s.Write.Resource != plain.URLMap {
+		p.awaitPlainMap(s)
 	}
 	plain.WarmUpEnd.Follow(s)
 	if p.World.URLMap(plain.URLMap).HasHTTPSRedirect() && !p.World.Before.URLMapOf(p.LB.HTTP).RedirectsToHTTPS() {
 		p.awaitHTTPS(s)
 		p.awaitPlainFrontends(s)
+	}
+}
+
+// awaitPlainMap holds back the step that gives the HTTP proxy the map of httpUrlMap.
+func (p *retirer) awaitPlainMap(s *schedule.Step) {
+	s.Follow(p.routes.Plain.Ready...).Follow(p.earlierRoutesGone(p.routes.Plain.URLMap))
+	// HTTP leaves the main map only once HTTPS has it, or a later run would take that for idle, and warm nothing.
+	if !p.World.HadRules(p.LB, p.LB.HTTPS) {
+		s.Require(schedule.RulesWritten{})
 	}
 }
 
