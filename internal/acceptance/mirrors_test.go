@@ -136,3 +136,19 @@ func TestMirrorKeepsACertificateThatWasIssuedMeanwhile(t *testing.T) {
 		w.wantNoOutageOf(spec.Domains)
 	})
 }
+
+// The mirror has changed mode and serves a name that the main proxy does not. Then the name's certificate fails to renew.
+func TestANameThatOnlyAMirrorServesOutlastsAChangeOfMode(t *testing.T) {
+	inProject(t, func(w *world) {
+		const site = zone + regional + withSidePort
+		w.applySpec(w.withUploads(www+site+compute+cloudRun, "www.example.com"))
+		const onList = "domains: [www.example.com, a.example.com]\ncertificates: {mode: list, selfManaged: []}\n" + site
+		w.interruptAfter(onList, "change regions/europe-west1/targetHttpsProxies/partners")
+		time.Sleep(2 * time.Hour)
+		w.failRenewalOf("shop-a-example")
+		plan := w.plan(w.spec(onList))
+		w.wantSteps(plan, "issued locations/europe-west1/certificates/shop-a-example", "spread", "change regions/europe-west1/targetHttpsProxies/partners")
+		w.finish(onList)
+		w.wantNoOutageOf([]string{"www.example.com"})
+	})
+}

@@ -66,7 +66,7 @@ func (m *mapPlanner) mapFilled() []*schedule.Step {
 			after = append(after, m.entryWrites[name]...)
 		}
 	}
-	served := slices.Concat(lists.Filter(m.Names, m.hasTraffic), m.replacingBeforeSwitch())
+	served := slices.Concat(m.namesAtStake(), m.replacingBeforeSwitch())
 	if len(served) == 0 {
 		return after
 	}
@@ -86,6 +86,17 @@ func (m *mapPlanner) mapFilled() []*schedule.Step {
 	}, schedule.CertificateDelay, append(after, m.entryActive(world.Primary))...).Left(left)}
 }
 
+// namesAtStake returns the names that a switch could take down: those that are served now,
+// if only by a mirror, with another certificate than their final one.
+func (p *planner) namesAtStake() []string {
+	mirrors := lists.Map(p.mirrors, p.World.SourceOf)
+	return lists.Filter(p.Names, func(name string) bool {
+		return p.hasTraffic(name) || slices.ContainsFunc(mirrors, func(mirror world.CertificateSource) bool {
+			return mirror.Serves(name) && !slices.Contains(mirror.Offers(name), p.Final[name])
+		})
+	})
+}
+
 // checkNoGap refuses to move a served name to a map whose certificate for it, if any, is issued only afterwards.
 func (m *mapPlanner) checkNoGap(name string, final *certificate) {
 	switch at := m.Spec.DomainPath(name); {
@@ -99,7 +110,7 @@ func (m *mapPlanner) checkNoGap(name string, final *certificate) {
 // switchToList leaves a map, or a list of the other kind, once the new list covers all that is served.
 func (p *planner) switchToList(live, final []*certificate) {
 	var needed []*certificate
-	for _, name := range lists.Filter(p.Names, p.hasTraffic) {
+	for _, name := range p.namesAtStake() {
 		c := p.Final[name]
 		if c.State == certset.Failed || p.World.AwaitsTraffic(c) {
 			p.ProblemOf(report.ErrGap, p.Spec.DomainPath(name), "%s is served now and has no valid certificate for mode: %s. Google issues none while a map is "+
