@@ -158,3 +158,20 @@ func TestATrialUnderOtherSettingsIsNotReused(t *testing.T) {
 		w.wantGone("-trial")
 	})
 }
+
+// A new name's entry borrows the PRIMARY entry's certificate until its own is issued.
+func TestARerunLeavesAnothersPrimaryEntryAsOneRunWould(t *testing.T) {
+	inProject(t, func(w *world) {
+		spec := w.spec("domains: [example.com]\n" + zone + cloudRun + byMap)
+		spec.Certificates.SelfManaged = []lbplan.SelfManaged{keyPair("*.example.com", "example.com")}
+		w.applySpec(spec)
+		w.disown()
+		w.othersPublish("{name: '*', type: A, rrdatas: [" + w.address() + "]}")
+		const added = "adopt: true\nhttpsProxy: {name: shop-https-proxy}\ndomains: [a.example.com]\ncertificates: {authorization: load-balancer, selfManaged: []}\n" + zone
+		w.wantNoText(w.plan(w.spec(added)).String(), "PRIMARY")
+		w.interruptAfter(added, "create locations/global/certificateMaps")
+		w.wantNoText(w.plan(w.spec(added)).String(), "PRIMARY|drops-domain")
+		w.finish(added)
+		w.wantNoOutages()
+	})
+}

@@ -27,7 +27,6 @@ type mapPlanner struct {
 	live     world.CertificateSource
 	inUse    bool // a proxy has the map, so each write to it must be safe by itself
 	wanted   map[string]bool
-	managed  []*certificate            // those in the entries that the spec may write
 	beneath  map[string][]string       // wanted exact names, by the wildcard that covers them
 	early    map[string]*schedule.Step // new entries that come before their certificates serve
 	removals []*schedule.Step
@@ -101,7 +100,6 @@ func (m *mapPlanner) narrow(desired certset.Wish, hosts []string) certset.Wish {
 		}
 	}
 	desired.Attached, desired.Using = lists.Distinct(desired.Attached), m.live.ByHost
-	m.managed = desired.Attached
 	desired.Spare = m.claimable(m.live.Map, lists.OnlyIn(desired.Spare, desired.Attached))
 	desired.Domains = lists.Filter(desired.Domains, func(name string) bool { return !spared[name] })
 	return desired
@@ -160,7 +158,7 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 		}
 		s.Follow(m.earlyUnder(name)...)
 	}
-	m.noteLetGo(s, lists.OnlyIn(have, want)...)
+	m.noteEntryLetGo(s, name, lists.OnlyIn(have, want))
 }
 
 // servingNow returns the certificates that serve a name now, or may by the time that its entry is written.

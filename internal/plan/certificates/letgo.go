@@ -18,6 +18,18 @@ func (p *planner) noteLetGo(s *schedule.Step, certificates ...*certificate) {
 	p.expectUnissued(s, lists.Filter(certificates, p.wouldServe)...)
 }
 
+// noteEntryLetGo is like noteLetGo for a write to a host's entry. A name that another entry serves loses nothing by it.
+func (m *mapPlanner) noteEntryLetGo(s *schedule.Step, host string, certificates []*certificate) {
+	for _, c := range certificates {
+		for _, name := range c.Names {
+			if m.live.Key(name) == host || !m.live.Serves(name) {
+				m.letGo[name] = s
+			}
+		}
+	}
+	m.expectUnissued(s, lists.Filter(certificates, m.wouldServe)...)
+}
+
 // noteSwitch notes that the switch takes every name from the source that it has now.
 func (p *planner) noteSwitch(staying []*certificate) {
 	for _, name := range p.Before.Names() {

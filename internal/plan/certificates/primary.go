@@ -81,13 +81,22 @@ func (m *mapPlanner) mayWritePrimary() bool {
 	}
 	// Another's entry follows only a certificate that the spec replaces.
 	first := cmp.Or(m.live.ByHost[world.Primary]...)
-	if first == nil || m.kept[first.Ref] || !slices.Contains(m.managed, first) {
+	if first == nil || m.kept[first.Ref] || !m.isReplaceable(first) {
 		return false
 	}
 	if !m.MayChange(entry) {
 		m.Warn("The PRIMARY entry stays on %s, which is being replaced, unless the spec adopts %s.", first.Ref.Short(), entry)
 	}
 	return m.MayChange(entry)
+}
+
+// isReplaceable reports whether a certificate is in an entry that the spec may write. Another's certificate
+// in the spec's own entry does not count, since it may be on loan there until the name's own is issued.
+func (m *mapPlanner) isReplaceable(c *certificate) bool {
+	return slices.ContainsFunc(m.Names, func(name string) bool {
+		entry := m.live.Entries[name]
+		return slices.Contains(m.live.ByHost[name], c) && m.MayChange(entry) && (c.Own || !m.World.IsOurs(entry))
+	})
 }
 
 // namesLeavePrimary returns the waits after which no wanted name depends on the PRIMARY entry's certificates.
