@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"regexp"
@@ -71,7 +72,8 @@ func checkJobs(t *testing.T, draw func(*rapid.T) site, change func(*site, *rapid
 					got := jobs.runJobs(spec, short, want.took+short.slack(want.first))
 					jobs.wantSameCourse(got, want)
 				}
-				if time.Sleep(2 * time.Hour); i == 0 && want.first != nil {
+				time.Sleep(2 * time.Hour)
+				if startAlike(long, jobs); i == 0 && want.first != nil {
 					takeOver(t, &s, long, jobs)
 				}
 				for range rapid.IntRange(1, 3).Draw(t, "edits") {
@@ -80,6 +82,22 @@ func checkJobs(t *testing.T, draw func(*rapid.T) site, change func(*site, *rapid
 			}
 		})
 	})
+}
+
+// startAlike gives both worlds the jobs' state if their PRIMARY entries differ. A later job rightly moves that
+// entry to a certificate that was issued sooner, and the next spec would then have other work to do in each.
+func startAlike(long, jobs *world) {
+	primaries := func(w *world) string {
+		found := lists.Filter(w.state()[entries], func(entry object) bool { return entry["matcher"] == "PRIMARY" })
+		return fmt.Sprint(lists.Map(found, func(entry object) any { return entry["certificates"] }))
+	}
+	if primaries(long) == primaries(jobs) {
+		return
+	}
+	snapshot := string(jobs.sim.Snapshot())
+	for _, w := range []*world{long, jobs} {
+		w.edit(func(string) string { return snapshot })
+	}
 }
 
 // takeOver sometimes makes a site look as if another tool had made some or all of it.
