@@ -154,6 +154,20 @@ func TestAnAliasInAnotherZoneHoldsBackATakeOver(t *testing.T) {
 	}
 }
 
+// The target's alias leaves its zone, but only to come here, where it has no certificate yet.
+func TestATakeOverWaitsForARedirectsTargetThatIsAnAlias(t *testing.T) {
+	inProject(t, func(w *world) {
+		redirected := strings.Replace(cloudRun, "defaultService: web",
+			"defaultService: web, hostRules: [{hosts: [blog.example.com], pathMatcher: old}], pathMatchers: [{name: old, defaultUrlRedirect: {hostRedirect: news.example.net}}]", 1)
+		rest := redirected + byMap + twoZones("", strings.Replace(newsOnBlog, "blog", "www", 1))
+		w.finish(www + rest)
+		time.Sleep(time.Hour)
+		all := "domains: [www.example.com, blog.example.com, news.example.net]\n" + rest
+		w.wantSteps(w.plan(w.spec(all)), "serve news.example.net", "point DNS example/blog.")
+		w.apply(all, lbplan.OverwritesRecord)
+	})
+}
+
 func TestAnAliasMovesBetweenItsTargets(t *testing.T) {
 	inProject(t, func(w *world) {
 		w.apply(twoZones("", newsOnBlog))

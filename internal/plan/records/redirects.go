@@ -75,7 +75,7 @@ func (p *planner) isJustIssued(c *certset.Certificate) bool {
 	return p.World.FirstIssued(c.Ref).Known && p.World.Live.Issued(c.Ref).Left(schedule.CertificateDelay) > 0
 }
 
-// awaitRedirectTarget holds back the take-over of a host that this load balancer redirects to a name with no address yet.
+// awaitRedirectTarget notes the take-over of a host that this load balancer redirects to another of its names.
 func (p *planner) awaitRedirectTarget(s *schedule.Step, host string) {
 	router := p.router(p.URLMap)
 	if router == nil {
@@ -83,8 +83,7 @@ func (p *planner) awaitRedirectTarget(s *schedule.Step, host string) {
 	}
 	result := router.Match(routes.Request{Scheme: "https", Host: world.ProbeName(host), Path: "/"})
 	for _, target := range lists.Map(p.World.URLMap(p.URLMap).RedirectHostsOf(result.Matcher), view.RedirectHost) {
-		resolves := func(z *world.Zone) bool { return p.destination(z.Index, target).Elsewhere() }
-		if p.wanted[target] && !slices.ContainsFunc(p.Zones.ForAddress(target), resolves) {
+		if p.wanted[target] {
 			p.redirected = append(p.redirected, redirectedTakeOver{s, target})
 		}
 	}
@@ -96,8 +95,16 @@ type redirectedTakeOver struct {
 	target string
 }
 
+// tieRedirectedTakeOvers holds each such take-over back until its target works, unless that is served elsewhere meanwhile.
 func (p *planner) tieRedirectedTakeOvers() {
 	for _, takeOver := range p.redirected {
+		leadsElsewhere := func(z *world.Zone) bool {
+			_, answer := p.resolve(p.changed[z], takeOver.target, beforePlan)
+			return p.addresses.Destination(answer).Elsewhere()
+		}
+		if slices.ContainsFunc(p.Zones.ForAddress(takeOver.target), leadsElsewhere) {
+			continue
+		}
 		for _, earlier := range p.reachable(schedule.Reachable{Name: takeOver.target}) {
 			p.order.followIfFree(takeOver.step, earlier)
 		}
