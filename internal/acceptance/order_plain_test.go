@@ -1,6 +1,8 @@
 package acceptance
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,6 +29,34 @@ func TestAProxyTakesUpALeftOverMapOnceItsNewRoutesHaveSpread(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRulesMoveToALeftOverProxyOnceItsMapHasItsNewRoutes(t *testing.T) {
+	inProject(t, func(w *world) {
+		const proxy = "httpsProxy: {name: second}\n"
+		w.apply(www + zone + cloudRun)
+		w.interruptAfter(proxy+"urlMap: {name: next, defaultUrlRedirect: {hostRedirect: example.org}}\n", "create global/targetHttpsProxies")
+		time.Sleep(time.Hour)
+		const wanted = proxy + "urlMap: {name: next, defaultService: web}\n"
+		w.wantSteps(w.plan(w.spec(wanted)), "change global/urlMaps/next", "settle", "change global/forwardingRules/shop-https")
+		w.applyLosingNothing(wanted)
+	})
+}
+
+func TestVerifyWantsALeftOverMapsNewRoutesToSpread(t *testing.T) {
+	inProject(t, func(w *world) {
+		w.apply(www + zone + cloudRun)
+		w.interruptAfter("urlMap: {name: next, defaultUrlRedirect: {hostRedirect: example.org}}\n", "create global/urlMaps/next")
+		time.Sleep(time.Hour)
+		spec := w.spec("urlMap: {name: next, defaultService: web}\n")
+		state, plan := w.observe(spec), w.plan(spec)
+		for _, s := range plan.Steps {
+			if strings.HasPrefix(string(s.ID), "settle") {
+				s.Wait.Duration = time.Second
+			}
+		}
+		w.wantText(fmt.Sprint(lbplan.Verify(plan, state)), "neither the old nor the new URL map")
+	})
 }
 
 func TestHTTPGetsANewBackendAsTheHTTPSProxyIsReplaced(t *testing.T) {

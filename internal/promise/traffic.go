@@ -138,13 +138,21 @@ func (t *traffic) checkFlow(r route, f flow) error {
 func (t *traffic) routesLikeAnEnd(r route) bool {
 	now := t.tableOf(&r, t.host)
 	isLike := func(version int) bool { return now.isLike(t.tableIn(mapVersion{r.urlMap, version}, t.host)) }
-	usesMap := func(end *route) bool { return end != nil && end.urlMap == r.urlMap }
-	for _, listeners := range t.listeners {
-		for _, l := range listeners {
-			if usesMap(t.routeOf(t.start, l)) || usesMap(t.routeOf(t.end, l)) {
-				return isLike(0) || isLike(r.urlMap.lastMade())
+	isUsed := func(at *partialState) bool {
+		for _, listeners := range t.listeners {
+			for _, l := range listeners {
+				if end := t.routeOf(at, l); end != nil && end.urlMap == r.urlMap {
+					return true
+				}
 			}
 		}
+		return false
+	}
+	switch {
+	case isUsed(t.start):
+		return isLike(0) || isLike(r.urlMap.lastMade())
+	case isUsed(t.end): // what an idle map held is no one's old routes, and only a listener that had none may show it
+		return isLike(r.urlMap.lastMade()) || isLike(0) && t.routeOf(t.start, r.listener) == nil
 	}
 	return false
 }

@@ -42,7 +42,7 @@ func (p *retirer) takeUpPlainRoutes() {
 
 // awaitPlainMap holds back the step that gives the HTTP proxy the map of httpUrlMap.
 func (p *retirer) awaitPlainMap(s *schedule.Step) {
-	s.Follow(p.routes.Plain.Ready...).Follow(p.earlierRoutesGone(p.routes.Plain.URLMap))
+	s.Follow(p.routes.Plain.Ready...)
 	// HTTP leaves the main map only once HTTPS has it, or a later run would take that for idle, and warm nothing.
 	if !p.World.HadRules(p.LB, p.LB.HTTPS) {
 		s.Require(schedule.RulesWritten{})

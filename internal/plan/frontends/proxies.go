@@ -83,22 +83,10 @@ func (p *planner) realizeProxy(d converge.Decision) {
 		return
 	}
 	s := p.Realize(d, p.Steps.StepsFor(schedule.Routed{})...)
-	if p.World.HadRules(p.LB, cmp.Or(d.From, d.Ref)) {
-		s.Follow(p.earlierRoutesGone(view.Proxy(d.Want).URLMap()))
-	}
 	// If the new map needs no write, this is the one that moves the requests.
 	if s != nil && before == p.LB.URLMap && p.routes.Moved != nil && p.LastWrite(p.routes.URLMap) == nil {
 		s.Write.Routes = p.routes.Moved
 	}
-}
-
-// earlierRoutesGone returns a wait until a URL map that is about to get requests has its last change everywhere,
-// or nil. A new map has no earlier routes, and those of the main map are in use anyway.
-func (p *planner) earlierRoutesGone(urlMap refs.Ref) *schedule.Step {
-	if !p.World.IsLive(urlMap) || urlMap == p.LB.URLMap {
-		return nil
-	}
-	return p.Settling(urlMap, "Some front ends would serve the map's earlier routes until then.")
 }
 
 // certificatesLoaded returns a wait until a new HTTPS proxy can take over from one that serves.

@@ -93,6 +93,10 @@ func (p *planner) writeRule(d converge.Decision, after ...*schedule.Step) *sched
 	if takesOver(p.HTTP, p.LB.HTTP) {
 		after = append(after, p.Settled(target, "The new proxy must be known everywhere before it takes traffic."))
 	}
+	// An interrupted run may have made the proxy already, so that no write to it waits for its URL map.
+	if live := p.World.Rule(d.Ref).Target(); !live.IsZero() && moves && p.World.Before.Proxy(live).URLMap() != p.World.Proxy(target).URLMap() {
+		after = append(after, p.Steps.StepsFor(schedule.Routed{})...)
+	}
 	s := p.Realize(d, after...)
 	if s == nil || !moves {
 		return nil

@@ -125,6 +125,9 @@ func (p *planner) writePlain(c plainChange, main *schedule.Step, ready []*schedu
 		ready = slices.Concat(ready, p.awaitGainers(p.gainers(*c.moved)))
 	}
 	s := p.write(c.urlMap, c.want, c.changes).Follow(ready...)
+	if p.World.HasRules(p.LB.HTTP) {
+		ready = append(slices.Clip(ready), p.earlierRoutesGone(p.World.Proxy(p.LB.HTTP).URLMap(), c.urlMap))
+	}
 	// A backend that no map refers to goes cold again, so its warm-up route stays until HTTP requests reach it.
 	switch p.Plain.Ready = ready; {
 	case c.warms && p.Plain.URLMap.IsZero():

@@ -149,6 +149,9 @@ func (p *planner) plan() {
 		wait.Follow(s)
 	}
 	p.finalWrite, p.routed = s, slices.Concat(ready, confirmations, []*schedule.Step{p.awaitTargets(s)})
+	if p.LB.TakesTraffic() {
+		p.routed = append(p.routed, p.earlierRoutesGone(from, to))
+	}
 	p.writePlain(plain, s, ready)
 	if s != nil {
 		s.Write.Routes = p.Moved
@@ -158,6 +161,15 @@ func (p *planner) plan() {
 			p.write(from, w.URLMap(from).WithoutWarmUp(), false).Follow(ready...)
 		}
 	}
+}
+
+// earlierRoutesGone returns a wait until requests can move from one map to another that exists already, or nil.
+// An interrupted run of another spec may have left that with other routes.
+func (p *planner) earlierRoutesGone(from, to refs.Ref) *schedule.Step {
+	if from == to || !p.World.IsLive(to) {
+		return nil
+	}
+	return p.Settling(to, "Some front ends would serve the map's earlier routes until then.")
 }
 
 // wanted returns the final map without warm-up routes, and whether it differs from the live one.
