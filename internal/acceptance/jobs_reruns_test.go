@@ -175,3 +175,17 @@ func TestARerunLeavesAnothersPrimaryEntryAsOneRunWould(t *testing.T) {
 		w.wantNoOutages()
 	})
 }
+
+func TestARerunMovesAnAdoptedPrimaryEntryOffTheSpecsOldCertificate(t *testing.T) {
+	inProject(t, func(w *world) {
+		const adopted = "adopt: true\nhttpsProxy: {name: shop-https-proxy}\n" + www + zone
+		w.apply(www + zone + cloudRun + byMap)
+		w.disown()
+		w.applySpec(w.withUploads(adopted, "www.example.com"))
+		renewed := w.withUploads(adopted, "*.example.com")
+		isPrimaryWrite := func(s lbplan.Step) bool { return strings.Contains(string(s.ID), "shop-primary") }
+		w.interruptAt(putOff(*w.plan(renewed), isPrimaryWrite), "Entries/shop-www", 1)
+		w.wantOrder(w.applySpec(renewed), "PATCH .*shop-primary", "DELETE .*certificates/")
+		w.wantNoOutages()
+	})
+}

@@ -81,7 +81,7 @@ func (m *mapPlanner) mayWritePrimary() bool {
 	}
 	// Another's entry follows only a certificate that the spec replaces.
 	first := cmp.Or(m.live.ByHost[world.Primary]...)
-	if first == nil || m.kept[first.Ref] || !m.isReplaceable(first) {
+	if first == nil || !m.isBeingReplaced(first) {
 		return false
 	}
 	if !m.MayChange(entry) {
@@ -90,12 +90,15 @@ func (m *mapPlanner) mayWritePrimary() bool {
 	return m.MayChange(entry)
 }
 
-// isReplaceable reports whether a certificate is in an entry that the spec may write. Another's certificate
-// in the spec's own entry does not count, since it may be on loan there until the name's own is issued.
-func (m *mapPlanner) isReplaceable(c *certificate) bool {
-	return slices.ContainsFunc(m.Names, func(name string) bool {
+// isBeingReplaced reports whether a wanted name gives up a certificate for another.
+func (m *mapPlanner) isBeingReplaced(c *certificate) bool {
+	return !m.kept[c.Ref] && slices.ContainsFunc(m.Names, func(name string) bool {
+		if c.Own { // an earlier run may have taken it out of the name's entry already
+			return isValidFor(name)(c) && m.Final[name] != c
+		}
+		// In the spec's own entry, another's certificate may only be on loan until the name's own is issued.
 		entry := m.live.Entries[name]
-		return slices.Contains(m.live.ByHost[name], c) && m.MayChange(entry) && (c.Own || !m.World.IsOurs(entry))
+		return slices.Contains(m.live.ByHost[name], c) && m.MayChange(entry) && !m.World.IsOurs(entry)
 	})
 }
 
