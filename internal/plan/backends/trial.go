@@ -122,7 +122,7 @@ func (p *planner) trialCheck(of refs.Ref, probe view.HealthCheck) refs.Ref {
 }
 
 // earlierCopyOf returns a live trial copy of a health check that has the given settings, or the zero Ref.
-// The trial of an interrupted run goes on under it. Its name is no guide, since Google has filled in defaults since.
+// The trial of an interrupted run goes on under it. Its name is no guide: the settings that it derives from may have gained defaults.
 func (p *planner) earlierCopyOf(check refs.Ref, probe view.HealthCheck) refs.Ref {
 	return cmp.Or(lists.Filter(p.World.Ours(refs.HealthChecks), func(r refs.Ref) bool {
 		isCopy := p.World.IsTrialCopy(r) && r.Collection() == check.Collection() && naming.IsDerivedFrom(r.Name, check.Name+trialSuffix)
