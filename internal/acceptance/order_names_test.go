@@ -116,3 +116,26 @@ func TestAWildcardBesideASettledNameWaitsForOneSpreadOnly(t *testing.T) {
 		w.wantNoOutages()
 	})
 }
+
+// The name's entry is so new that some front ends still serve it from the PRIMARY one.
+func TestAWildcardWaitsOnlyUntilANamesNewEntryIsInForce(t *testing.T) {
+	inProject(t, func(w *world) {
+		pair := keyPair("example.com", "a.example.com")
+		specOf := func(domains string) *lbplan.Spec {
+			spec := w.spec("domains: [" + domains + "]\n" + zone + cloudRun + byMap)
+			spec.Certificates.SelfManaged = []lbplan.SelfManaged{pair}
+			return spec
+		}
+		w.applySpec(specOf("example.com"))
+		all := specOf("example.com, a.example.com, '*.example.com'")
+		const wildcardEntry = "create " + entries + "/shop-any"
+		w.wantSteps(w.plan(all), "active "+entries+"/shop-a-", wildcardEntry)
+		w.interruptAt(w.plan(all), "create "+entries+"/shop-a-", 1)
+		w.wantSteps(w.plan(all), "in force "+entries+"/shop-a-", wildcardEntry)
+		if plan := w.plan(all); timedWait(plan, "spread") > 0 {
+			w.Fatalf("the entry waits for its certificate:\n%s", plan)
+		}
+		w.applySpec(all)
+		w.wantNoOutages()
+	})
+}

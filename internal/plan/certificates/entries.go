@@ -154,7 +154,7 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 	s := m.writeEntry(name, want, converge.AsSpecSays).Follow(spread)
 	if isNewEntry := have == nil; isNewEntry {
 		if spread == nil {
-			m.early[name] = s
+			m.early[name] = s.Follow(m.leftPrimary(name)...)
 		}
 		s.Follow(m.earlyUnder(name)...)
 	}
@@ -166,22 +166,20 @@ func (m *mapPlanner) servingNow(name string) []*certificate {
 	if have := m.live.ByHost[name]; have != nil {
 		return lists.Filter(have, (*certificate).Works)
 	}
-	serving := lists.Filter(m.live.Offers(name), world.IsNotFailed)
-	if !certset.IsWildcard(name) {
-		return serving
-	}
-	// A new wildcard also hides the PRIMARY entry from names that have, or had until a moment ago, none of their own.
-	isHidden := func(exact string) bool { return certset.Wildcard(exact) == name && !m.keepsSettledEntry(exact) }
-	return append(serving, lists.Filter(m.live.ByHost[world.Primary], func(c *certificate) bool {
+	// A new wildcard also hides the PRIMARY entry from the names under it that have no entry to go by.
+	isHidden := func(exact string) bool { return isUnder(exact, name) && !m.hasEntrySoon(exact) }
+	return append(lists.Filter(m.live.Offers(name), world.IsNotFailed), lists.Filter(m.live.ByHost[world.Primary], func(c *certificate) bool {
 		return c.Works() && slices.ContainsFunc(c.Names, isHidden)
 	})...)
 }
 
-// keepsSettledEntry reports whether a wanted name has an entry of its own that every front end knows.
-func (m *mapPlanner) keepsSettledEntry(name string) bool {
-	entry, live := m.live.Entries[name], m.World.Live
-	return m.wanted[name] && m.World.IsLive(entry) && !view.Entry(live.Resources[entry]).IsPending() &&
-		live.Created(entry).Left(schedule.CertificateDelay) == 0
+func isUnder(name, wildcard string) bool {
+	return certset.IsWildcard(wildcard) && certset.Wildcard(name) == wildcard
+}
+
+// hasEntrySoon reports whether a wanted name has an entry of its own, or gets one with no wait for a certificate.
+func (m *mapPlanner) hasEntrySoon(name string) bool {
+	return m.wanted[name] && (m.World.IsLive(m.live.Entries[name]) || m.early[name] != nil)
 }
 
 // earlyUnder returns the entries that a certificate name covers and that do not wait for

@@ -11,6 +11,8 @@ import (
 	"github.com/safelb/safelb/refs"
 )
 
+const primaryServesUntilThen = "Some front ends serve the name from the PRIMARY entry until then."
+
 // planPrimary gives a map that is not in use yet an entry for clients that send no name,
 // and keeps the spec's own on a certificate that stays.
 func (m *mapPlanner) planPrimary() {
@@ -108,12 +110,28 @@ func (m *mapPlanner) namesLeavePrimary() (after []*schedule.Step) {
 		switch host := m.live.Key(name); {
 		case !m.inUse || !slices.ContainsFunc(m.live.ByHost[world.Primary], isValidFor(name)):
 		case host != world.Primary:
-			after = append(after, m.entryInForce(m.live.Entries[host], host, "Some front ends serve the name from the PRIMARY entry until then."))
+			after = append(after, m.entryInForce(m.live.Entries[host], host, primaryServesUntilThen))
 		case m.hasTraffic(name):
 			after = append(after, m.afterRules(m.serves(name)))
 		}
 	}
 	return after
+}
+
+// leftPrimary returns the waits until the PRIMARY entry's names under a wildcard are served from their own entries.
+func (m *mapPlanner) leftPrimary(wildcard string) (waits []*schedule.Step) {
+	for _, c := range lists.Filter(m.live.ByHost[world.Primary], (*certificate).Works) {
+		for _, name := range c.Names {
+			switch {
+			case !m.inUse || !isUnder(name, wildcard) || !m.hasEntrySoon(name):
+			case m.early[name] != nil:
+				waits = append(waits, m.entryActive(name))
+			default:
+				waits = append(waits, m.entryInForce(m.live.Entries[name], name, primaryServesUntilThen))
+			}
+		}
+	}
+	return waits
 }
 
 // movePrimary gives the PRIMARY entry the best of the candidates. While it serves and none of them
