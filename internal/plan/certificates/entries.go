@@ -158,7 +158,9 @@ func (m *mapPlanner) planEntry(name string, selected, pinned []*certificate) {
 		}
 		s.Follow(m.earlyUnder(name)...)
 	}
-	m.noteEntryLetGo(s, name, lists.OnlyIn(have, want))
+	// A name that another entry serves loses nothing by this write.
+	loses := func(other string) bool { return m.live.Key(other) == name || !m.live.Serves(other) }
+	m.noteLetGoBy(s, loses, lists.OnlyIn(have, want))
 }
 
 // servingNow returns the certificates that serve a name now, or may by the time that its entry is written.
@@ -166,15 +168,15 @@ func (m *mapPlanner) servingNow(name string) []*certificate {
 	if have := m.live.ByHost[name]; have != nil {
 		return lists.Filter(have, (*certificate).Works)
 	}
+	serving := lists.Filter(m.live.Offers(name), world.IsNotFailed)
+	if !certset.IsWildcard(name) {
+		return serving
+	}
 	// A new wildcard also hides the PRIMARY entry from the names under it that have no entry to go by.
-	isHidden := func(exact string) bool { return isUnder(exact, name) && !m.hasEntrySoon(exact) }
-	return append(lists.Filter(m.live.Offers(name), world.IsNotFailed), lists.Filter(m.live.ByHost[world.Primary], func(c *certificate) bool {
+	isHidden := func(exact string) bool { return certset.Wildcard(exact) == name && !m.hasEntrySoon(exact) }
+	return append(serving, lists.Filter(m.live.ByHost[world.Primary], func(c *certificate) bool {
 		return c.Works() && slices.ContainsFunc(c.Names, isHidden)
 	})...)
-}
-
-func isUnder(name, wildcard string) bool {
-	return certset.IsWildcard(wildcard) && certset.Wildcard(name) == wildcard
 }
 
 // hasEntrySoon reports whether a wanted name has an entry of its own, or gets one with no wait for a certificate.

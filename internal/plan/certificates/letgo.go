@@ -10,24 +10,17 @@ import (
 
 // noteLetGo notes the write after which names no longer have these certificates.
 func (p *planner) noteLetGo(s *schedule.Step, certificates ...*certificate) {
+	p.noteLetGoBy(s, func(string) bool { return true }, certificates)
+}
+
+// noteLetGoBy is like noteLetGo, where only some of the certificates' names lose them.
+func (p *planner) noteLetGoBy(s *schedule.Step, loses func(name string) bool, certificates []*certificate) {
 	for _, c := range certificates {
-		for _, name := range c.Names {
+		for _, name := range lists.Filter(c.Names, loses) {
 			p.letGo[name] = s
 		}
 	}
 	p.expectUnissued(s, lists.Filter(certificates, p.wouldServe)...)
-}
-
-// noteEntryLetGo is like noteLetGo for a write to a host's entry. A name that another entry serves loses nothing by it.
-func (m *mapPlanner) noteEntryLetGo(s *schedule.Step, host string, certificates []*certificate) {
-	for _, c := range certificates {
-		for _, name := range c.Names {
-			if m.live.Key(name) == host || !m.live.Serves(name) {
-				m.letGo[name] = s
-			}
-		}
-	}
-	m.expectUnissued(s, lists.Filter(certificates, m.wouldServe)...)
 }
 
 // noteSwitch notes that the switch takes every name from the source that it has now.

@@ -120,10 +120,13 @@ func (m *mapPlanner) namesLeavePrimary() (after []*schedule.Step) {
 
 // leftPrimary returns the waits until the PRIMARY entry's names under a wildcard are served from their own entries.
 func (m *mapPlanner) leftPrimary(wildcard string) (waits []*schedule.Step) {
+	if !m.inUse || !certset.IsWildcard(wildcard) {
+		return nil
+	}
 	for _, c := range lists.Filter(m.live.ByHost[world.Primary], (*certificate).Works) {
 		for _, name := range c.Names {
 			switch {
-			case !m.inUse || !isUnder(name, wildcard) || !m.hasEntrySoon(name):
+			case certset.Wildcard(name) != wildcard || !m.hasEntrySoon(name):
 			case m.early[name] != nil:
 				waits = append(waits, m.entryActive(name))
 			default:
